@@ -1,0 +1,140 @@
+"""The blocks of a document. A plain string is always literal text, in every format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from reportgen.document.plots import Forest, Panel
+
+
+@dataclass(frozen=True)
+class Span:
+    """Text with a style. The text of `math` is LaTeX, and never a user's."""
+
+    text: str
+    style: Literal["strong", "emphasis", "code", "math", "link", "pass", "inconclusive", "fail"]
+    target: str = ""
+
+
+Text = str | Span | Sequence[str | Span]
+
+
+def spans(text: Text) -> Sequence[str | Span]:
+    return [text] if isinstance(text, str | Span) else text
+
+
+def plain(text: Text) -> str:
+    return "".join(span if isinstance(span, str) else span.text for span in spans(text))
+
+
+@dataclass
+class Paragraph:
+    kind: ClassVar = "paragraph"
+    text: Text
+    aside: bool = False  # a remark, set smaller
+
+
+@dataclass
+class Bullets:
+    kind: ClassVar = "bullets"
+    items: Sequence[Text]
+    ordered: bool = False
+
+
+@dataclass
+class Equation:
+    kind: ClassVar = "equation"
+    parts: list[str]  # LaTeX; a line may break between parts
+
+
+@dataclass
+class Listing:
+    kind: ClassVar = "listing"
+    text: str
+
+
+@dataclass
+class Callout:
+    kind: ClassVar = "callout"
+    tone: Literal["warning", "note", "skipped", "error", "good"]
+    title: str
+    text: Text
+
+
+@dataclass
+class Facts:
+    """A few headline figures, each under its label."""
+
+    kind: ClassVar = "facts"
+    items: list[tuple[str, str]]
+
+
+@dataclass
+class Row:
+    cells: Sequence[Text]
+    indent: bool = False  # a level, beneath its variable
+
+
+@dataclass
+class Table:
+    kind: ClassVar = "table"
+    caption: str
+    header: list[str]
+    rows: list[Row]
+    note: str = ""
+    text_columns: int = 1  # the columns after these hold figures
+    forest: Forest | None = None  # one estimate for each row
+    number: int = 0
+
+    @classmethod
+    def of(
+        cls, caption: str, header: list[str], rows: Sequence[Sequence[Text]], note: str = "", text_columns: int = 1
+    ) -> "Table":
+        return cls(caption, header, [Row(cells) for cells in rows], note, text_columns)
+
+
+@dataclass
+class Figure:
+    kind: ClassVar = "figure"
+    caption: str  # says what a good result looks like
+    panels: list[Panel]
+    number: int = 0
+
+
+@dataclass
+class Section:
+    kind: ClassVar = "section"
+    title: str
+    blocks: list["Block"]
+    anchor: str = ""
+    folded: bool = False
+
+
+Block = Paragraph | Bullets | Equation | Listing | Callout | Facts | Table | Figure | Section
+
+
+def walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Section):
+            yield from walk(block.blocks)
+
+
+@dataclass
+class Document:
+    title: str
+    sections: list[Section]
+    subtitle: str = ""
+    byline: str = ""
+    logo: str = ""  # a data URI
+    accent: str = ""
+    back: Span | None = None  # from a segment's page to the index
+    generator: str = field(default="reportgen")
+
+    def __post_init__(self) -> None:
+        blocks = list(walk(self.sections))
+        for kind in Table, Figure:
+            for number, block in enumerate((block for block in blocks if isinstance(block, kind)), 1):
+                block.number = number
+        for number, section in enumerate((block for block in blocks if isinstance(block, Section)), 1):
+            section.anchor = section.anchor or f"section-{number}"

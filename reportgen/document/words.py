@@ -1,0 +1,36 @@
+"""Small pieces of English."""
+
+from collections.abc import Iterable
+
+from reportgen.document.numbers import count, short
+
+
+def listed(items: Iterable[str], last: str = "and", most: int = 10) -> str:
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} others"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(number: float, unit: str | None) -> str:
+    """'yard', '5 yards', '10 mmHg' or '2 units': what follows 'per'."""
+    unit = unit or "unit"
+    if number == 1:
+        return unit if unit[0].isalpha() else f"1{unit}"
+    return f"{short(number)}{' ' if unit[0].isalpha() else ''}{plural(unit)}"
+
+
+def plural(unit: str) -> str:
+    """Words take a plural; symbols such as kg and mmHg do not."""
+    if irregular := {"foot": "feet", "inch": "inches", "day": "days", "percent": "percent"}.get(unit):
+        return irregular
+    is_word = unit.isascii() and unit.isalpha() and unit.islower() and len(unit) > 3 and unit not in ("mmol", "kcal")
+    return f"{unit}s" if is_word and not unit.endswith("s") else unit
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,39 @@
+"""Sizes past which a job is refused, quickly and clearly. Each is set well above real use."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from reportgen.errors import InputError
+
+SPEC_BYTES = 1_000_000
+SPEC_VALUES = 100_000  # counted after aliases are expanded
+NESTING = 40
+LEVELS = 1_000
+DESIGN_COLUMNS = 2_000
+SEGMENTS = 2_000
+BINS = 1_000
+RESAMPLES = 100_000
+LINES_ABOVE_HEADER = 200
+
+
+def require_memory(needed: float, purpose: str) -> None:
+    """Refuse work that would run the machine out of memory."""
+    if needed > 2e8 and needed > (free := _free_memory()):
+        raise InputError(
+            f"{purpose} needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Use fewer rows "
+            "(`where`) or terms, round continuous predictors (`derive`) so that rows pool, or use a larger machine."
+        )
+
+
+def _free_memory() -> float:
+    import psutil
+
+    bounds = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            bounds.append(cap - process.memory_info().vms)
+        with suppress(OSError, ValueError):  # no container, or one with no limit
+            bounds.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - process.memory_info().rss)
+    return float(min(bounds))

@@ -1,0 +1,38 @@
+"""The two kinds of typed value: what a user writes, and what a run records."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+class Options(BaseModel):
+    """Part of a spec. A field's docstring is its entry in the JSON Schema and in the reference docs."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False)
+
+
+class Record(BaseModel):
+    """Part of a stored result. A number that cannot be estimated is NaN here, and null in JSON."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def from_columns(cls, *columns: Iterable[Any]) -> list[Self]:
+        """One record for each row of the columns, which come in the order of the fields."""
+        names = list(cls.model_fields)
+        return [cls(**dict(zip(names, row, strict=False))) for row in zip(*columns, strict=True)]
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        """A field's interval at any level, for checks: None if it has none, and NaN if it cannot be formed here."""
+        return None
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | None) else [value]
+
+
+Number = Annotated[float, BeforeValidator(lambda value: float("nan") if value is None else value)]
+Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Probabilities = Annotated[list[Probability], BeforeValidator(as_list)]
