@@ -1,0 +1,95 @@
+"""A column's levels: their labels, their order and the reference."""
+
+from typing import NamedTuple
+from uuid import uuid4
+
+from reportgen.data.sample import number_label
+from reportgen.data.sql import literals
+from reportgen.data.table import Field, Table
+from reportgen.data.types.labels import TRUTH, likeness, sort_key
+from reportgen.errors import InputError, Problem, suggest
+
+
+class Level(NamedTuple):
+    key: str  # as the table holds it, cast to text
+    value: str  # as a spec would write it
+    label: str
+    rows: int
+
+
+class Coding(NamedTuple):
+    sql: str  # a row's index into the levels, or -1
+    levels: tuple[str, ...]
+    reference: str | None
+
+
+def is_categorical(field: Field) -> bool:
+    variable = field.variable
+    declared = variable.type == "categorical" or bool(variable.levels or variable.reference or variable.order)
+    return field.kind in ("categorical", "logical") or (declared and variable.type not in ("numeric", "date"))
+
+
+def levels_of(table: Table, field: Field, rows: str, most: int, outcome: bool = False) -> list[Level]:
+    """The values among some rows, in sorted order."""
+    found = table.ask(
+        f"SELECT {field.sql}::VARCHAR, sum(_n) FROM typed WHERE {rows} AND {field.sql} IS NOT NULL "
+        f"GROUP BY {field.sql} ORDER BY {field.sql} LIMIT {most + 1}"
+    )
+    if len(found) > most:
+        mend = "An outcome has two, or a few with `event` naming one. For a count out of n, write `events / n`."
+        if not outcome:
+            mend = "An identifier is not a category: leave it out, or group its values with `derive`."
+        raise InputError(f"Column {field.name!r} has more than {most:,} distinct values, which is the limit. {mend}")
+    named = field.variable.levels
+    if field.kind != "categorical":
+        if field.kind == "numeric":
+            named = {_as_number(value): label for value, label in named.items()}
+        values = [number_label(float(key)) if field.kind == "numeric" else key.upper() for key, _ in found]
+        named = {value.upper(): label for value, label in named.items()}
+        pairs = zip(found, values, strict=True)
+        return [Level(key, value, named.get(value.upper(), value), count) for (key, count), value in pairs]
+    # Text is relabelled as it is read. It keeps the place of its value, so labels never move the reference.
+    counts = dict(found)
+    if not (outcome and all(label.lower() in TRUTH for label in counts)):
+        table.check_labels(field, counts)
+    originals = {label: value for value, label in reversed(named.items()) if not _merges(value, label)}
+    levels = [Level(label, originals.get(label, label), label, count) for label, count in found]
+    if all(level.value.isdecimal() for level in levels):
+        return sorted(levels, key=lambda level: (int(level.value), level.value))
+    return sorted(levels, key=lambda level: sort_key(level.value))
+
+
+def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
+    found = levels_of(table, field, rows, most)
+    variable = field.variable
+    label_of = {level.value: level.label for level in found} | variable.levels
+    labels = list(dict.fromkeys(level.label for level in found))
+
+    def label(text: str) -> str:
+        return text if text in labels else label_of.get(text) or label_of.get(_as_number(text).upper(), text)
+
+    first = [known for known in map(label, variable.order) if known in labels]
+    position = {known: index for index, known in enumerate(dict.fromkeys([*first, *labels]))}
+    reference = label(variable.reference) if variable.reference is not None else None
+    if reference is not None and reference not in labels:
+        message = f"The reference {variable.reference!r} is not a level of {field.name!r} in the rows used."
+        raise InputError(Problem(f"{message} {suggest(reference, labels)}", ("variables", field.name, "reference")))
+    if not found:
+        return Coding("-1", (), None)
+    enum = f"levels_{uuid4().hex}"
+    table.ask(f"CREATE TYPE {enum} AS ENUM ({literals(level.key for level in found)})")
+    code = f"enum_code(try_cast({field.sql}::VARCHAR AS {enum}))::INT"
+    if (codes := [position[level.label] for level in found]) != list(range(len(found))):
+        code = f"{codes}[{code} + 1]"
+    return Coding(f"coalesce({code}, -1)::{'SMALLINT' if len(found) < 2**14 else 'INT'}", tuple(position), reference)
+
+
+def _merges(value: str, label: str) -> bool:
+    return likeness(value) == likeness(label)
+
+
+def _as_number(text: str) -> str:
+    try:
+        return number_label(float(text))
+    except ValueError:
+        return text

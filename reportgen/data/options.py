@@ -1,0 +1,90 @@
+"""What a spec may say about its data."""
+
+import codecs
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from reportgen.schema import Names, Options
+
+_CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+Character = Annotated[
+    str, Field(min_length=1, max_length=1), BeforeValidator(lambda text: _CHARACTER_NAMES.get(str(text), text))
+]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class DataOptions(Options):
+    """Where the rows come from, and which of them are used."""
+
+    path: str | None = None
+    """A file, or a glob of files whose columns are matched by name."""
+    url: str | None = None
+    """A database, as a SQLAlchemy URL."""
+    query: str | None = None
+    """The SELECT that gives the rows. It runs read-only, and parameters in it are bound."""
+    password_env: str | None = None
+    """The environment variable that holds the database's password."""
+    derive: dict[str, str] = {}
+    """New columns, each a SQL expression of the columns before it."""
+    where: Names = []
+    """SQL conditions that a row must meet. The report counts the rows that each removes."""
+    missing: Names | None = None
+    """Values that mean missing in any column, such as `-99` or `NA`. `[]` says that a label `NA` is a real one."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or number. Needed only when several have the spec's columns."""
+    encoding: str = "utf-8"
+    """A text file's encoding, such as `cp1252` or `utf-16`."""
+    delimiter: Character | None = None
+    """The separator, when it is not a comma, semicolon, tab or pipe."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, when the values leave it ambiguous."""
+    thousands: Literal[".", ",", " ", "'"] | None = None
+    """The thousands mark, when the values leave it ambiguous."""
+    date_order: DateOrder | None = None
+    """The order of day, month and year, when the values leave it ambiguous."""
+    skip: int = Field(0, ge=0)
+    """Lines to pass over before looking for the header."""
+    footer: int = Field(0, ge=0)
+    """Rows at the end, such as totals or notes, that are not data. Empty rows do not count."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding. Usual ones are utf-8, cp1252 and utf-16.") from None
+        return codecs.lookup(name).name
+
+
+class Variable(Options):
+    """How one column is read and shown."""
+
+    label: str | None = None
+    """Its name in the report."""
+    unit: str | None = None
+    """Its unit, in the singular. `%` also lets a value written `12%` be read as 12."""
+    per: float = Field(1, gt=0)
+    """The change that its odds ratio is shown for. The coefficient is never scaled."""
+    type: Literal["numeric", "categorical", "date"] | None = None
+    """Its type, when the values leave it ambiguous or numbers are codes."""
+    reference: str | None = None
+    """The level that others are compared with. By default, the first in sorted order."""
+    levels: dict[str, str] = {}
+    """A label for each value. Values with one label are merged."""
+    order: Names = []
+    """Levels in the order to show them. The first is then the default reference."""
+    missing: Names | None = None
+    """Values that mean missing in this column. `[]` says that a label `NA` is a real one."""
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _levels_are_a_mapping(cls, levels: Any) -> Any:
+        if isinstance(levels, list):
+            raise ValueError("This maps values to labels, as {1: Open, 2: Dome}. To order levels, use `order`.")
+        return levels
+
+    def over(self, defaults: "Variable") -> "Variable":
+        """These settings, with `defaults` for whatever they leave out."""
+        return defaults.model_copy(update=self.model_dump(exclude_unset=True))

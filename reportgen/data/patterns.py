@@ -1,0 +1,161 @@
+"""Collapse the typed table to events and trials for each covariate pattern, overall and in each segment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen import limits
+from reportgen.data.levels import Coding, coding_of, is_categorical
+from reportgen.data.outcome import Counts
+from reportgen.data.sample import Account, Array, Categorical, Column, Removal, Sample, VariableInfo
+from reportgen.data.table import Table
+from reportgen.errors import InputError, Problem
+
+MISSING_SEGMENT = "(missing)"
+Segment = tuple[int, ...]  # a code for each segment column; () is all the data
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one model wants its rows."""
+
+    counts: Counts
+    columns: list[str]
+    pooled: bool = False  # `grouping`: the patterns become the observations
+    min_trials: int = 1
+    row_numbers: bool = False
+
+
+class Patterns:
+    """The rows that meet every condition and have a value in every required column."""
+
+    def __init__(self, table: Table, required: Sequence[str], segments: Sequence[str] = ()) -> None:
+        self.table, self.required, self.segment_names = table, list(required), list(segments)
+        self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in required] or ["true"])
+        self.kept = f"_failed IS NULL AND {self.complete}"
+        self._codings: dict[str, Coding] = {}
+        self._segments = [coding_of(table, table[name], "_failed IS NULL", limits.SEGMENTS) for name in segments]
+
+    def label(self, segment: Segment) -> dict[str, str]:
+        named = zip(self.segment_names, self._segments, segment, strict=False)
+        return {name: coding.levels[code] if code >= 0 else MISSING_SEGMENT for name, coding, code in named}
+
+    def use_as_labels(self, name: str) -> None:
+        """Code a column that only tells rows apart, such as a cluster, however many values it has."""
+        if is_categorical(self.table[name]):
+            self._codings[name] = coding_of(self.table, self.table[name], self.kept, 10**7)
+
+    def describe(self, name: str) -> VariableInfo:
+        field, coding = self.table[name], self._coding(name)
+        variable = field.variable
+        unit = variable.unit or (None if coding else {"date": "day", "time": "second"}.get(field.kind))
+        kind = "categorical" if coding and (field.kind != "logical" or variable.levels) else field.kind
+        levels = list(coding.levels) if coding else []
+        return VariableInfo(label=variable.label or name, labelled=bool(variable.label), kind=kind, unit=unit, per=variable.per, levels=levels)
+
+    def accounts(self, names: Sequence[str]) -> dict[Segment, Account]:
+        """For all the data and for each segment, what became of the rows, and how many lack each named column."""
+        table, conditions = self.table, self.table.conditions
+        tests = ["true", *(f"_failed = {index}" for index in range(len(conditions))), self.kept]
+        tests += [f"_failed IS NULL AND {table[name].sql} IS NULL" for name in names]
+        sums = ", ".join(f"coalesce(sum(_n) FILTER ({test}), 0)" for test in tests)
+        totals = {(): table.ask(f"SELECT {sums} FROM typed")[0]}
+        if size := len(self._segments):
+            codes = ", ".join(coding.sql for coding in self._segments)
+            having = f"HAVING bool_or(_failed IS NULL) LIMIT {limits.SEGMENTS + 1}"
+            rows = table.ask(f"SELECT {codes}, {sums} FROM typed GROUP BY ALL {having}")
+            if len(rows) > limits.SEGMENTS:
+                message = f"There are more than {limits.SEGMENTS:,} segments, which is the limit. Use fewer columns."
+                raise InputError(Problem(message, ("segments",)))
+            rows.sort(key=lambda row: [(code < 0, code) for code in row[:size]])
+            totals |= {row[:size]: row[size:] for row in rows}
+
+        def account(read: int, *rest: int) -> Account:
+            failed, (used, *missing) = rest[: len(conditions)], rest[len(conditions) :]
+            removed = [Removal(reason="where", detail=c.text, rows=n) for c, n in zip(conditions, failed, strict=True)]
+            removed.append(Removal(reason="missing", rows=read - sum(failed) - used))
+            lacking = dict(zip(names, missing, strict=True))
+            return Account(rows_read=read, removed=removed, missing=lacking, rows_used=used)
+
+        accounts = {segment: account(*sums) for segment, sums in totals.items()}
+        if not accounts[()].rows_used:
+            raise InputError(_nothing_left(table.reader.name, accounts[()]))
+        return accounts
+
+    def samples(self, layout: Layout) -> dict[Segment, tuple[Sample, list[Removal]]]:
+        """One model's sample for all the data and for each segment, with the rows that it alone leaves out."""
+        samples = {(): self._trimmed(layout, self._fetch(layout, []), slice(None))}
+        if self._segments:
+            found = self._fetch(layout, [coding.sql for coding in self._segments])
+            codes = np.array([found[f"s{index}"] for index in range(len(self._segments))])
+            edges = [0, *(np.flatnonzero(np.diff(codes).any(axis=0)) + 1), codes.shape[1]]
+            for start, stop in pairwise(edges):
+                samples[tuple(codes[:, start].tolist())] = self._trimmed(layout, found, slice(start, stop))
+        return samples
+
+    def rows(self, names: Sequence[str]) -> tuple[Array, dict[str, Column]]:
+        """The kept rows one by one: their numbers, and the named columns."""
+        values = "".join(f", {self._value(name)} AS v{index}" for index, name in enumerate(names))
+        query = f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row"
+        found = self.table.reader.database.execute(query).fetchnumpy()
+        return found["_row"], self._columns(names, found)
+
+    def _coding(self, name: str) -> Coding | None:
+        if name not in self._codings and is_categorical(self.table[name]):
+            self._codings[name] = coding_of(self.table, self.table[name], self.kept, limits.LEVELS)
+        return self._codings.get(name)
+
+    def _value(self, name: str) -> str:
+        field = self.table[name]
+        if coding := self._coding(name):
+            return coding.sql
+        if field.kind == "numeric":
+            self.table.forbid(field, f"{self.kept} AND isinf({field.sql})", "is not finite. Is it a division by zero?")
+        seconds = f"epoch({field.sql})"
+        return f"coalesce({ {'date': f'{seconds} / 86400', 'time': seconds}.get(field.kind, field.sql) }, 'nan')"
+
+    def _columns(self, names: Sequence[str], found: dict) -> dict[str, Column]:
+        return {
+            name: Categorical(found[f"v{index}"], *coding[1:]) if (coding := self._coding(name)) else found[f"v{index}"]
+            for index, name in enumerate(names)
+        }
+
+    def _fetch(self, layout: Layout, segments: list[str]) -> dict[str, Array]:
+        events, trials, grouped, _ = layout.counts
+        keys = {f"s{index}": sql for index, sql in enumerate(segments)}
+        if grouped and not layout.pooled:
+            keys["position"] = "_row"  # each row stays an observation of its own, in its place
+        keys |= {f"v{index}": self._value(name) for index, name in enumerate(layout.columns)}
+        sums = {"events": f"sum(_n * {events})::DOUBLE", "trials": f"sum(_n * {trials})::DOUBLE"}
+        if layout.pooled or trials != "1":
+            sums["size"] = f"coalesce(sum(_n) FILTER ({trials} > 0), 0)::BIGINT"
+            sums["empty"] = f"coalesce(sum(_n) FILTER ({trials} = 0), 0)::BIGINT"
+        if layout.row_numbers and not self.table.reader.merged:
+            sums["first0"] = f"coalesce(min(_row) FILTER ({events} < {trials}), 0)"
+            sums["first1"] = f"coalesce(min(_row) FILTER ({events} > 0), 0)"
+        selected = ", ".join(f"{sql} AS {name}" for name, sql in (keys | sums).items())
+        query = f"SELECT {selected} FROM typed WHERE {self.kept} GROUP BY ALL ORDER BY {', '.join(keys) or 1}"
+        stored_rows = self.table.ask("SELECT count(*) FROM read")[0][0]
+        limits.require_memory(stored_rows * 12 * len(keys | sums), f"Holding {stored_rows:,} rows")
+        return self.table.reader.database.execute(query).fetchnumpy()
+
+    def _trimmed(self, layout: Layout, found: dict[str, Array], part: slice) -> tuple[Sample, list[Removal]]:
+        found = {name: values[part] for name, values in found.items()}
+        rows = np.array([found["first0"], found["first1"]]) if "first0" in found else None
+        grouped = layout.pooled or layout.counts.grouped
+        sample = Sample(self._columns(layout.columns, found), found["events"], found["trials"], grouped, rows)
+        if "size" not in found:
+            return sample, []
+        enough = sample.trials >= layout.min_trials
+        removed = [Removal(reason="no_cases", rows=empty)] if (empty := found["empty"].sum()) else []
+        if layout.min_trials > 1:
+            removed.append(Removal(reason="min_trials", detail=str(layout.min_trials), rows=found["size"][~enough].sum()))
+        return sample[enough], removed
+
+
+def _nothing_left(source: str, account: Account) -> str:
+    causes = [f"`where: {step.detail}` removes {step.rows:,}" for step in account.removed if step.reason == "where"]
+    causes += [f"{name!r} is missing in {rows:,}" for name, rows in account.missing.items() if rows]
+    return f"No rows are left of the {account.rows_read:,} in {source}: {'; '.join(causes)}."

@@ -1,0 +1,151 @@
+"""Open a request's source, and copy the columns in use into a confined database."""
+
+import hashlib
+import tempfile
+from bisect import bisect_right
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+
+from reportgen.data.names import Header
+from reportgen.data.request import Request
+from reportgen.data.sources import find_files, open_file
+from reportgen.data.sources.columnar import Frame
+from reportgen.data.sources.database import Query, public_name, sqlite_file
+from reportgen.data.sources.part import Part, Reading
+from reportgen.errors import InputError, Key, Problem, suggest
+from reportgen.schema import Record
+
+_PROBE_ROWS = 20_000
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "enable_external_file_cache": False,
+    "memory_limit": "2GB",  # past this, DuckDB works on disk
+}
+
+
+class ReadCarefully(Exception):
+    """Something is wrong that the quick way of reading cannot place. Read again, record by record."""
+
+
+class SourceInfo(Record):
+    names: list[str]
+    hash: str  # "sha256:" of the files' bytes, or "rows:" of the values in use
+
+
+class Reader:
+    """Its table `raw` has a column for each one in use, and `n`, the number of rows that each row stands for."""
+
+    def __init__(self, request: Request, careful: bool, resources: ExitStack) -> None:
+        self.request, self.careful, self.resources = request, careful, resources
+        self.scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="reportgen-")))
+        settings = _SETTINGS | {"temp_directory": str(self.scratch / "spill")}
+        self.database = resources.enter_context(duckdb.connect(config=settings))
+        self.database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.parts: list[Part] = []
+        self.files: list[Path] = []
+        self.merged = False
+
+    def open(self, wanted: list[str]) -> None:
+        request, options = self.request, self.request.options
+        reading = Reading(options, request.params, wanted, self.database, self.scratch, self.careful)
+        if request.frame is not None:
+            self.parts = [Frame(request.frame, reading)]
+        elif options.url:
+            self.parts = [Query(request.folder, reading, self.resources)]
+            self.files = list(filter(None, [sqlite_file(options.url, request.folder)]))
+        else:
+            self.files = find_files(options.path or "", request.folder)
+            self._digest = self.resources.enter_context(ThreadPoolExecutor(1)).submit(_digest, self.files)
+            self.parts = [open_file(file, reading) for file in self.files]
+
+    @cached_property
+    def header(self) -> Header:
+        return Header(self.parts[0].header)
+
+    def locate(self, named: dict[str, Key], derived: Sequence[str]) -> list[list[int]]:
+        """Each part's position for each name. All the names that cannot be placed are reported together."""
+        positions = []
+        for part in self.parts:
+            header, problems = Header(part.header), []
+            for name, key in named.items():
+                if not (found := header.positions(name)):
+                    hint = suggest(name, filter(None, [*part.header, *derived]))
+                    if len(part.header) == 1:
+                        hint += " Only one column was found: if there are more, name the `delimiter`."
+                    problems.append(Problem(f"{part.name} has no column {name!r}. {hint}", key))
+                elif len(found) > 1:
+                    problems.append(Problem(f"{part.name} has {len(found)} columns named {name!r}. Rename one.", key))
+            if problems:
+                raise InputError(*problems)
+            positions.append([header.positions(name)[0] for name in named])
+        return positions
+
+    def copy(self, positions: list[list[int]], keep_rows: bool) -> dict[str, str]:
+        """Fill `raw`, shut the database off from files and the network, and give each column's stored type."""
+        names = [f"_c{index}" for index in range(len(positions[0]))]
+        selects = [
+            f"SELECT *, {index}::SMALLINT AS part FROM ({part.select(own)}) AS cells({', '.join(names)})"
+            for index, (part, own) in enumerate(zip(self.parts, positions, strict=True))
+        ]
+        source = f"({' UNION ALL '.join(selects)})"
+        try:
+            stored = dict(row[:2] for row in self.ask(f"DESCRIBE FROM {source}"))
+            texts = {name for name in names if stored[name].startswith("ENUM") or stored[name] == "UUID"}
+            columns = ", ".join(f"{name}::VARCHAR AS {name}" if name in texts else name for name in names)
+            self.merged = not (keep_rows or self.careful) and self._repeats(source, names)
+            rest = f"count(*) AS n FROM {source} GROUP BY ALL" if self.merged else f"1::TINYINT AS n, part FROM {source}"
+            self.ask(f"CREATE TABLE raw AS SELECT {columns}, {rest}")
+        except duckdb.Error as error:
+            if not all(part.traceable for part in self.parts):
+                raise ReadCarefully from None
+            raise InputError(f"{self.name} cannot be read: {str(error).splitlines()[0]}") from None
+        self.database.execute("SET enable_external_access = false; SET lock_configuration = true")
+        if not self.ask("SELECT 1 FROM raw LIMIT 1"):
+            raise InputError(f"{self.name} has a header but no rows.")
+        self._names = names
+        return {name: "VARCHAR" if name in texts else stored[name] for name in names}
+
+    def _repeats(self, source: str, names: list[str]) -> bool:
+        """Whether the source is large, with no column that makes most rows distinct. This decides only speed."""
+        distinct = ", ".join(f"approx_count_distinct({name})" for name in names)
+        rows, *counts = self.ask(f"SELECT count(*), {distinct} FROM (FROM {source} LIMIT {_PROBE_ROWS})")[0]
+        return rows == _PROBE_ROWS and max(counts) < rows / 10
+
+    @property
+    def name(self) -> str:
+        return self.parts[0].name if len(self.parts) == 1 else f"the set of {len(self.parts)} data files"
+
+    def place(self, condition: str, table: str = "raw") -> str:
+        """The file and line of the first row that meets a condition."""
+        if self.merged or not all(part.traceable for part in self.parts):
+            raise ReadCarefully
+        row = self.ask(f"SELECT min({'rowid' if table == 'raw' else '_row - 1'}) FROM {table} WHERE {condition}")[0][0]
+        starts = self.ask("SELECT min(rowid), part FROM raw GROUP BY part ORDER BY part")
+        start, part = starts[bisect_right(starts, row, key=lambda entry: entry[0]) - 1]
+        return self.parts[part].place(row - start)
+
+    def describe(self) -> SourceInfo:
+        if self.request.frame is None and not self.request.options.url:
+            return SourceInfo(names=[file.name for file in self.files], hash=self._digest.result())
+        total = self.ask(f"SELECT sum(hash({', '.join(self._names)})::HUGEINT * n) FROM raw")[0][0]
+        name = self.name if self.request.frame is not None else public_name(self.request.options.url or "")
+        return SourceInfo(names=[name], hash=f"rows:{total % 2**64:016x}")
+
+    def ask(self, query: str) -> list[tuple]:
+        return self.database.execute(query).fetchall()
+
+
+def _digest(files: Sequence[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 22):
+                digest.update(chunk)
+    return f"sha256:{digest.hexdigest()}"

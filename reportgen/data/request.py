@@ -1,0 +1,37 @@
+"""What an analysis asks of the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from reportgen.data.options import DataOptions, Variable
+from reportgen.errors import Key
+
+
+@dataclass(frozen=True)
+class Outcome:
+    form: Literal["single", "trials", "cbind"]
+    columns: list[str]
+    event: str | None = None
+    weights: str | None = None
+    known_non_events: list[str] | None = None  # a saved model's, when new data may hold no event at all
+
+    @property
+    def all_columns(self) -> list[str]:
+        return [*self.columns, *filter(None, [self.weights])]
+
+
+@dataclass(frozen=True)
+class Request:
+    options: DataOptions
+    folder: Path
+    params: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    frame: Any = None  # in place of the source that `options` names
+    named: Mapping[str, Key] = field(default_factory=dict)  # each column in use, and where the spec names it
+    labels: frozenset[str] = frozenset()  # those used as categories
+    outcomes: frozenset[str] = frozenset()
+    computed: Mapping[str, str] = field(default_factory=dict)  # SQL for the expressions on a formula's left
+    everything: bool = False  # read the columns that are not named, too
+    keep_rows: bool = False  # identical rows must not be merged as they are read

@@ -1,0 +1,135 @@
+"""The one representation of data: events and trials for each covariate pattern."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.schema import Record
+
+Array = NDArray[Any]
+Kind = Literal["numeric", "categorical", "logical", "date", "time"]
+LOGICAL = ("FALSE", "TRUE")
+
+
+@dataclass(frozen=True)
+class Categorical:
+    codes: Array  # indices into `levels`; -1 is missing
+    levels: tuple[str, ...]
+    reference: str | None = None  # the first level present, unless given
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Categorical":
+        return replace(self, codes=self.codes[rows])
+
+    def present(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.codes + 1, minlength=1)[1:]).tolist()
+
+
+Column = Array | Categorical
+Columns = Mapping[str, Column]
+
+
+def number_label(value: float) -> str:
+    return f"{value:z.15g}"
+
+
+def as_categorical(column: Column) -> Categorical:
+    if isinstance(column, Categorical):
+        return column
+    if column.dtype == bool:
+        return Categorical(column.astype(np.int8), LOGICAL)
+    values, codes = np.unique(column, return_inverse=True)
+    # Values that print alike are one level, as in R.
+    labels = [number_label(value) for value in values]
+    position = {label: index for index, label in enumerate(dict.fromkeys(labels)) if label != "nan"}
+    return Categorical(np.array([position.get(label, -1) for label in labels], int)[codes], tuple(position))
+
+
+def is_known(column: Column) -> Array:
+    return column.codes >= 0 if isinstance(column, Categorical) else ~np.isnan(column)
+
+
+@dataclass(frozen=True)
+class Sample:
+    columns: dict[str, Column]
+    events: Array
+    trials: Array
+    grouped: bool = False  # the observations are these groups, not the cases in them
+    rows: Array | None = None  # the first data row among each pattern's non-events [0] and events [1]
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def __getitem__(self, chosen: Any) -> "Sample":
+        columns = {name: column[chosen] for name, column in self.columns.items()}
+        rows = None if self.rows is None else self.rows[:, chosen]
+        return Sample(columns, self.events[chosen], self.trials[chosen], self.grouped, rows)
+
+    @property
+    def cases(self) -> int:
+        return round(self.trials.sum())
+
+    @property
+    def total_events(self) -> int:
+        return round(self.events.sum())
+
+    @property
+    def observations(self) -> int:
+        return len(self) if self.grouped else self.cases
+
+    def pooled(self, names: Sequence[str]) -> tuple["Sample", Array]:
+        """The sample pooled over all other columns, and one member of each pool."""
+        if set(names) >= set(self.columns):
+            return self, np.arange(len(self))
+        pool, first = np.zeros(len(self), np.int64), np.zeros(1, np.int64)
+        for name in names:
+            column = self.columns[name]
+            codes = column.codes + 1 if isinstance(column, Categorical) else np.unique(column, return_inverse=True)[1]
+            _, first, pool = np.unique(pool * (int(codes.max()) + 1) + codes, return_index=True, return_inverse=True)
+        columns = {name: self.columns[name][first] for name in names}
+        return Sample(columns, np.bincount(pool, self.events), np.bincount(pool, self.trials), self.grouped), first
+
+
+class VariableInfo(Record):
+    """A column as it was read."""
+
+    label: str
+    labelled: bool = False  # the label was given, and is not just the column's name
+    kind: Kind
+    unit: str | None = None
+    per: float = 1
+    levels: list[str] = []
+
+
+class OutcomeInfo(Record):
+    """What was counted as an event."""
+
+    form: Literal["cases", "frequencies", "trials", "cbind", "proportion"]
+    columns: list[str]
+    label: str
+    event: str | None = None
+    non_events: list[str] = []
+    rounded: bool = False  # proportions were rounded to whole events
+
+
+class Removal(Record):
+    reason: Literal["where", "missing", "no_cases", "min_trials"]
+    detail: str = ""
+    rows: int
+
+
+class Account(Record):
+    """What became of every row."""
+
+    rows_read: int
+    removed: list[Removal]
+    missing: dict[str, int]  # for each column, among the rows that met the conditions
+    rows_used: int
+
+    def without(self, removal: Removal) -> "Account":
+        return self.model_copy(update={"removed": [*self.removed, removal], "rows_used": self.rows_used - removal.rows})

@@ -1,0 +1,102 @@
+"""A database query: read-only, with bound parameters and streamed rows."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from reportgen.data.sources.part import Part, Reading
+from reportgen.data.sql import statements, with_parameters
+from reportgen.errors import InputError, Problem, import_extra
+
+_BATCH = 20_000
+_READ_ONLY = {
+    "postgresql": "SET TRANSACTION READ ONLY",
+    "mysql": "START TRANSACTION READ ONLY",
+    "mariadb": "START TRANSACTION READ ONLY",
+    "oracle": "SET TRANSACTION READ ONLY",
+}
+_SQLITE_READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+
+
+def public_name(url: str) -> str:
+    """A database's kind and name, without its credentials, host or folder."""
+    kind, separator, rest = url.partition("://")
+    name = rest.rpartition("@")[2].partition("?")[0].partition("/")[2].rpartition("/")[2]
+    return f"{kind.partition('+')[0]}://…/{name}" if separator else "a database"
+
+
+def sqlite_file(url: str, folder: Path) -> Path | None:
+    kind, _, rest = url.partition(":///")
+    return folder / rest.partition("?")[0] if kind.partition("+")[0] == "sqlite" else None
+
+
+class Query(Part):
+    def __init__(self, folder: Path, reading: Reading, resources: ExitStack) -> None:
+        self.url, query = reading.options.url or "", reading.options.query or ""
+        super().__init__(f"the query of {public_name(self.url)}", reading)
+        self.secrets: list[str] = []
+        script = statements(query)
+        if len(script) != 1 or not script[0].lstrip("( \n").lower().startswith(("select", "with", "table", "values")):
+            raise InputError(Problem("The `query` must be one SELECT: it may only read.", ("data", "query")))
+        with self._explained():
+            file = sqlite_file(self.url, folder)
+            self.rows = self._from_sqlite(file, query, resources) if file else self._from_server(query, resources)
+
+    def select(self, positions: Sequence[int]) -> str:
+        with self._explained():
+            return self.spool(enumerate(self.rows, 1), positions)
+
+    def _bound(self, query: str, marker: str = ":") -> tuple[str, dict[str, str | float]]:
+        values: dict[str, str | float] = {}
+
+        def bind(value: str | float) -> str:
+            values[name := f"p{len(values)}"] = value
+            return f" {marker}{name} "
+
+        return with_parameters(query, self.reading.params, bind), values
+
+    def _from_sqlite(self, file: Path, query: str, resources: ExitStack) -> Any:
+        connection = resources.enter_context(closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)))
+        connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY)
+        cursor = connection.execute(*self._bound(query))
+        self.header = [column[0] for column in cursor.description]
+        return cursor
+
+    def _from_server(self, query: str, resources: ExitStack) -> Any:
+        extra = "postgres" if self.url.startswith("postgres") else "database"
+        sqlalchemy = import_extra("sqlalchemy", extra)
+        url = sqlalchemy.make_url(self.url.replace("postgres://", "postgresql://", 1))
+        if variable := self.reading.options.password_env:
+            if variable not in os.environ:
+                message = "The environment variable that `password_env` names is not set."
+                raise InputError(Problem(message, ("data", "password_env")))
+            url = url.set(password=os.environ[variable])
+        self.secrets = [text for text in (url.password, url.query.get("password")) if text]
+        if url.drivername == "postgresql":
+            import_extra("psycopg", extra)
+        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True)
+        # The transaction is never committed: closing the connection rolls it back.
+        connection = resources.enter_context(engine.connect())
+        if read_only := _READ_ONLY.get(engine.dialect.name):
+            connection.exec_driver_sql(read_only)
+        text, values = self._bound(query, marker="\0")
+        statement = sqlalchemy.text(text.replace(":", "\\:").replace("\0", ":"))
+        result = resources.enter_context(connection.execution_options(yield_per=_BATCH).execute(statement, values))
+        self.header = list(result.keys())
+        return result
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # every driver has its own errors
+            reason = str(getattr(error, "orig", None) or error).strip().split("\n")[0].replace(self.url, "the url")
+            for secret in self.secrets:
+                reason = reason.replace(secret, "***").replace(quote(secret, safe=""), "***")
+            raise InputError(Problem(f"Could not run {self.name}: {reason}", ("data", "query"))) from None

@@ -1,0 +1,74 @@
+"""What every source offers: a header, a SELECT of some columns, and the place of a row."""
+
+import csv
+import glob
+import tempfile
+from abc import ABC, abstractmethod
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from reportgen.data.options import DataOptions, Variable
+from reportgen.data.sql import literal
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a source needs to know in order to open."""
+
+    options: DataOptions
+    params: Mapping[str, str]
+    wanted: list[str]  # the columns that the spec names
+    database: DuckDBPyConnection
+    scratch: Path
+    careful: bool = False  # go record by record, so that any row can be traced to its line
+
+
+class Part(ABC):
+    """One file, sheet, query or frame."""
+
+    traceable = True  # `place` is exact
+    semicolons = False  # a sign that commas may be decimal marks
+
+    def __init__(self, name: str, reading: Reading) -> None:
+        self.name = name
+        self.reading = reading
+        self.header: list[str] = []
+        self.declared: dict[str, Variable] = {}  # what the source itself says about its columns
+        self.value_labels: dict[str, dict[str, str]] = {}
+        self._lines = array("q")
+
+    @abstractmethod
+    def select(self, positions: Sequence[int]) -> str:
+        """A query of these columns, in this order."""
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self._lines[row] if self._lines else row + 1}"
+
+    def spool(self, records: Iterable[tuple[int, Sequence[Any]]], positions: Sequence[int]) -> str:
+        """Write numbered records to a clean file, and give the query that reads it."""
+        handle, path = tempfile.mkstemp(".csv", dir=self.reading.scratch)
+        with open(handle, "w", encoding="utf-8", newline="") as file:
+            write = csv.writer(file, quoting=csv.QUOTE_ALL).writerow
+            for line, cells in records:
+                self._lines.append(line)
+                write([cells[position] for position in positions])
+        return select_csv(Path(path), range(len(positions)), len(positions), "delim=',', header=false")
+
+
+def file_literal(path: Path) -> str:
+    return literal(glob.escape(str(path.resolve())))
+
+
+def select_csv(path: Path, positions: Sequence[int], width: int, settings: str) -> str:
+    # DuckDB's sniffer guesses from a sample, so it is off: every column is text, and every row must fit.
+    columns = ", ".join(f"f{position}: 'VARCHAR'" for position in range(width))
+    return (
+        f"SELECT {', '.join(f'f{position}' for position in positions)} FROM read_csv({file_literal(path)}, "
+        f"columns={{{columns}}}, auto_detect=false, strict_mode=true, quote='\"', escape='\"', "
+        f"hive_partitioning=false, {settings})"
+    )

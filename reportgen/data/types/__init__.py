@@ -1,0 +1,71 @@
+"""A column's type, from all of its values."""
+
+from collections.abc import Sequence
+
+from reportgen.data.types import dates, labels, numbers
+from reportgen.data.types.cells import Cells, Typed, stored
+from reportgen.errors import InputError, quoted
+
+
+def infer(columns: Sequence[Cells], semicolons: bool) -> list[Typed]:
+    texts = [cells for cells in columns if cells.is_text]
+    # A file has one way of writing numbers, so a column that shows it settles those that do not.
+    unusual = [cells for cells in texts if semicolons or not numbers.all_plain(cells)]
+    marks = numbers.decimal_marks_shown(unusual)
+    if "," in marks:
+        unusual = texts
+    elif not semicolons and any(numbers.has_point(cells) for cells in texts if cells not in unusual and unusual):
+        marks.add(".")
+
+    def typed(cells: Cells) -> Typed:
+        if cells in unusual:
+            return _from_text(cells, marks, semicolons)
+        return numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
+
+    return [typed(cells) for cells in columns]
+
+
+def _from_stored(cells: Cells) -> Typed:
+    typed = stored(cells.database, "raw", cells.sql, cells.stored_as)
+    if typed is None:
+        raise InputError(f"Column {cells.name!r} holds {cells.stored_as} values, which cannot be analysed.")
+    if typed.kind == "numeric":
+        return numbers.without_codes(cells, typed.sql)
+    return dates.without_codes(cells, typed) if typed.kind in ("date", "time") else typed
+
+
+def _from_text(cells: Cells, marks: set[str], semicolons: bool) -> Typed:
+    shapes, declared = cells.values, cells.variable.type
+    if declared == "date":
+        return dates.from_text(cells)
+    if {shape.example.lower() for shape in shapes} in ({"true"}, {"false"}, {"true", "false"}):
+        return Typed(f"try_cast({cells.present} AS BOOLEAN)", "logical")
+    if declared == "numeric":
+        return numbers.from_text(cells, marks, semicolons)
+    dated = sum(shape.rows for shape in shapes if dates.looks_like_date(shape))
+    total = sum(shape.rows for shape in shapes)
+    if dated and (dated == total or (dated >= total / 2 and not cells.labels)):
+        return dates.from_text(cells)
+    numeric = [shape for shape in shapes if numbers.looks_like_number(shape)]
+    others = [shape for shape in shapes if not numbers.looks_like_number(shape)]
+    padded = next((shape for shape in numeric if shape.is_code), None)
+    if cells.labels:
+        is_number = not (others or padded or any(set(shape.text) - set("09.,-") for shape in numeric))
+        return numbers.from_text(cells, marks, semicolons) if is_number else labels.from_text(cells, bool(others))
+    if padded and not others and cells.analysed and padded.text.startswith("0"):
+        raise cells.refuse(
+            padded.example,
+            "has a leading zero, so it may be a code and not a number. Say which, with "
+            f"{cells.setting('type: categorical')} or {cells.setting('type: numeric')}.",
+        )
+    mostly_numbers = sum(shape.rows for shape in numeric) >= total / 2
+    if mostly_numbers or sum(shape.distinct for shape in numeric) > sum(shape.distinct for shape in others):
+        return numbers.from_text(cells, marks, semicolons)
+    measured = [shape for shape in others if numbers.looks_like_measurement(shape)]
+    if cells.analysed and sum(shape.distinct for shape in measured) > 12:
+        raise cells.refuse(
+            measured[0].example,
+            f"looks like a number with text attached, as do others ({quoted(s.example for s in measured[:3])}). "
+            f"Take the number out with `derive`, or, if they are categories, set {cells.setting('type: categorical')}.",
+        )
+    return labels.from_text(cells, words=True)

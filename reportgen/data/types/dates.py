@@ -1,0 +1,78 @@
+"""Dates written as text. The order of day and month is decided by the whole column, or else refused."""
+
+import re
+
+from reportgen.data.sql import literals
+from reportgen.data.types.cells import Cells, Shape, Typed, stored
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
+_DAY = r"\d\d?(st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3\d\d|\d\d\.\d\d\.\d\d|\d\d?([-/.]) ?\d\d?\4 ?\d{{4}}"
+    rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*\d\d(\d\d)?|{_MONTH}[-/ ]{_DAY},?[-/ ]\d{{4}})([ t,:]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_NAMED = [f"%d {month} {year}" for month in ("%b", "%B") for year in ("%y", "%Y")] + ["%b %d %Y", "%B %d %Y"]
+_ORDERS = {"dmy": ["%d %m %y", "%d %m %Y"], "mdy": ["%m %d %y", "%m %d %Y"], "ymd": ["%y %m %d"]}
+# Rewrite every spelling with single spaces between its parts.
+_REWRITES = [
+    (r"(\d)(st|nd|rd|th)\b", r"\1"),
+    (r"(\d)T(\d)", r"\1 \2"),
+    (r"([A-Za-z])(\d)", r"\1 \2"),
+    (r"(\d)([A-Za-z])", r"\1 \2"),
+    (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
+    (r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)[,:]? *", r"\1 \2 \3 "),
+    (r"\bSept\b", "Sep"),
+]
+
+
+def looks_like_date(shape: Shape) -> bool:
+    return bool(_DATE.fullmatch(shape.text))
+
+
+def from_text(cells: Cells) -> Typed:
+    given = cells.options.date_order
+    readings = {order: _parsed(cells.clean, order) for order in ([given] if given else ["dmy", "mdy"])}
+    unread = {order: cells.first(f"{cells.present} IS NOT NULL AND {sql} IS NULL") for order, sql in readings.items()}
+    possible = [readings[order] for order, value in unread.items() if value is None]
+    if not possible:
+        neither = cells.first(f"{cells.present} IS NOT NULL AND coalesce({', '.join(readings.values())}) IS NULL")
+        raise cells.refuse(
+            neither or next(filter(None, unread.values())),
+            "is not a date like the others in its column. Mend it; or, if it means missing, list it under "
+            "`data: {missing: [...]}`; or name the order of day, month and year with `data: {date_order: ...}`.",
+        )
+    if doubtful := cells.first(f"{possible[0]} <> {possible[-1]}"):
+        raise cells.refuse(
+            doubtful,
+            "could have its day first or its month first, and no other value shows which. "
+            "Set `data: {date_order: dmy}` or `data: {date_order: mdy}`.",
+        )
+    # Each spelling is parsed once, however many rows have it.
+    table = f"dates{cells.sql}"
+    cells.ask(f"CREATE TABLE {table} AS SELECT {cells.sql} AS text, {possible[0]} AS moment FROM {cells.distinct}")
+    typed = stored(cells.database, table, "moment", "TIMESTAMP")
+    assert typed
+    return Typed(f"(SELECT {typed.sql} FROM {table} WHERE text = {cells.sql})", typed.kind)
+
+
+def without_codes(cells: Cells, typed: Typed) -> Typed:
+    if not cells.codes:
+        return typed
+    return typed._replace(sql=f"CASE WHEN {typed.sql}::VARCHAR NOT IN ({literals(cells.codes)}) THEN {typed.sql} END")
+
+
+def _parsed(text: str, order: str) -> str:
+    spaced = text
+    for pattern, replacement in _REWRITES:
+        spaced = f"regexp_replace({spaced}, '{pattern}', '{replacement}', 'g')"
+
+    def parse(days: list[str]) -> str:
+        return f"try_strptime(trim({spaced}), [{literals(day + time for day in days for time in _TIMES)}])"
+
+    iso = f"try_cast({text} AS TIMESTAMPTZ)::TIMESTAMP"
+    return (
+        f"(CASE WHEN regexp_matches({text}, '^\\d{{4}}') THEN coalesce({iso}, {parse(['%Y %m %d'])}) "
+        f"ELSE {parse(_ORDERS[order] + _NAMED)} END)"
+    )

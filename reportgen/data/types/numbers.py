@@ -1,0 +1,110 @@
+"""Numbers written as text: decimal commas, thousands marks, currency signs and missing codes."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from reportgen.data.sql import literal, literals
+from reportgen.data.types.cells import MISSING_WORDS, Cells, Shape, Typed
+
+_GAPS = " \u00a0\u202f\u2009'’"
+_CURRENCIES = "$€£¥₹"
+_AFFIXES = re.compile(f"[{_GAPS[:4]}]?[{_CURRENCIES}%][{_GAPS[:4]}]?")
+_OTHER = {".": ",", ",": "."}
+_WRITTEN_WITH = {
+    mark: re.compile(
+        rf"[-+−]?(?=\{mark}?\d)(\d*|9\d{{0,2}}([{other}{_GAPS}]999)+|99?(,99)+,999)(\{mark}\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, other in _OTHER.items()
+}
+
+
+def all_plain(cells: Cells) -> bool:
+    """Whether each value is a number as a program prints one, or missing. Most columns are, and this is quick."""
+    if cells.options.decimal == "," or cells.options.thousands == "." or cells.labels or cells.variable.type == "date":
+        return False
+    text = cells.sql
+    plain = f"isfinite(try_cast({text} AS DOUBLE)) AND NOT contains({text}, '_') AND {text} NOT BETWEEN '00' AND '0:'"
+    odd = f"({plain}) IS NOT TRUE AND lower({text}) NOT IN ({literals(['', *MISSING_WORDS])})"
+    return not cells.ask(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1")
+
+
+def has_point(cells: Cells) -> bool:
+    return bool(cells.ask(f"SELECT 1 FROM raw WHERE regexp_matches({cells.sql}, '\\.(\\d\\d?|\\d{{4,}})$') LIMIT 1"))
+
+
+def from_plain(cells: Cells) -> Typed:
+    return without_codes(cells, f"nullif(try_cast({cells.sql} AS DOUBLE), 'nan')")
+
+
+def without_codes(cells: Cells, sql: str) -> Typed:
+    codes = []
+    for code in cells.codes:
+        with suppress(ValueError):
+            codes += filter(math.isfinite, [float(code.replace("−", "-"))])
+    return Typed(f"CASE WHEN {sql} NOT IN ({literals(codes)}) THEN {sql} END" if codes else sql, "numeric")
+
+
+def looks_like_number(shape: Shape) -> bool:
+    return bool(_possible_marks(shape))
+
+
+def looks_like_measurement(shape: Shape) -> bool:
+    return bool(re.fullmatch(r"[-+<>~]?\s?\d[\d.,]*\s?[^\d\s]{1,12}|[A-Z]{3} \d[\d.,]*", shape.text))
+
+
+def decimal_marks_shown(columns: Iterable[Cells]) -> set[str]:
+    """The decimal marks that whole columns of numbers can only be read with."""
+    readable = [{".", ","}.intersection(*map(_possible_marks, cells.values)) for cells in columns]
+    return {mark for marks in readable if len(marks) == 1 for mark in marks}
+
+
+def from_text(cells: Cells, shown: set[str], semicolons: bool) -> Typed:
+    mark = _decimal_mark(cells, shown, semicolons)
+    if strays := [shape for shape in cells.values if mark not in _possible_marks(shape)] or _odd_affixes(cells):
+        value = strays[-1].example
+        raise cells.refuse(
+            value,
+            "is not a number like the others in its column. Mend it; or, if it means missing, set "
+            f"`data: {{missing: [{value[:80]!r}]}}`; or, if the column holds categories, set "
+            f"{cells.setting('type: categorical')}.",
+        )
+    if (share := next((shape for shape in cells.values if "%" in shape.text), None)) and cells.variable.unit != "%":
+        unit = cells.setting("unit: '%'")
+        raise cells.refuse(share.example, f"could be read as a percentage or as a fraction. {unit} reads 12% as 12.")
+    dropped = f"){_OTHER[mark]}{_GAPS}{_CURRENCIES}%"
+    digits = f"translate({cells.clean}, {literal(f'{mark}−({dropped}')}, '.--')"
+    return without_codes(cells, f"nullif(try_cast({digits} AS DOUBLE), 'nan')")
+
+
+def _possible_marks(shape: Shape) -> set[str]:
+    text = _AFFIXES.sub("", shape.text)
+    text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # an accountant's negative
+    return {mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(text)}
+
+
+def _odd_affixes(cells: Cells) -> list[Shape]:
+    """Values whose currency or percent sign is not that of the rest."""
+    signs = [set(shape.text) & set(_CURRENCIES + "%") for shape in cells.values]
+    usual = next(filter(None, signs), set())
+    allowed = [usual] if usual == {"%"} and signs[0] else [set()] if usual == {"%"} else [usual, set()]
+    return [shape for shape, sign in zip(cells.values, signs, strict=True) if sign not in allowed]
+
+
+def _decimal_mark(cells: Cells, shown: set[str], semicolons: bool) -> str:
+    if given := cells.options.decimal or _OTHER.get(cells.options.thousands or ""):
+        return given
+    votes = {mark: sum(shape.rows for shape in cells.values if _possible_marks(shape) == {mark}) for mark in _OTHER}
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    doubtful = [shape for shape in cells.values if set(shape.text) & set(_OTHER) and looks_like_number(shape)]
+    if len(shown) == 1:
+        return next(iter(shown))
+    if not doubtful or not (semicolons or shown or any("," in shape.text for shape in doubtful)):
+        return "."
+    raise cells.refuse(
+        doubtful[0].example,
+        "could have a decimal mark or a thousands mark, and no other value shows which. "
+        "Set `data: {decimal: '.'}` or `data: {decimal: ','}`.",
+    )
