@@ -1,0 +1,1 @@
+"""Formula, design matrix and fit."""

@@ -1,0 +1,137 @@
+"""An orthonormal basis for a design's columns, in which every fit is well conditioned whatever the units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.model.blocks import over_blocks, sum_blocks
+
+ALIASED_BELOW = 1e-11  # R's tolerance in glm
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """A matrix with a row for each vector, held in parts so that adding vectors copies none."""
+
+    parts: tuple[Array, ...]
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        return self.parts[0][:, rows] if len(self.parts) == 1 else np.vstack([part[:, rows] for part in self.parts])
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
+    def size(self) -> int:
+        return self.parts[0].shape[1]
+
+
+@dataclass(frozen=True)
+class Basis:
+    vectors: Vectors  # orthonormal when weighted by the trials
+    coordinates: Array  # each of the design's columns, as a column of weights on the vectors
+    kept: Array  # false for a column that is aliased with those before it
+
+    @classmethod
+    def of(cls, matrix: Array, trials: Array, tolerance: float = ALIASED_BELOW) -> "Basis":
+        """`matrix` has a row for each column of the design, and is overwritten."""
+        triangle = _triangle(matrix, trials)
+        kept, directions = independent(triangle, np.linalg.norm(triangle, axis=0) * tolerance)
+        coordinates = directions.T @ triangle
+        inverse, rank = _inverse(coordinates, kept).T, int(kept.sum())
+
+        def transform(rows: slice) -> None:
+            matrix[:rank, rows] = inverse @ matrix[:, rows]
+
+        list(over_blocks(transform, len(trials), len(matrix)))
+        return cls(Vectors((matrix[:rank],)), coordinates, kept)
+
+    def extended(self, extra: Array, trials: Array) -> "Basis":
+        """The basis for a design with more columns. `extra` is overwritten."""
+        vectors, size = self.vectors, len(trials)
+        overlap, squares = sum_blocks(
+            lambda rows: (vectors[rows] @ (weighted := extra[:, rows] * trials[rows]).T, weighted @ extra[:, rows].T),
+            size,
+            vectors.count,
+        )
+
+        def remove_overlap(rows: slice) -> None:
+            extra[:, rows] -= overlap.T @ vectors[rows]
+
+        list(over_blocks(remove_overlap, size, vectors.count))
+        triangle = _triangle(extra, trials)
+        kept, directions = independent(triangle, np.sqrt(np.diag(squares)) * 1e-7)
+        own = directions.T @ triangle
+        coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(own), len(self.kept))), own]])
+        added = _inverse(own, kept).T @ extra
+        return Basis(Vectors((*vectors.parts, added)), coordinates, np.append(self.kept, kept))
+
+    @cached_property
+    def to_coefficients(self) -> Array:
+        """Turns weights on the vectors into coefficients, with 0 for those aliased."""
+        return _inverse(self.coordinates, self.kept)
+
+    def estimable(self, contrasts: Array) -> Array:
+        """Whether each row's value is the same whichever of the aliased columns are the ones left out."""
+        twins = self.to_coefficients @ self.coordinates[:, ~self.kept]
+        lengths = np.linalg.norm(self.coordinates, axis=0)
+        twins[np.abs(twins) * lengths[:, None] < 1e-7 * lengths[~self.kept]] = 0
+        own = contrasts[:, ~self.kept]
+        return (np.abs(contrasts @ twins - own) <= 1e-6 * (np.abs(contrasts) @ np.abs(twins) + np.abs(own))).all(axis=1)
+
+    def without(self, columns: list[int]) -> Array:
+        """The constraints on the weights that leave these columns out of the model: one orthonormal row each."""
+        if self.kept.all():
+            return orthonormal(self.to_coefficients[columns])
+        rest = np.delete(self.coordinates, columns, axis=1)
+        return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T
+
+
+def _triangle(matrix: Array, trials: Array) -> Array:
+    """R of the weighted design's QR. Cross-products would lose half the digits of a nearly aliased column."""
+    parts = over_blocks(
+        lambda rows: np.linalg.qr((matrix[:, rows] * np.sqrt(trials[rows])).T, mode="r"), len(trials), len(matrix)
+    )
+    triangle = next(parts)
+    for part in parts:
+        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+    return triangle
+
+
+def _inverse(coordinates: Array, kept: Array) -> Array:
+    inverse = np.zeros(coordinates.shape[::-1])
+    inverse[kept] = np.linalg.inv(np.triu(coordinates[:, kept]))
+    return inverse
+
+
+def independent(columns: Array, floors: Array) -> tuple[Array, Array]:
+    """Which columns add more than their floor to those before them, and orthonormal directions that span them."""
+    kept, rank = np.zeros(columns.shape[1], bool), 0
+    directions = np.empty((min(columns.shape), len(columns)))
+    for index, column in enumerate(columns.T):
+        for _ in range(2):  # twice is enough for full accuracy
+            column = column - (directions[:rank] @ column) @ directions[:rank]
+        if (length := np.linalg.norm(column)) > floors[index] and rank < len(directions):
+            kept[index], directions[rank], rank = True, column / length, rank + 1
+    return kept, directions[:rank].T
+
+
+def orthonormal(rows: Array) -> Array:
+    return independent(rows.T, np.linalg.norm(rows, axis=1) * ALIASED_BELOW)[1].T
+
+
+def null_space(rows: Array) -> Array:
+    """Orthonormal columns that are orthogonal to some independent rows."""
+    return np.linalg.qr(rows.T, mode="complete")[0][:, len(rows) :]
+
+
+def split_space(vectors: Array) -> tuple[Array, Array]:
+    """Orthonormal columns for the directions in which some rows vary, and for those in which they do not."""
+    if not vectors.size:
+        return np.empty((len(vectors), 0)), np.eye(len(vectors))
+    _, lengths, directions = np.linalg.svd(_triangle(vectors, np.ones(vectors.shape[1])))
+    rank = int((lengths > lengths[0] * 1e-8).sum())
+    return directions[:rank].T, directions[rank:].T

@@ -1,0 +1,55 @@
+"""Passes over many rows, in blocks that fit the cache. Sums keep one order, so threads never change a result."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+_CELLS = 1 << 17
+_THREADED_FROM = 16
+_threads: ContextVar[int] = ContextVar("threads", default=1)
+
+
+@contextmanager
+def using_cores(count: int) -> Iterator[None]:
+    """Spread blocks over this many threads, with BLAS on one: its own threads would fight them, and vary the bits."""
+    token = _threads.set(count)
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _threads.reset(token)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def over_blocks(work: Callable[[slice], T], size: int, width: int) -> Iterator[T]:
+    step = max(_CELLS // max(width, 8), 1024, 4 * width)
+    blocks = [slice(start, start + step) for start in range(0, size, step)]
+    if len(blocks) < _THREADED_FROM or _threads.get() == 1:
+        yield from map(work, blocks)
+    else:
+        with ThreadPoolExecutor(_threads.get()) as pool:
+            yield from pool.map(work, blocks)
+
+
+def sum_blocks(work: Callable[[slice], tuple[Any, ...]], size: int, width: int) -> list[Any]:
+    parts = over_blocks(work, size, width)
+    totals = list(next(parts))
+    for part in parts:
+        totals = [total + value for total, value in zip(totals, part, strict=True)]
+    return totals
+
+
+def join_blocks(work: Callable[[slice], Any], size: int, width: int) -> Any:
+    return np.concatenate(list(over_blocks(work, size, width)), axis=-1)

@@ -1,0 +1,63 @@
+"""Evidence that a predictor entered as a straight line is curved: a natural spline against the line."""
+
+import math
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.errors import NotApplicable
+from reportgen.model import curves
+from reportgen.model.fit import Fit, tally_of
+from reportgen.model.inference import Test, holm
+from reportgen.model.syntax import Node
+from reportgen.model.tally import Tally
+from reportgen.schema import Number
+
+
+class Curvature(Test):
+    variable: str
+    label: str
+    adjusted_p_value: Number = math.nan  # Holm's, over the variables tested
+    mean_gap: Number = math.nan  # between the fitted probabilities with the line and with the spline
+
+
+def straight_terms(fit: Fit) -> list[Node]:
+    """The numbers that are in the model once, as a line."""
+    encoding, factors = fit.design.encoding, fit.formula.factors
+    return [
+        node
+        for node, *interacting in fit.formula.terms
+        if not (interacting or str(node) in encoding.levels or str(node) in encoding.widths)
+        and not any(set(node.variables) & set(other.variables) for other in factors if other != node)
+        and fit.estimate.basis.kept[fit.design.columns_of([(node,)])].all()
+    ]
+
+
+def spline_columns(fit: Fit, node: Node) -> Array | None:
+    """ns(x, 3), or None for a number with too few values to bend."""
+    sample = fit.sample
+    x = np.asarray(fit.design.evaluate(node, sample.columns))
+    tally = fit.shared(tally_of, node.value) if node.kind == "name" else Tally.of(x, sample.events, sample.trials)
+    if len(tally) < 3:
+        return None
+    low, high = tally.values[[0, -1]]
+    try:
+        knots = curves.quantile_knots(tally, 2, low, high)
+    except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
+        knots = np.quantile(tally.values, [1 / 3, 2 / 3])
+    return np.ascontiguousarray(curves.apply("ns", x, {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}))
+
+
+def curvature_of(fit: Fit) -> list[Curvature]:
+    results, trials = [], fit.sample.trials
+    for node in straight_terms(fit):
+        if (columns := spline_columns(fit, node)) is None:
+            continue
+        test, larger = fit.estimate.test_addition(columns)
+        gap = np.abs(fit.link.probability(larger.whole.eta(larger.whole_top.weights)) - fit.probability) @ trials
+        if test.df:
+            label = fit.label((node,))
+            results.append(Curvature(variable=str(node), label=label, mean_gap=gap / trials.sum(), **test.as_fields()))
+    for result, p_value in zip(results, holm([result.p_value for result in results]), strict=True):
+        result.adjusted_p_value = float(p_value)
+    return results

@@ -1,0 +1,191 @@
+"""Which coefficients can be read as the effect of one variable, and on what conditions."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.data.sample import Array, Categorical
+from reportgen.document.numbers import significant
+from reportgen.document.words import amount, listed
+from reportgen.model.design import Coefficient
+from reportgen.model.fit import Fit
+from reportgen.model.formula import Term, term_name
+from reportgen.model.inference import Inferred, Test
+from reportgen.model.syntax import Node
+from reportgen.schema import Number, Record
+
+
+class Comparison(Inferred):
+    """On the scale of the link, for the change that its effect names."""
+
+    term: str
+    level: str | None = None
+    is_reference: bool = False
+    events: int | None = None
+    cases: int | None = None
+    odds_ratio: Number = math.nan
+
+    def fill(self, value: Inferred, ratios: bool) -> None:
+        for field, number in value.as_fields().items():
+            setattr(self, field, number)
+        self.odds_ratio = value.ratios[0] if ratios else math.nan
+
+
+class Effect(Record):
+    term: str
+    label: str
+    kind: Literal["slope", "levels", "interaction", "curve"]
+    per: str | None = None  # for a slope: 'year', '5 yards', 'doubling'
+    reference: str | None = None
+    condition: str | None = None  # inside an interaction, where the effect holds
+    adjusted_for: list[str] = []
+    rows: list[Comparison] = []
+    test: Test | None = None  # for an interaction or a curve, which no one number describes
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.kind in ("slope", "levels") and not self.condition
+
+    @property
+    def estimates(self) -> list[Comparison]:
+        return [row for row in self.rows if not row.is_reference]
+
+
+class Planned(NamedTuple):
+    row: Comparison  # still to be filled
+    contrast: Array
+    size: float  # of the change, on the column's scale
+
+
+def effects_of(fit: Fit, infer: Callable[[Array], list[Inferred]] | None = None) -> list[Effect]:
+    """`infer` gives the same comparisons from another estimate of the same coefficients."""
+    effects = list(plan(fit))
+    wanted = [planned for _, rows in effects for planned in rows]
+    inferred = (infer or fit.infer)(np.array([planned.contrast for planned in wanted])) if wanted else []
+    for planned, value in zip(wanted, inferred, strict=True):
+        planned.row.fill(value.times(planned.size), fit.about.ratios)
+    return [effect for effect, _ in effects]
+
+
+def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:
+    terms, described = fit.formula.terms, set()
+    tangled = [name for name in fit.formula.predictors if _is_tangled(fit, name)]
+    estimated = [term for term in terms if fit.estimate.basis.kept[fit.design.columns_of([term])].any()]
+    adjusters = dict.fromkeys(name for term in estimated for node in term for name in node.variables)
+
+    def others(names: Sequence[str]) -> list[str]:
+        return [fit.about.label(name) for name in adjusters if name not in names]
+
+    for term in terms:
+        names = [name for node in term for name in node.variables]
+        if curved := [name for name in names if name in tangled]:
+            for name in (name for name in curved if name not in described):
+                described.add(name)
+                own = [each for each in terms if any(name in node.variables for node in each)]
+                effect = Effect(term=name, label=fit.about.label(name), kind="curve", adjusted_for=others([name]))
+                effect.test = fit.estimate.test_without(fit.design.columns_of(own))
+                yield effect, []
+        elif len(term) > 1:
+            yield _interaction(fit, term, others(names))
+        elif fit.design.columns_of([term]):
+            yield _main_effect(fit, term[0], others(names))
+
+
+def _is_tangled(fit: Fit, name: str) -> bool:
+    """Whether no coefficient gives a variable's effect: it is a curve, or its interactions lack their main effects."""
+    nodes, curves = [node for node in fit.formula.factors if name in node.variables], fit.design.encoding.widths
+    if len(nodes) > 1 or str(nodes[0]) in curves:
+        return True
+    terms = {frozenset(term) for term in fit.formula.terms}
+    interactions = [term for term in terms if nodes[0] in term and len(term) > 1]
+    return any(term - {node} not in terms or str(node) in curves for term in interactions for node in term)
+
+
+def unit_contrast(fit: Fit, coefficient: Coefficient) -> Array:
+    return np.eye(1, len(fit.design.coefficients), fit.design.positions[coefficient])[0]
+
+
+def _change(fit: Fit, node: Node) -> tuple[str, str, float]:
+    """A number's label, the change that its effect is shown for, and that change on its column's scale."""
+    inner = node.children[0] if node.kind == "call" else node
+    if node.is_call("log") and inner.kind == "name":
+        doubled = fit.design.evaluate(node, {inner.value: np.array([2.0])})
+        return fit.about.label(inner.value), "doubling", float(np.asarray(doubled)[0])
+    if node.is_call("scale") and len(node.children) == 1 and not node.keywords:
+        spread = fit.design.encoding.state[str(node)]["scale"][0]
+        return fit.label((node,)), f"standard deviation ({significant(spread)})", 1
+    if node.kind != "name":
+        return str(node) if node.is_call("scale") else fit.label((node,)), "unit", 1
+    info = fit.about.variables[node.value]
+    return info.label, amount(info.per, info.unit), info.per
+
+
+def _main_effect(fit: Fit, node: Node, others: list[str]) -> tuple[Effect, list[Planned]]:
+    encoding, name = fit.design.encoding, str(node)
+    partners = dict.fromkeys(other for term in fit.formula.terms if node in term for other in term if other != node)
+    condition = listed(_baseline(fit, partner) for partner in partners) or None
+    fixed = {fit.about.label(variable) for partner in partners for variable in partner.variables}
+    effect = Effect(term=name, label=fit.label((node,)), kind="levels", condition=condition)
+    effect.adjusted_for = [label for label in others if label not in fixed]
+    if name not in encoding.levels:
+        contrast = unit_contrast(fit, Coefficient((node,), (None,)))
+        if node.kind == "name" and is_indicator(fit, name):
+            effect.reference, effect.rows = "0", _counted(fit, name, np.asarray(fit.column(name)), ["0", "1"])
+            effect.rows[0].is_reference, effect.rows[1].term = True, name
+            return effect, [Planned(effect.rows[1], contrast, 1)]
+        effect.kind, effect.rows = "slope", [Comparison(term=name)]
+        effect.label, effect.per, size = _change(fit, node)
+        return effect, [Planned(effect.rows[0], contrast, size)]
+    value = fit.design.evaluate(node, fit.sample.columns)
+    assert isinstance(value, Categorical)
+    effect.reference = encoding.references[name]
+    rows = [row for row in _counted(fit, name, value.codes, value.levels) if row.cases]
+    effect.rows = sorted(rows, key=lambda row: row.level != effect.reference)
+    effect.rows[0].is_reference = True
+    own = Coefficient((node,), (effect.reference,))  # without an intercept, the reference has a coefficient too
+    base = unit_contrast(fit, own) if own in fit.design.positions else 0
+    levels = [(row, Coefficient((node,), (row.level,))) for row in effect.estimates]
+    return effect, [Planned(row, unit_contrast(fit, coefficient) - base, 1) for row, coefficient in levels]
+
+
+def is_indicator(fit: Fit, name: str) -> bool:
+    """A number that is only ever 0 or 1 reads better as two levels."""
+    column, info = fit.sample.columns[name], fit.about.variables[name]
+    if isinstance(column, Categorical) or info.per != 1 or info.unit or column.min() != 0 or column.max() != 1:
+        return False
+    return bool(((column == 0) | (column == 1)).all())
+
+
+def _counted(fit: Fit, name: str, codes: Array, levels: Sequence[str]) -> list[Comparison]:
+    sample = fit.sample
+    events, cases = (np.bincount(codes.astype(int), counts, len(levels)) for counts in (sample.events, sample.trials))
+    return [
+        Comparison(term=f"{name}[{level}]", level=level, events=events[code], cases=cases[code])
+        for code, level in enumerate(levels)
+    ]
+
+
+def _baseline(fit: Fit, node: Node) -> str:
+    if reference := fit.design.encoding.references.get(str(node)):
+        return f"{fit.label((node,))} is {reference}"
+    if node.is_call("scale"):
+        return f"{fit.label((node,))} is {significant(fit.design.encoding.state[str(node)]['center'][0])}"
+    return f"{fit.label((node,))} is 0"
+
+
+def _interaction(fit: Fit, term: Term, others: list[str]) -> tuple[Effect, list[Planned]]:
+    effect = Effect(term=term_name(term), label=fit.label(term), kind="interaction", adjusted_for=others)
+    effect.test, planned = fit.term_tests([term])[0], []
+    changes = {node: _change(fit, node) for node in term if str(node) not in fit.design.encoding.levels}
+    size = math.prod(change[2] for change in changes.values())
+    words = {
+        node: f"{label} = 1" if node.kind == "name" and is_indicator(fit, node.value) else f"per {per}"
+        for node, (label, per, _) in changes.items()
+    }
+    for coefficient in (each for each in fit.design.coefficients if each.term == term):
+        parts = [words.get(node, str(part)) for node, part in zip(term, coefficient.parts, strict=True)]
+        effect.rows.append(Comparison(term=coefficient.name, level=" × ".join(parts)))
+        planned.append(Planned(effect.rows[-1], unit_contrast(fit, coefficient), size))
+    return effect, planned

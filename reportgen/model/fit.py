@@ -1,0 +1,164 @@
+"""What a step is given: probabilities for a sample and, if a model was fitted to it, that model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from reportgen.data.sample import Account, Array, Categorical, Column, Sample, as_categorical
+from reportgen.errors import InputError, NotApplicable, suggest
+from reportgen.model.about import About
+from reportgen.model.basis import Basis
+from reportgen.model.design import Design
+from reportgen.model.estimate import Estimate, Inference
+from reportgen.model.formula import Formula, Term, term_name
+from reportgen.model.inference import Inferred, Test
+from reportgen.model.likelihood import Likelihood
+from reportgen.model.links import Link, link_named
+from reportgen.model.saved import SavedModel
+from reportgen.model.syntax import Node
+from reportgen.model.tally import Tally
+
+T = TypeVar("T")
+
+
+class Scored:
+    """A sample with a probability for each pattern, from any source."""
+
+    probability: Array
+
+    def __init__(self, about: About, sample: Sample, account: Account) -> None:
+        self.about, self.sample, self.account = about, sample, account
+        self.segment: dict[str, str] = {}
+        self.saved: SavedModel | None = None
+        self.spread: Callable[..., Iterable[Any]] = map  # runs independent tasks, on other cores if there are any
+        self._shared: dict[Any, Any] = {}
+
+    def shared(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """compute(self, *arguments), done once however many steps ask."""
+        if (key := (compute, *arguments)) not in self._shared:
+            self._shared[key] = compute(self, *arguments)
+        return self._shared[key]
+
+    @cached_property
+    def ranking(self) -> Tally:
+        return Tally.of(self.probability, self.sample.events, self.sample.trials)
+
+    def column(self, name: str) -> Column:
+        if name not in self.sample.columns:
+            raise NotApplicable(f"The rows are grouped without {name}. Add it to `grouping.by`.")
+        return self.sample.columns[name]
+
+    def units(self) -> Array | None:
+        """Each pattern's independent unit, where that is not the single case."""
+        if self.about.errors == "quasi":
+            return np.arange(len(self.sample))
+        return _codes(self.sample.columns[self.about.cluster]) if self.about.cluster else None
+
+
+class Fit(Scored):
+    def __init__(self, about: About, sample: Sample, account: Account, formula: Formula) -> None:
+        super().__init__(about, sample, account)
+        self.formula = formula
+        self.peers: Sequence[Fit] = []  # all the models of the same data
+        self.design = Design.learn(formula, sample)
+        basis = Basis.of(self.design.matrix(sample.columns, len(sample)), sample.trials)
+        if not basis.vectors.count:
+            raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
+        offset, firth = self.design.offset(sample.columns), about.method == "firth"
+        likelihood = Likelihood(basis.vectors, sample.events, sample.trials, offset, about.link, firth)
+        clusters = self.units() if about.cluster else None
+        inference = Inference(about.confidence, about.intervals == "profile", about.errors, sample.grouped, clusters)
+        self.estimate = Estimate(basis, likelihood, inference)
+        self._inferred: dict[bytes, Inferred] = {}
+
+    def refit(self, terms: Sequence[Term] | None = None, sample: Sample | None = None, **settings: Any) -> "Fit":
+        formula = self.formula if terms is None else replace(self.formula, terms=list(terms), intercept=True)
+        return Fit(self.about.model_copy(update=settings), sample or self.sample, self.account, formula)
+
+    @property
+    def link(self) -> Link:
+        return link_named(self.about.link)
+
+    @cached_property
+    def eta(self) -> Array:
+        eta = self.design.linear_predictor(self.sample.columns, len(self.sample), self.estimate.coefficients)
+        if (separated := self.estimate.separated) is not None:
+            eta[separated] = np.where(self.sample.events[separated] > 0, np.inf, -np.inf)
+        return eta
+
+    @cached_property
+    def probability(self) -> Array:  # type: ignore[override]
+        return self.link.probability(self.eta)
+
+    @cached_property
+    def patterns(self) -> tuple[Sample, Array]:
+        """The groups, or the cases pooled by this model's own covariates; and where each is in the sample."""
+        return self.sample.pooled(list(self.sample.columns) if self.sample.grouped else self.formula.variables)
+
+    def require_finite(self) -> None:
+        if self.estimate.separated is not None:
+            raise NotApplicable("Separation leaves some coefficients with no finite estimate. Try `method: firth`.")
+
+    def infer(self, contrasts: Array) -> list[Inferred]:
+        new = {row.tobytes(): row for row in contrasts if row.tobytes() not in self._inferred}
+        if new:
+            self._inferred.update(zip(new, self.estimate.infer(np.array(list(new.values()))), strict=True))
+        return [self._inferred[row.tobytes()] for row in contrasts]
+
+    def without(self, terms: Sequence[Term]) -> Array:
+        """The constraints that take these terms out of the model."""
+        return self.estimate.basis.without(self.design.columns_of(terms))
+
+    def term_tests(self, terms: Sequence[Term]) -> list[Test]:
+        """Type II: each term after all the others, except those that contain it."""
+        pairs = []
+        for term in terms:
+            relatives = [other for other in self.formula.terms if set(term) < set(other)]
+            pairs.append((self.without([term, *relatives]), self.without(relatives)))
+        return self.estimate.tests(pairs)
+
+    def term_named(self, name: str) -> Term:
+        def parts(text: str) -> list[str]:
+            return sorted(text.replace(" ", "").replace("`", "").split(":"))
+
+        for term in self.formula.terms:
+            if parts(term_name(term)) == parts(name):
+                return term
+        raise InputError(f"{name!r} is not a term of the model. {suggest(name, map(term_name, self.formula.terms))}")
+
+    def predictor_named(self, name: str) -> str:
+        if name not in self.formula.predictors:
+            raise InputError(f"{name!r} is not a predictor in the model. {suggest(name, self.formula.predictors)}")
+        return name
+
+    def label(self, term: Term) -> str:
+        bare = [node.children[0] if node.is_call("factor", "C", "I", "scale") else node for node in term]
+        return " × ".join(str(self._relabelled(node)) for node in bare)
+
+    def _relabelled(self, node: Node) -> Node:
+        if node.kind == "name":
+            return Node("name", self.about.label(node.value))
+        return replace(node, children=tuple(map(self._relabelled, node.children)))
+
+    def categories(self, name: str) -> Categorical | None:
+        """A variable's levels, if the model treats it as categories."""
+        column = self.column(name)
+        if isinstance(column, Categorical):
+            return column
+        return self.shared(_as_categories, name) if name in self.formula.categories else None
+
+
+def tally_of(scored: Scored, name: str) -> Tally:
+    """For `Scored.shared`. A category's values are its codes."""
+    return Tally.of(_codes(scored.column(name)), scored.sample.events, scored.sample.trials)
+
+
+def _as_categories(scored: Scored, name: str) -> Categorical:
+    return as_categorical(scored.column(name))
+
+
+def _codes(column: Column) -> Array:
+    return column.codes if isinstance(column, Categorical) else column

@@ -1,0 +1,128 @@
+"""Tests, intervals, and the distributions that they refer to."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+from reportgen.document.numbers import Numbers, count
+from reportgen.schema import Number, Record
+
+Errors = Literal["model", "hc0", "hc1", "hc2", "hc3", "cluster", "quasi"]
+
+
+class Test(Record):
+    __test__ = False
+
+    statistic: Number = math.nan
+    df: int = 0
+    p_value: Number = math.nan
+    df_residual: int | None = None  # set for an F test
+
+    @classmethod
+    def chi_square(cls, statistic: float, df: int) -> "Test":
+        statistic = max(statistic, 0) if df else 0
+        return Test(statistic=statistic, df=df, p_value=special.chdtrc(df, statistic) if df else math.nan)
+
+    @classmethod
+    def f(cls, statistic: float, df: int, df_residual: int) -> "Test":
+        p_value = special.fdtrc(df, df_residual, statistic)
+        return Test(statistic=statistic, df=df, df_residual=df_residual, p_value=p_value)
+
+    def as_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Test.model_fields}
+
+    def cells(self, numbers: Numbers) -> list[str]:
+        return [numbers.statistic(self.statistic), count(self.df), numbers.p(self.p_value)]
+
+    def in_words(self, numbers: Numbers, symbol: str = "χ²") -> str:
+        df = f"{count(self.df)} and {count(self.df_residual)}" if self.df_residual else count(self.df)
+        statistic = f"{'F' if self.df_residual else symbol} = {numbers.statistic(self.statistic)}"
+        return f"{statistic} on {df} df, {numbers.p_equals(self.p_value)}"
+
+
+class Inferred(Record):
+    """An estimate with its uncertainty. `p_value` is Wald's; `lr_p_value` goes with a profile interval."""
+
+    estimate: Number = math.nan
+    std_error: Number = math.nan
+    statistic: Number = math.nan
+    p_value: Number = math.nan
+    lr_p_value: Number = math.nan
+    conf_low: Number = math.nan
+    conf_high: Number = math.nan
+
+    @classmethod
+    def wald(cls, estimate: float, std_error: float, confidence: float, df: int | None = None) -> "Inferred":
+        statistic = estimate / std_error if std_error else math.nan
+        tail = special.ndtr(-abs(statistic)) if df is None else special.stdtr(df, -abs(statistic))
+        reach = critical_value(confidence, df) * std_error
+        return Inferred(
+            estimate=estimate,
+            std_error=std_error,
+            statistic=statistic,
+            p_value=2 * tail,
+            conf_low=estimate - reach,
+            conf_high=estimate + reach,
+        )
+
+    @property
+    def agreeing_p(self) -> float:
+        """The p-value that agrees with the interval."""
+        return self.p_value if math.isnan(self.lr_p_value) else self.lr_p_value
+
+    @property
+    def triple(self) -> tuple[float, float, float]:
+        return self.estimate, self.conf_low, self.conf_high
+
+    @property
+    def ratios(self) -> tuple[float, float, float]:
+        with np.errstate(over="ignore"):
+            value, low, high = np.exp(self.triple).tolist()
+        return value, low, high
+
+    def as_fields(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in Inferred.model_fields}
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        if field not in ("estimate", "odds_ratio"):
+            return None
+        low, high = around(self.estimate, self.std_error, confidence)
+        return (low, high) if field == "estimate" else Inferred(conf_low=low, conf_high=high).ratios[1:]
+
+    def times(self, factor: float) -> "Inferred":
+        low, high = sorted([self.conf_low * factor, self.conf_high * factor])
+        scaled = {"estimate": self.estimate * factor, "std_error": self.std_error * abs(factor)}
+        return self.model_copy(update=scaled | {"conf_low": low, "conf_high": high})
+
+
+def critical_value(confidence: float, df: int | None = None) -> float:
+    share = (1 + confidence) / 2
+    return float(special.ndtri(share) if df is None else special.stdtrit(df, share))
+
+
+def around(estimate: float, std_error: float, confidence: float) -> tuple[float, float]:
+    reach = critical_value(confidence) * std_error
+    return estimate - reach, estimate + reach
+
+
+def holm(p_values: Any) -> Any:
+    """p-values corrected for their number. Those that are missing do not count."""
+    p_values = np.array(p_values, float)
+    order = np.argsort(p_values, kind="stable")[: (~np.isnan(p_values)).sum()]
+    p_values[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(p_values, 1)
+
+
+def wilson_interval(events: Any, trials: Any, confidence: float) -> tuple[Any, Any]:
+    z = critical_value(confidence)
+    centre, reach = events + z**2 / 2, z * np.sqrt(events * (trials - events) / trials + z**2 / 4)
+    return np.maximum((centre - reach) / (trials + z**2), 0), np.minimum((centre + reach) / (trials + z**2), 1)
+
+
+def exact_interval(events: float, trials: float, confidence: float) -> tuple[float, float]:
+    """Clopper and Pearson's, which never covers less than it says."""
+    tail = (1 - confidence) / 2
+    low = special.betaincinv(events, trials - events + 1, tail) if events else 0
+    return float(low), float(special.betaincinv(events + 1, trials - events, 1 - tail) if events < trials else 1)

@@ -1,0 +1,113 @@
+"""The three links, on statsmodels' own, with what the binomial likelihood needs of each."""
+
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.data.sample import Array
+
+LinkName = Literal["logit", "probit", "cloglog"]
+SCALE_NAMES = {"logit": "log-odds", "probit": "probit", "cloglog": "complementary log-log"}
+
+
+class Contributions(NamedTuple):
+    """Each row's log-likelihood, and its first and negated second derivatives in the linear predictor."""
+
+    log_likelihood: Array
+    score: Array
+    curvature: Array
+
+
+class Link:
+    bounds: tuple[float, float]  # past these, a probability or its complement would underflow
+
+    def __init__(self, forward: Any, mirrored: Any) -> None:
+        self.forward, self.mirrored = forward, mirrored
+
+    def __call__(self, probability: Any) -> Array:
+        return self.forward(probability)
+
+    def probability(self, eta: Any) -> Array:
+        return self.forward.inverse(np.clip(eta, *self.bounds))
+
+    def complement(self, eta: Array) -> Array:
+        """1 − p, exact even where p rounds to 1."""
+        return self.mirrored.inverse(-np.clip(eta, *self.bounds))
+
+    def density(self, eta: Array) -> Array:
+        return self.forward.inverse_deriv(np.clip(eta, *self.bounds))
+
+    def bend(self, eta: Array) -> Array:
+        """The derivative of the log of the density."""
+        raise NotImplementedError
+
+    def hazards(self, eta: Array) -> tuple[Array, Array]:
+        density = self.density(eta)
+        return density / self.probability(eta), density / self.complement(eta)
+
+    def information(self, eta: Array) -> Array:
+        """The expected information in one trial."""
+        return np.multiply(*self.hazards(eta))
+
+    def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
+        inside = np.clip(eta, *self.bounds)
+        p, q, density, others = self.probability(inside), self.complement(inside), self.density(inside), trials - events
+        up, down = density / p, density / q
+        score = events * up - others * down
+        # Past the bounds the log-likelihood goes on along its tangent, so that it never flattens.
+        log_likelihood = events * np.log(p) + others * np.log(q) + score * (eta - inside)
+        if not curvature:
+            return Contributions(log_likelihood, score, score)
+        bend = self.bend(inside)
+        return Contributions(log_likelihood, score, np.abs(events * up * (up - bend) + others * down * (down + bend)))
+
+
+class Logit(Link):
+    bounds = (-350.0, 350.0)
+
+    def bend(self, eta: Array) -> Array:
+        return -np.tanh(eta / 2)
+
+    def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
+        # The canonical link needs only one exponential and one logarithm, as log(1 − p) is log(p) − eta.
+        inside = np.maximum(eta, self.bounds[0])
+        p = self.forward.inverse(inside)
+        expected = trials * p
+        log_likelihood = trials * (np.log(p) - inside) + events * eta
+        return Contributions(log_likelihood, events - expected, expected * (1 - p) if curvature else expected)
+
+
+class Probit(Link):
+    bounds = (-35.0, 35.0)
+
+    def bend(self, eta: Array) -> Array:
+        return -eta
+
+
+class CLogLog(Link):
+    bounds = (-350.0, 6.4)
+
+    def probability(self, eta: Any) -> Array:
+        return -np.expm1(-np.exp(np.clip(eta, *self.bounds)))  # statsmodels' 1 − exp(·) rounds a small risk to 0
+
+    def bend(self, eta: Array) -> Array:
+        return -np.expm1(np.minimum(eta, self.bounds[1]))
+
+
+@cache
+def link_named(name: LinkName) -> Link:
+    from statsmodels.genmod.families import links
+
+    if name == "cloglog":
+        return CLogLog(links.CLogLog(), links.LogLog())
+    return Logit(links.Logit(), links.Logit()) if name == "logit" else Probit(links.Probit(), links.Probit())
+
+
+def binomial_family(trials: Array) -> Any:
+    """A new one each time: statsmodels' family keeps its trials as state."""
+    from statsmodels.genmod.families import Binomial
+
+    family = Binomial()
+    family.n = trials
+    return family

@@ -1,0 +1,37 @@
+"""Robust covariances, as R's sandwich package: vcovHC, and vcovCL with its default for a glm."""
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.errors import NotApplicable
+from reportgen.model.inference import Errors
+from reportgen.model.likelihood import Likelihood
+
+
+def sandwich(
+    likelihood: Likelihood, weights: Array, bread: Array, errors: Errors, grouped: bool, clusters: Array | None
+) -> Array:
+    events, trials = likelihood.events, likelihood.trials
+    up, down = likelihood.link.hazards(likelihood.eta(weights))
+    scores = events * up - (trials - events) * down
+    if errors == "cluster":
+        assert clusters is not None
+        names, cluster = np.unique(clusters, return_inverse=True)
+        if len(names) < 2:
+            raise NotApplicable("Clustered standard errors need at least two clusters.")
+        sums = np.array([np.bincount(cluster, vector * scores) for part in likelihood.vectors.parts for vector in part])
+        return bread @ (sums @ sums.T) @ bread * len(names) / (len(names) - 1)
+    # A pattern's cases have one of two scores, so their squares follow from its counts.
+    squares = scores**2 if grouped else events * up**2 + (trials - events) * down**2
+    units = len(trials) if grouped else trials.sum()
+    leverage = up * down * likelihood.quadratic(bread) * (trials if grouped else 1)
+    if leverage.max() > 1 - 1e-8:
+        raise NotApplicable(
+            "Robust standard errors are not valid here: a group is fitted exactly, so its residual says nothing "
+            "about its variance. Use the model's own standard errors, or fewer terms."
+        )
+    if errors == "hc1":
+        squares = squares * units / (units - len(bread))
+    elif errors != "hc0":
+        squares = squares / (1 - leverage) ** (1 if errors == "hc2" else 2)
+    return bread @ likelihood.cross(squares) @ bread

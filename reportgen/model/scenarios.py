@@ -1,0 +1,97 @@
+"""What a fit predicts when variables are set to chosen values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from reportgen.data.sample import Array, Categorical, Column, number_label
+from reportgen.errors import InputError, suggest
+from reportgen.model.effects import is_indicator
+from reportgen.model.fit import Fit
+from reportgen.model.inference import Inferred, critical_value
+
+Value = str | float
+
+
+def levels_of(fit: Fit, name: str) -> list[str] | None:
+    """The values of a category or a 0/1 variable, the reference first."""
+    if (column := fit.categories(name)) is None:
+        return ["0", "1"] if is_indicator(fit, name) else None
+    return sorted((column.levels[code] for code in column.present()), key=lambda level: level != column.reference)
+
+
+def typical(fit: Fit, name: str) -> Value:
+    """The commonest level, or the mean."""
+    trials = fit.sample.trials
+    if (column := fit.categories(name)) is not None:
+        return column.levels[np.bincount(column.codes, trials).argmax()]
+    mean = float(np.asarray(fit.column(name)) @ trials / trials.sum())
+    return str(round(mean)) if is_indicator(fit, name) else mean
+
+
+def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
+    column = fit.column(name)
+    if (categories := fit.categories(name)) is not None:
+        known = [categories.levels[code] for code in categories.present()]
+        labels = [value if isinstance(value, str) else number_label(value) for value in values]
+        if unknown := [label for label in labels if label not in known]:
+            raise InputError(f"{unknown[0]!r} is not a level of {name!r}. {suggest(unknown[0], known)}")
+        if isinstance(column, Categorical):
+            return replace(column, codes=np.array([column.levels.index(label) for label in labels]))
+    kind = fit.about.variables[name].kind
+    try:
+        return np.array([_number(value, kind) for value in values])
+    except ValueError:
+        expected = "numbers" if kind == "numeric" else "dates, as 2024-01-31"
+        raise InputError(f"The values of {name!r} must be {expected}, not {list(values)}.") from None
+
+
+def _number(value: Value, kind: str) -> float:
+    if isinstance(value, str) and kind in ("date", "time"):
+        return datetime.fromisoformat(value).replace(tzinfo=UTC).timestamp() / (86400 if kind == "date" else 1)
+    return float(value)
+
+
+def rows_at(fit: Fit, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array]:
+    """The design's rows and the linear predictor, with the variables not set at their typical values."""
+    columns = {
+        name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
+        for name in fit.formula.variables
+    }
+    return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.estimate.coefficients)
+
+
+def predict_at(fit: Fit, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array, Array]:
+    """Probabilities, with Wald intervals formed on the scale of the link."""
+    (rows, eta), estimate = rows_at(fit, settings, size), fit.estimate
+    reach = critical_value(fit.about.confidence, estimate.t_df) * estimate.std_errors(rows)
+    eta[np.isnan(reach) | ~estimate.basis.estimable(rows)] = np.nan
+    return fit.link.probability(eta), fit.link.probability(eta - reach), fit.link.probability(eta + reach)
+
+
+def average_risk(fit: Fit, name: str, values: Column, scale: Array | float = 1) -> tuple[float, Array]:
+    """The mean over the cases of the risk × `scale` with one variable changed, and its gradient in the coefficients."""
+    sample, design = fit.sample, fit.design
+    columns = {**sample.columns, name: values}
+    shares, offset = sample.trials / sample.trials.sum() * scale, design.offset(columns)
+    risk, gradient = 0.0, np.zeros(len(design.coefficients))
+    for rows, each in design.chunks(columns, len(sample)):
+        matrix = np.array(list(each), float)
+        eta = fit.estimate.coefficients @ matrix + (0 if offset is None else offset[rows])
+        risk += shares[rows] @ fit.link.probability(eta)
+        gradient += matrix @ (shares[rows] * fit.link.density(eta))
+    return risk, gradient
+
+
+def risk_at(fit: Fit, name: str, value: Value) -> tuple[float, Array]:
+    """The average risk if every case had this value."""
+    return average_risk(fit, name, column_of(fit, name, [value])[np.zeros(len(fit.sample), int)])
+
+
+def delta(fit: Fit, estimate: float, gradient: Array) -> Inferred:
+    """Inference by the delta method on a function of the coefficients."""
+    if not fit.estimate.basis.estimable(gradient[None])[0]:
+        return Inferred()
+    return Inferred.wald(estimate, fit.estimate.std_errors(gradient[None])[0], fit.about.confidence, fit.estimate.t_df)

@@ -1,0 +1,47 @@
+"""The one safeguarded routine behind every fit, refit, profile and bootstrap."""
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.errors import FitError
+from reportgen.model.basis import null_space
+from reportgen.model.likelihood import Likelihood, Point
+
+EXACT = 1e-16  # squared distance from the maximum, in standard errors
+FOR_VALUE = 1e-7  # enough when only the maximum's height is wanted
+_MOST_STEPS = 500
+
+
+def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, tolerance: float = EXACT) -> Point:
+    """Newton's method with step halving. `held` @ weights stays as it is at the start.
+
+    Where the maximum is at infinity, the value still converges to its supremum.
+    """
+    free = None if held is None else null_space(held)
+    point, before = likelihood.at(start), np.inf
+    for _ in range(_MOST_STEPS):
+        if not np.isfinite(point.value):
+            break
+        step = _newton_step(point, free)
+        gain = float(point.gradient @ step)
+        if gain < tolerance or before <= gain < 1e-9:  # there, or as near as rounding allows
+            return point._replace(weights=point.weights + step, value=point.value + gain / 2)
+        before = gain
+        floor = point.value - 1e-13 * (abs(point.value) + 1)
+        for _ in range(100):
+            if (trial := likelihood.at(point.weights + step)).value >= floor:
+                point = trial
+                break
+            step = step / 2
+        else:
+            break
+    raise FitError("The fit did not converge. Look for extreme values among the predictors, or try fewer terms.")
+
+
+def _newton_step(point: Point, free: Array | None) -> Array:
+    gradient, curvature = point.gradient, point.curvature
+    if free is not None:
+        gradient, curvature = gradient @ free, free.T @ curvature @ free
+    ridge = 1e-15 * np.trace(curvature) + 1e-20  # the curvature vanishes along a direction of separation
+    step = np.linalg.solve(curvature + ridge * np.eye(len(gradient)), gradient)
+    return step if free is None else free @ step
