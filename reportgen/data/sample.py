@@ -131,5 +131,9 @@ class Account(Record):
     missing: dict[str, int]  # for each column, among the rows that met the conditions
     rows_used: int
 
+    @property
+    def incomplete(self) -> int:
+        return sum(removal.rows for removal in self.removed if removal.reason == "missing")
+
     def without(self, removal: Removal) -> "Account":
         return self.model_copy(update={"removed": [*self.removed, removal], "rows_used": self.rows_used - removal.rows})

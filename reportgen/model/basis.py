@@ -20,6 +20,10 @@ class Vectors:
     def __getitem__(self, rows: slice | Array) -> Array:
         return self.parts[0][:, rows] if len(self.parts) == 1 else np.vstack([part[:, rows] for part in self.parts])
 
+    def sums_by(self, group: Array, weights: Array) -> Array:
+        """Each vector's weighted sum in each group of rows."""
+        return np.array([np.bincount(group, vector * weights) for part in self.parts for vector in part])
+
     @property
     def count(self) -> int:
         return sum(map(len, self.parts))

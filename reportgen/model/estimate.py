@@ -91,9 +91,7 @@ class Estimate:
         own = self.likelihood
         if not self.inference.grouped or self.df_residual < 1 or self.separated is not None:
             raise NotApplicable("Dispersion can be estimated only from more groups than coefficients, unseparated.")
-        eta = own.eta(self.top.weights)
-        expected = own.trials * own.link.probability(eta)
-        return float(((own.events - expected) ** 2 / (expected * own.link.complement(eta))).sum() / self.df_residual)
+        return own.link.pearson(own.eta(self.top.weights), own.events, own.trials) / self.df_residual
 
     def covariance_under(self, errors: Errors) -> Array:
         """Of the weights."""

@@ -50,6 +50,10 @@ class Link:
         """The expected information in one trial."""
         return np.multiply(*self.hazards(eta))
 
+    def pearson(self, eta: Array, events: Array, trials: Array) -> float:
+        expected = trials * self.probability(eta)
+        return float(((events - expected) ** 2 / (expected * self.complement(eta))).sum())
+
     def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
         inside = np.clip(eta, *self.bounds)
         p, q, density, others = self.probability(inside), self.complement(inside), self.density(inside), trials - events

@@ -19,7 +19,7 @@ def sandwich(
         names, cluster = np.unique(clusters, return_inverse=True)
         if len(names) < 2:
             raise NotApplicable("Clustered standard errors need at least two clusters.")
-        sums = np.array([np.bincount(cluster, vector * scores) for part in likelihood.vectors.parts for vector in part])
+        sums = likelihood.vectors.sums_by(cluster, scores)
         return bread @ (sums @ sums.T) @ bread * len(names) / (len(names) - 1)
     # A pattern's cases have one of two scores, so their squares follow from its counts.
     squares = scores**2 if grouped else events * up**2 + (trials - events) * down**2

@@ -48,6 +48,14 @@ def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
         raise InputError(f"The values of {name!r} must be {expected}, not {list(values)}.") from None
 
 
+def is_beyond(fit: Fit, name: str, values: Sequence[Value]) -> bool:
+    """Whether any of the values lies outside the data's range."""
+    seen, asked = fit.column(name), column_of(fit, name, values)
+    if isinstance(seen, Categorical) or isinstance(asked, Categorical):
+        return False
+    return bool(asked.min() < seen.min() or asked.max() > seen.max())
+
+
 def _number(value: Value, kind: str) -> float:
     if isinstance(value, str) and kind in ("date", "time"):
         return datetime.fromisoformat(value).replace(tzinfo=UTC).timestamp() / (86400 if kind == "date" else 1)

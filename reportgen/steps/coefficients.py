@@ -1,0 +1,179 @@
+import math
+import re
+
+import numpy as np
+
+from reportgen.document.blocks import Block, Bullets, Equation, Paragraph, Row, Section, Table, Text
+from reportgen.document.numbers import latex
+from reportgen.document.words import counted, listed, sentence
+from reportgen.model.effects import Effect, effects_of
+from reportgen.model.fit import Fit
+from reportgen.model.inference import Inferred, Test
+from reportgen.steps.shared import effects as show
+from reportgen.steps.shared import estimability, references
+from reportgen.steps.step import Method, Page, Result, Step
+
+_MOST_IN_EQUATION = 20
+_MOST_HEADLINES = 4
+_LEFT_SIDES = {
+    "logit": r"\log\left(\frac{\hat{p}}{1 - \hat{p}}\right)",
+    "probit": r"\Phi^{-1}(\hat{p})",
+    "cloglog": r"\log(-\log(1 - \hat{p}))",
+}
+
+
+class Coefficient(Inferred):
+    term: str
+
+
+class CoefficientsResult(Result):
+    terms: list[Coefficient]
+    effects: list[Effect]
+    offsets: list[str]
+    cases: int
+    events: int
+
+
+class Coefficients(Step[CoefficientsResult]):
+    """Odds ratios with a forest plot, each effect in words, the fitted equation and the coefficient table."""
+
+    name = "coefficients"
+    heading = "Effects"
+    result = CoefficientsResult
+    diagnostic = "separation"
+    codes = estimability.CODES
+    in_r = "`summary(glm)`, `confint`, `gtsummary::tbl_regression`"
+    in_sas = "`MODEL / CLPARM=PL CLODDS=PL`, `UNITS`"
+
+    def run(self, fit: Fit) -> CoefficientsResult:
+        inferred = zip(fit.design.names, fit.infer(np.eye(len(fit.design.names))), strict=True)
+        return CoefficientsResult(
+            terms=[Coefficient(term=name, **each.as_fields()) for name, each in inferred],
+            effects=fit.shared(effects_of),
+            offsets=[str(node.children[0]) for node in fit.formula.offsets],
+            cases=fit.sample.cases,
+            events=fit.sample.total_events,
+            findings=estimability.estimability(fit),
+        )
+
+    def present(self, result: CoefficientsResult, page: Page) -> list[Block]:
+        details = [*_equation(result, page), _coefficient_table(result, page), *_worked(result, page)]
+        model = Section("The fitted model", details, folded=len(result.terms) > _MOST_IN_EQUATION)
+        if not result.effects:
+            return [model]
+        words = Bullets([show.sentences(effect, page) for effect in result.effects])
+        caution = Paragraph("These are associations. Whether they are causes depends on the study's design.", True)
+        in_words = Section("In words", [words, caution], folded=len(result.effects) > 8)
+        return [_effects_table(result, page), in_words, model]
+
+    def headlines(self, result: CoefficientsResult, page: Page) -> list[Text]:
+        def smallest_p(effect: Effect) -> float:
+            p_values = [effect.test.p_value] if effect.test else [row.agreeing_p for row in effect.estimates]
+            return min((p for p in p_values if not math.isnan(p)), default=math.inf)
+
+        effects, alpha = [effect for effect in result.effects if not effect.condition], page.about.alpha
+        if len(effects) <= 2:
+            return [show.sentences(effect, page) for effect in effects]
+        clear = sorted((effect for effect in effects if smallest_p(effect) < alpha), key=smallest_p)
+        rest = {
+            "Also associated": clear[_MOST_HEADLINES:],
+            "No clear evidence for": [effect for effect in effects if alpha <= smallest_p(effect) <= 1],
+            "Not estimable": [effect for effect in effects if smallest_p(effect) > 1],
+        }
+        closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in rest.items() if group]
+        lines = [show.sentences(effect, page, adjustment=False) for effect in clear[:_MOST_HEADLINES]]
+        return [*lines, " ".join([*closing, "Each effect is adjusted for the other predictors."])]
+
+    def methods(self, result: CoefficientsResult, page: Page) -> Method:
+        about = page.about
+        fitting = "Firth's penalised likelihood" if about.method == "firth" else "maximum likelihood"
+        clusters = f", clustered by {about.label(about.cluster)}" if about.cluster else ""
+        cited = [references.FIRTH, references.HEINZE] * (about.method == "firth")
+        cited += [references.VENABLES] * (about.intervals == "profile" and about.method == "ml")
+        cited += {"model": [], "quasi": [references.WEDDERBURN]}.get(about.errors, [references.ZEILEIS])
+        return Method(
+            f"We modelled the probability of {about.event} by {about.kind} ({about.formula}), fitted by {fitting}, "
+            f"and report each {about.effect} with its {page.numbers.level} {about.interval_name} confidence "
+            f"interval{clusters}.",
+            tuple(cited),
+        )
+
+
+def _effects_table(result: CoefficientsResult, page: Page) -> Table:
+    about, rows, drawn = page.about, [], []
+    counts = any(row.cases for effect in result.effects for row in effect.rows)
+    for effect, value, row in show.table_lines(result.effects, page):
+        cells = [show.cell(value, page), show.p_cell(value, page)] if value else ["", ""]
+        if effect.test and not value:
+            cells = ["varies" * (effect.kind == "curve"), page.numbers.p(effect.test.p_value)]
+        rows.append(Row([*row.cells, *[show.events_cell(value)] * counts, *cells], row.indent))
+        drawn.append((show.row_label(effect, value, page) if value else "", value))
+    kinds = {effect.kind for effect in result.effects}
+    notes = [
+        f"{sentence(about.interval_name)} intervals, with the p-values that agree with them.",
+        "Each effect is adjusted for the others." * (len(about.predictors) > 1),
+        "An interaction's rows are ratios of odds ratios." * ("interaction" in kinds and about.ratios),
+        "An effect that varies is tested over all its terms; the step effect_plots draws it." * ("curve" in kinds),
+        f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.",
+    ]
+    caption = f"{'Odds ratios' if about.ratios else f'Effects on the {about.scale} scale'} for {about.event}."
+    header = ["Predictor", *["Events/cases"] * counts, show.column_title(page), "p"]
+    return Table(caption, header, rows, " ".join(filter(None, notes)), forest=show.forest_of(drawn, page))
+
+
+def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
+    about, numbers = page.about, page.numbers
+    profile = about.intervals == "profile"
+    rows = [
+        [
+            term.term,
+            "not estimable" if math.isnan(term.estimate) else numbers.estimate(term.estimate),
+            numbers.estimate(term.std_error),
+            numbers.statistic(term.statistic),
+            numbers.p(term.p_value),
+            numbers.estimate_range(term.conf_low, term.conf_high),
+            *[numbers.p(term.lr_p_value)] * profile,
+        ]
+        for term in result.terms
+    ]
+    header = ["Term", "Estimate", "SE", "t" if about.errors == "quasi" else "z", "Wald p", numbers.ci]
+    note = f"{sentence(about.interval_name)} intervals" + ", which agree with the likelihood-ratio (LR) p" * profile
+    return Table.of(f"Coefficients, on the {about.scale} scale.", header + ["LR p"] * profile, rows, f"{note}.")
+
+
+def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
+    if any(finding.code == "separation" for finding in result.findings):
+        return [Paragraph("Under separation there is no finite equation.")]
+    terms = [term for term in result.terms if not math.isnan(term.estimate)]
+    legend = [f"p̂ is the fitted probability of {page.about.event}"]
+
+    def symbol(name: str) -> str:
+        # Only plain names enter the LaTeX. Any other gets a symbol, and is spelt out as text beneath.
+        if re.fullmatch(r"[A-Za-z0-9 _.,:()\[\]]{1,40}", name):
+            return rf"\text{{{name.replace('_', ' ')}}}"
+        legend.append(f"x{len(legend)} is {name}")
+        return f"x_{{{len(legend) - 1}}}"
+
+    parts = [_LEFT_SIDES[page.about.link] + " ="]
+    for index, term in enumerate(terms[:_MOST_IN_EQUATION]):
+        sign = "{} " * bool(index) + ("-" if term.estimate < 0 else "+" * bool(index))
+        variable = "" if term.term == "Intercept" else rf" \times {symbol(term.term)}"
+        parts.append(f"{sign} {latex(page.numbers.estimate(abs(term.estimate)))}{variable}")
+    parts += [r"{} + \cdots"] * (len(terms) > _MOST_IN_EQUATION) + [f"{{}} + {symbol(name)}" for name in result.offsets]
+    if any(row.term.endswith("]") for effect in result.effects if effect.reference for row in effect.estimates):
+        legend.append("a level in square brackets counts 1 for cases at that level, and 0 for others")
+    return [Equation(parts), Paragraph(f"Here {'; '.join(legend)}.", aside=True)]
+
+
+def _worked(result: CoefficientsResult, page: Page) -> list[Block]:
+    term = next((term for term in result.terms if term.term != "Intercept" and term.std_error > 0), None)
+    if not term or page.about.errors == "quasi":
+        return []
+    estimate, error = (latex(page.numbers.estimate(value)) for value in (term.estimate, term.std_error))
+    return page.worked(
+        f"the coefficient of {term.term} is 0.",
+        "it is not 0.",
+        [r"z^2 = \left(\frac{\hat{\beta}}{\text{SE}}\right)^2", rf"= \left(\frac{{{estimate}}}{{{error}}}\right)^2"],
+        Test.chi_square(term.statistic**2, 1),
+        "This is Wald's test; each row of the table has its own.",
+    )

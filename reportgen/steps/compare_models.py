@@ -1,0 +1,164 @@
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.document.blocks import Block, Paragraph, Table, Text
+from reportgen.document.numbers import count, latex
+from reportgen.errors import NotApplicable
+from reportgen.model.basis import null_space, orthonormal
+from reportgen.model.fit import Fit
+from reportgen.model.inference import Test
+from reportgen.schema import Number, Record
+from reportgen.steps.shared.deviance import criteria_of, deviance_of
+from reportgen.steps.step import Method, Page, Result, Step
+
+_MOST_TERMS = 40
+
+
+class Candidate(Record):
+    name: str
+    formula: str
+    shape: str
+    coefficients: int
+    deviance: Number
+    aic: Number
+    bic: Number
+    estimates: dict[str, tuple[Number, Number]]  # each with its standard error
+
+
+class Comparison(Test):
+    reduced: str
+    full: str
+    test: str = ""
+    reason: str | None = None  # why there is no test
+    aic_change: Number = math.nan  # full less reduced, on the same cases
+
+
+class CompareModelsResult(Result):
+    models: list[Candidate]
+    comparisons: list[Comparison]
+
+
+class CompareModels(Step[CompareModelsResult]):
+    """The models side by side, and each against the one before it: a drop-in-deviance test if they are nested,
+    and otherwise AIC and BIC."""
+
+    name = "compare_models"
+    heading = "The models compared"
+    result = CompareModelsResult
+    in_r = '`anova(reduced, full, test = "LRT")`, `AIC`'
+    in_sas = "Differences of −2 Log L"
+
+    def run(self, fit: Fit) -> CompareModelsResult:
+        fits = [peer for peer in fit.peers if peer.about.name in self.models or not self.models]
+        if len(fits) < 2:
+            raise NotApplicable("There is only one fitted model. Name several under `models`.")
+        comparisons = [_compare(*two) for two in pairwise(fits)]
+        return CompareModelsResult(models=[*map(_candidate, fits)], comparisons=comparisons)
+
+    def present(self, result: CompareModelsResult, page: Page) -> list[Block]:
+        numbers, models = page.numbers, result.models
+
+        def estimate(model: Candidate, term: str) -> str:
+            return "{} ({})".format(*map(numbers.estimate, model.estimates[term])) if term in model.estimates else ""
+
+        terms = list(dict.fromkeys(term for model in models for term in model.estimates))
+        rows = [[term, *(estimate(model, term) for model in models)] for term in terms[:_MOST_TERMS]]
+        rows += [["Observations", *(model.shape for model in models)]]
+        rows += [["Coefficients", *(count(model.coefficients) for model in models)]]
+        for label in "Deviance", "AIC", "BIC":
+            rows.append([label, *(numbers.statistic(getattr(model, label.lower())) for model in models)])
+        note = " ".join(f"{model.name}: {model.formula}." for model in models)
+        note += " Deviance, AIC and BIC are comparable only between models of the same observations."
+        note += f" The first {_MOST_TERMS} coefficients are shown." * (len(terms) > _MOST_TERMS)
+        header = ["", *(model.name for model in models)]
+        blocks: list[Block] = [Table.of("Coefficients (standard errors) and fit of each model.", header, rows, note)]
+        deviances = {model.name: model.deviance for model in models}
+        for each in result.comparisons:
+            null = f"the coefficients that “{each.full}” adds to “{each.reduced}” are all 0"
+            hypotheses = f"The null hypothesis is that {null}; the alternative, that at least one is not. "
+            blocks.append(Paragraph(hypotheses * (not each.reason) + _verdict(each, page)))
+            full, reduced = (latex(numbers.statistic(deviances[each.full] + rise)) for rise in (0, each.statistic))
+            formula = [r"G = D_{\text{reduced}} - D_{\text{full}}", f"= {reduced} - {full}"]
+            formula = formula if each.test == "likelihood-ratio" else [r"\text{statistic}"]
+            blocks += page.worked(f"{null}.", "at least one is not.", formula, each)
+        return blocks
+
+    def headlines(self, result: CompareModelsResult, page: Page) -> list[Text]:
+        return [_verdict(each, page) for each in result.comparisons]
+
+    def methods(self, result: CompareModelsResult, page: Page) -> Method | None:
+        tests = [each.test for each in result.comparisons if each.test]
+        return Method(f"Nested models were compared on the same cases by {tests[0]} tests.") if tests else None
+
+
+def _verdict(each: Comparison, page: Page) -> str:
+    numbers = page.numbers
+    if not each.reason:
+        evidence = each.in_words(numbers, "G" if "likelihood" in each.test else "χ²")
+        fits = "fits better" if each.p_value < numbers.alpha else "does not fit clearly better"
+        return f"The model “{each.full}” {fits} than “{each.reduced}” ({each.test} test, {evidence})."
+    words = f"The models “{each.reduced}” and “{each.full}” {each.reason}, so no test compares them."
+    if abs(each.aic_change) > 1e-6:
+        better = each.full if each.aic_change < 0 else each.reduced
+        words += f" On the same cases, AIC favours “{better}” by {numbers.statistic(abs(each.aic_change))}."
+    return words
+
+
+def _candidate(fit: Fit) -> Candidate:
+    estimate, sample, names = fit.estimate, fit.sample, fit.design.names
+    inferred = zip(names, estimate.infer(np.eye(len(names)), wald=True), strict=True)
+    _, aic, bic = criteria_of(fit)
+    return Candidate(
+        name=fit.about.name,
+        formula=fit.about.formula + f" ({fit.about.link} link)" * (not fit.about.ratios),
+        shape=f"{count(sample.observations)} {'groups' if sample.grouped else 'cases'}",
+        coefficients=estimate.rank,
+        deviance=deviance_of(fit, estimate.log_likelihood),
+        aic=aic,
+        bic=bic,
+        estimates={name: (each.estimate, each.std_error) for name, each in inferred},
+    )
+
+
+def _compare(first: Fit, second: Fit) -> Comparison:
+    reduced, full = sorted([first, second], key=lambda fit: fit.estimate.rank)
+    result = Comparison(reduced=reduced.about.name, full=full.about.name)
+
+    def cases(fit: Fit) -> tuple:
+        return fit.about.outcome.columns[0], fit.about.outcome.event, fit.sample.cases, fit.sample.total_events
+
+    def untested(reason: str) -> Comparison:
+        return result.model_copy(update={"reason": reason})
+
+    if cases(reduced) != cases(full):
+        return untested("have different cases or outcomes")
+    if reduced.about.method != full.about.method:
+        return untested("are fitted by different methods")
+    gain, df = full.estimate.log_likelihood - reduced.estimate.log_likelihood, full.estimate.rank - reduced.estimate.rank
+    if "quasi" not in (full.about.errors, reduced.about.errors):
+        result.aic_change = 2 * (df - gain)
+    if (constraints := _constraints(reduced, full)) is None:
+        return untested("are not nested")
+    if not df:
+        return untested("are the same model")
+    plain = full.about.test_name == "likelihood-ratio"
+    test = Test.chi_square(2 * gain, df) if plain else full.estimate.tests([(constraints, constraints[:0])])[0]
+    if math.isnan(test.p_value):
+        return untested("differ by terms whose covariance is undefined")
+    return result.model_copy(update=test.as_fields() | {"test": full.about.test_name})
+
+
+def _constraints(reduced: Fit, full: Fit) -> Array | None:
+    """The constraints that turn the full model into the reduced one, if any do."""
+    columns, basis = full.sample.columns, full.estimate.basis
+    same_offset = set(reduced.formula.offsets) == set(full.formula.offsets)
+    if reduced.about.link != full.about.link or not same_offset or not set(reduced.formula.variables) <= set(columns):
+        return None
+    matrix = reduced.design.matrix(columns, len(full.sample))[reduced.estimate.basis.kept]
+    joint = basis.extended(matrix, full.sample.trials)
+    if joint.vectors.count > basis.vectors.count:
+        return None
+    return null_space(orthonormal(joint.coordinates[:, len(basis.kept) :].T)).T

@@ -1,0 +1,94 @@
+from reportgen.document.blocks import Block, Figure, Paragraph, Row, Table
+from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
+from reportgen.document.words import listed, sentence
+from reportgen.errors import NotApplicable
+from reportgen.model.effects import Effect, effects_of
+from reportgen.model.fit import Fit
+from reportgen.model.inference import Test
+from reportgen.schema import Record
+from reportgen.steps.shared import effects as show
+from reportgen.steps.step import Method, Page, Result, Step
+
+
+class Pair(Record):
+    term: str
+    crude: Effect
+    adjusted: Effect
+    crude_test: Test
+    adjusted_test: Test
+
+    @property
+    def p_values(self) -> list[float]:
+        """Crude and adjusted. A lone row has the p-value that agrees with its interval."""
+        both = (self.crude, self.crude_test), (self.adjusted, self.adjusted_test)
+        return [own.estimates[0].agreeing_p if len(own.estimates) == 1 else test.p_value for own, test in both]
+
+
+class CrudeAdjustedResult(Result):
+    terms: list[Pair]
+    left_out: list[str]
+
+
+class CrudeAdjusted(Step[CrudeAdjustedResult]):
+    """Each predictor's odds ratio alone and adjusted, on the same rows, with one p-value for each factor."""
+
+    name = "crude_adjusted"
+    heading = "Crude and adjusted effects"
+    result = CrudeAdjustedResult
+    in_r = "`gtsummary::tbl_uvregression`, `tbl_merge`"
+    in_sas = "`PROC LOGISTIC`, once for each predictor"
+
+    def run(self, fit: Fit) -> CrudeAdjustedResult:
+        effects, pairs = fit.shared(effects_of), []
+        for effect in (effect for effect in effects if effect.stands_alone):
+            term = fit.term_named(effect.term)
+            alone = fit.refit([term])
+            tests = {"crude_test": alone.term_tests([term])[0], "adjusted_test": fit.term_tests([term])[0]}
+            pairs.append(Pair(term=effect.term, crude=effects_of(alone)[0], adjusted=effect, **tests))
+        if not pairs:
+            raise NotApplicable("No predictor has an effect that stands alone, outside a curve or an interaction.")
+        return CrudeAdjustedResult(terms=pairs, left_out=[each.label for each in effects if not each.stands_alone])
+
+    def present(self, result: CrudeAdjustedResult, page: Page) -> list[Block]:
+        about, rows, crude_rows, adjusted_rows = page.about, [], [], []
+        for pair in result.terms:
+            lines = zip(show.table_lines([pair.crude], page), show.table_lines([pair.adjusted], page), strict=True)
+            for (_, crude, row), (_, adjusted, _) in lines:
+                cells = [show.events_cell(adjusted)]
+                for value, p_value in zip((crude, adjusted), pair.p_values, strict=True):
+                    cells += [show.cell(value, page) if value else "", "" if row.indent else page.numbers.p(p_value)]
+                rows.append(Row([*row.cells, *cells], row.indent))
+                if crude and adjusted and not adjusted.is_reference:
+                    crude_rows.append((label := show.row_label(pair.adjusted, adjusted, page), crude))
+                    adjusted_rows.append((label, adjusted))
+        header = ["Predictor", "Events/cases", show.column_title(page, "crude"), "p", show.column_title(page, "adjusted"), "p"]
+        note = f"{sentence(about.interval_name)} intervals. A factor of several levels has one {about.test_name} test."
+        note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
+        changed = listed(pair.adjusted.label for pair in result.terms if _changes(pair, about.alpha))
+        words = f"Adjustment changes the conclusion for {changed}." if changed else "Adjustment changes no conclusion."
+        table = Table(f"Each predictor alone, and adjusted for the others, for {about.event}.", header, rows, note)
+        return [Paragraph(f"Both sets of estimates come from the same rows. {words}"), table, *_figure(crude_rows, adjusted_rows, page)]
+
+    def methods(self, result: CrudeAdjustedResult, page: Page) -> Method:
+        return Method("Crude estimates came from one model for each predictor, on the same cases.")
+
+
+def _changes(pair: Pair, alpha: float) -> bool:
+    clear = [p_value < alpha for p_value in pair.p_values]
+    rows = zip(pair.crude.estimates, pair.adjusted.estimates, strict=True)
+    flips = any(one.estimate * two.estimate < 0 and max(one.agreeing_p, two.agreeing_p) < alpha for one, two in rows)
+    return clear[0] != clear[1] or flips
+
+
+def _figure(crude: list, adjusted: list, page: Page) -> list[Block]:
+    forests = {"Crude": show.forest_of(crude, page), "Adjusted": show.forest_of(adjusted, page)}
+    if not (forest := forests["Adjusted"] or forests["Crude"]):
+        return []
+    marks: list[Mark] = [Rule("x", forest.no_effect)]
+    for name, own in forests.items():
+        if own:
+            places, values, low, high = zip(*((at, *ends) for at, ends in enumerate(own.estimates) if ends), strict=True)
+            marks.append(Points(values, places, [f"{name}: {page.numbers.ratio(v)}" for v in values], (), low, high, series=name))
+    alt = f"Forest plot of each predictor's crude and adjusted {page.about.effect}."
+    caption = "Crude and adjusted effects. Pairs that lie close together are little affected by the other predictors."
+    return [Figure(caption, [Panel(forest.axis, Axis("", categories=forest.labels), marks, alt)])]

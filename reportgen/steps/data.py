@@ -1,0 +1,127 @@
+from reportgen.data.sample import Account, Removal
+from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
+from reportgen.document.numbers import count, percent
+from reportgen.document.words import counted, listed
+from reportgen.model.about import About
+from reportgen.model.fit import Fit, Scored
+from reportgen.model.inference import exact_interval
+from reportgen.schema import Record
+from reportgen.steps.shared.variables import group_values
+from reportgen.steps.step import Finding, Method, Page, Result, Step, note, warning
+
+_MOST_GROUPS = 200
+_MANY_MISSING = 0.2
+
+
+class Group(Record):
+    values: list[str]
+    events: int
+    trials: int
+    proportion: float
+
+
+class DataResult(Result, Account):
+    cases: int
+    events: int
+    event_rate: float
+    observations: int
+    group_columns: list[str] = []
+    groups: list[Group] = []
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        return exact_interval(self.events, self.cases, confidence) if field == "event_rate" else None
+
+
+class Data(Step[DataResult]):
+    """What became of every row, and the groups of grouped data. It always runs: first, unless it is placed."""
+
+    name = "data"
+    heading = "Data"
+    result = DataResult
+    needs_fit = False
+    codes = ("missing_rows", "rounded")
+    in_r = "`na.action`, `aggregate`"
+    in_sas = "Number of Observations, Response Profile"
+
+    def run(self, fit: Scored) -> DataResult:
+        sample = fit.sample
+        shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fit) else 0]
+        values = [group_values(fit.about, shown, index) for index in range(len(shown))]
+        return DataResult(
+            **dict(fit.account),
+            cases=sample.cases,
+            events=sample.total_events,
+            event_rate=sample.total_events / sample.cases,
+            observations=sample.observations,
+            group_columns=list(sample.columns) if values else [],
+            groups=Group.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
+            findings=_findings(fit),
+        )
+
+    def present(self, result: DataResult, page: Page) -> list[Block]:
+        about, outcome = page.about, page.about.outcome
+        rows = [Row(["Rows read", count(result.rows_read)])]
+        for removal in result.removed:
+            rows.append(Row([_reason(removal), count(removal.rows)]))
+            if removal.reason == "missing":
+                lacking = [(about.heading(about.label(name)), n) for name, n in result.missing.items() if n]
+                rows += [Row([label, count(n)], indent=True) for label, n in lacking if removal.rows]
+        rows.append(Row([Span("Rows used", "strong"), Span(count(result.rows_used), "strong")]))
+        words = f"The rows used hold {_totals(result, about)}."
+        if outcome.event is not None:
+            others = f" Counted as non-events: {listed(outcome.non_events, most=50)}." * bool(outcome.non_events)
+            words += f" The event is {outcome.columns[0]} = {outcome.event}.{others}"
+        if outcome.form == "frequencies":
+            words += f" Each row stands for the number of cases in {outcome.columns[-1]}."
+        overlap = "A row can lack several values." * (sum(map(bool, result.missing.values())) > 1)
+        blocks: list[Block] = [Paragraph(words), Table("Rows read, removed and used.", ["", "Rows"], rows, overlap)]
+        if result.groups:
+            header = [*map(about.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
+            cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
+            cut = f"The first {len(cells)} of {count(result.observations)}." * (len(cells) < result.observations)
+            groups = Table.of("Events and trials in each group.", header, cells, cut, len(result.group_columns))
+            blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
+        return blocks
+
+    def headlines(self, result: DataResult, page: Page) -> list[Text]:
+        about = page.about
+        predictors, subject = listed(map(about.label, about.predictors)), f"the probability of {about.event}"
+        question = {
+            "fitted": f"This {about.kind} models {subject} from {predictors or 'no predictors'}.",
+            "saved": f"A saved {about.kind} predicts {subject}. It is checked against these data, and not refitted.",
+            "predicted": f"The column {predictors} gives {subject}. It is checked here against what happened.",
+        }[about.origin]
+        left_out = result.rows_read - result.rows_used
+        dropped = f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}" * bool(left_out)
+        return [f"{question} There are {_totals(result, about)}{dropped}."]
+
+    def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
+        rate = percent(result.event_rate)
+        return [("Cases", count(result.cases)), ("Events", count(result.events)), ("Event rate", rate)]
+
+    def methods(self, result: DataResult, page: Page) -> Method:
+        dropped = f", after excluding {counted(result.incomplete, 'row')} with a missing value"
+        return Method(f"The analysis included {_totals(result, page.about)}{dropped * bool(result.incomplete)}.")
+
+
+def _totals(result: DataResult, about: About) -> str:
+    groups = f" in {counted(result.observations, 'group')}" * about.grouped
+    events = f"{counted(result.events, 'event')} ({percent(result.event_rate)})"
+    return f"{counted(result.cases, 'case')}{groups}, with {events}"
+
+
+def _reason(removal: Removal) -> Text:
+    if removal.reason == "where":
+        return ["Removed for not meeting ", Span(removal.detail, "code")]
+    return {
+        "missing": "Removed for a missing value",
+        "no_cases": "Removed for having no trials, or a weight of zero",
+        "min_trials": f"Removed with a group of fewer than {removal.detail} trials",
+    }[removal.reason]
+
+
+def _findings(fit: Scored) -> list[Finding]:
+    share = fit.account.incomplete / (fit.account.incomplete + fit.account.rows_used)
+    bias = f"{percent(share, 0)} of the rows lack a value and are left out. If they differ from the rest, so may results."
+    rounded = note("rounded", "Proportion × trials was rounded to a whole number of events.")
+    return [warning("missing_rows", bias)] * (share > _MANY_MISSING) + [rounded] * fit.about.outcome.rounded

@@ -1,0 +1,60 @@
+from scipy.special import chdtri
+
+from reportgen.document.blocks import Block, Paragraph
+from reportgen.document.numbers import Numbers, fixed
+from reportgen.errors import NotApplicable
+from reportgen.model.fit import Fit
+from reportgen.model.inference import Test
+from reportgen.steps.shared.deviance import FEW_TRIALS, share_large_enough
+from reportgen.steps.step import Method, Page, Result, Step, warning
+
+
+class DispersionResult(Result, Test):
+    dispersion: float
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        low, high = (self.statistic / chdtri(self.df, (1 + side * confidence) / 2) for side in (-1, 1))
+        return (float(low), float(high)) if field == "dispersion" else None
+
+
+class Dispersion(Step[DispersionResult]):
+    """Whether groups vary more than binomial sampling allows: Pearson's statistic over its degrees of freedom."""
+
+    name = "dispersion"
+    heading = "Dispersion"
+    result = DispersionResult
+    diagnostic = "dispersion"
+    codes = ("overdispersion",)
+    in_r = "`summary(glm(family = quasibinomial))$dispersion`"
+    in_sas = "`MODEL / SCALE=PEARSON`"
+
+    def run(self, fit: Fit) -> DispersionResult:
+        if not fit.sample.grouped:
+            raise NotApplicable("One case a row cannot show dispersion. For related cases, use clustered errors.")
+        if share_large_enough(fit) < 0.8:
+            raise NotApplicable(f"Its test needs 80% of the groups to have {FEW_TRIALS} or more trials.")
+        dispersion, df = fit.estimate.dispersion, fit.estimate.df_residual
+        test = Test.chi_square(dispersion * df, df)
+        message = (
+            f"The groups vary {fixed(dispersion, 1)} times as much as binomial sampling allows "
+            f"({Numbers().p_equals(test.p_value)}), so the intervals are too narrow. Use `standard_errors: quasi`."
+        )
+        too_high = test.p_value < fit.about.alpha and fit.about.errors == "model"
+        findings = [warning("overdispersion", message, test.p_value)] * too_high
+        return DispersionResult(dispersion=dispersion, findings=findings, **test.as_fields())
+
+    def present(self, result: DispersionResult, page: Page) -> list[Block]:
+        numbers = page.numbers
+        low, high = map(numbers.ratio, result.interval("dispersion", numbers.confidence) or ())
+        verdict = "There is" if result.p_value < numbers.alpha else "There is no clear"
+        words = (
+            f"The dispersion is {numbers.ratio(result.dispersion)} ({numbers.ci} {low} to {high}), where binomial "
+            f"sampling gives 1. {verdict} evidence that it is higher ({result.in_words(numbers)})."
+        )
+        if page.about.errors == "quasi":
+            words += f" The standard errors are multiplied by its square root, {numbers.ratio(result.dispersion**0.5)}."
+        formula = [r"X^2 = \sum \frac{(y - n\hat{p})^2}{n\hat{p}(1 - \hat{p})}"]
+        return [Paragraph(words), *page.worked("the dispersion is 1.", "it is higher.", formula, result)]
+
+    def methods(self, result: DispersionResult, page: Page) -> Method:
+        return Method("Dispersion was estimated as Pearson's statistic over its degrees of freedom.")

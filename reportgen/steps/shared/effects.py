@@ -1,0 +1,120 @@
+"""Effects as a journal prints them: in a table, in a forest plot, and in sentences."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from reportgen.document.blocks import Row, Span, Text
+from reportgen.document.numbers import count, significant
+from reportgen.document.plots import Axis, Forest
+from reportgen.document.words import listed, sentence
+from reportgen.model.effects import Comparison, Effect
+from reportgen.model.inference import Inferred
+from reportgen.steps.step import Page
+
+_MOST_LEVELS_IN_WORDS = 4
+
+
+def shown(value: Inferred, page: Page) -> tuple[float, float, float]:
+    return value.ratios if page.about.ratios else value.triple
+
+
+def cell(value: Inferred, page: Page) -> str:
+    if isinstance(value, Comparison) and value.is_reference:
+        return f"{int(page.about.ratios)} (reference)"
+    numbers = page.numbers
+    return (numbers.ratio_interval if page.about.ratios else numbers.estimate_interval)(*shown(value, page))
+
+
+def p_cell(value: Inferred, page: Page) -> str:
+    return "" if math.isnan(value.agreeing_p) else page.numbers.p(value.agreeing_p)
+
+
+def events_cell(row: Comparison | None) -> str:
+    return f"{count(row.events or 0)}/{count(row.cases)}" if row and row.cases else ""
+
+
+def column_title(page: Page, lead: str = "") -> str:
+    return f"{sentence(f'{lead} {page.about.effect}'.strip())} ({page.numbers.ci})"
+
+
+def forest_of(values: Sequence[tuple[str, Inferred | None]], page: Page) -> Forest | None:
+    forest = Forest(Axis(sentence(page.about.effect), "log" if page.about.ratios else "linear"))
+    for label, value in values:
+        triple = shown(value or Inferred(), page)
+        drawable = all(math.isfinite(end) and (end > 0 or not page.about.ratios) for end in triple)
+        forest.labels.append(label)
+        forest.estimates.append(triple if drawable else None)
+    return forest if any(forest.estimates) else None
+
+
+def effect_label(effect: Effect, page: Page) -> str:
+    per = f", per {effect.per}" if effect.per else ""
+    return page.about.heading(effect.label) + per + (f", where {effect.condition}" if effect.condition else "")
+
+
+def row_label(effect: Effect, row: Comparison, page: Page) -> str:
+    """For a row that stands apart from its variable's."""
+    versus = f" vs {effect.reference}" if effect.reference else ""
+    return effect_label(effect, page) + (f": {row.level}{versus}" if row.level else "")
+
+
+def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect, Comparison | None, Row]]:
+    """Each variable's row, then its levels' rows, indented. A row holds only its label so far."""
+    for effect in effects:
+        label: Text = Span(effect_label(effect, page), "strong")
+        yield effect, effect.rows[0] if effect.kind == "slope" else None, Row([label])
+        if effect.kind != "slope":
+            yield from ((effect, row, Row([row.level or ""], indent=True)) for row in effect.rows)
+
+
+def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
+    """One effect in words, led by its label."""
+    about, test = page.about, effect.test
+    if test and math.isnan(test.p_value):
+        words = "It cannot be tested on these data."
+    elif test:
+        evidence = f"There is {'' if test.p_value < about.alpha else 'no clear '}evidence"
+        p = page.numbers.p_equals(test.p_value)
+        words = f"{evidence} of an interaction, in which the effect of one depends on the value of another ({p})."
+        if effect.kind == "curve":
+            words = (
+                f"{evidence} of an association with the outcome (all its terms together, {p}). "
+                "The model lets its effect vary, so no one number describes it."
+            )
+    elif len(effect.estimates) > _MOST_LEVELS_IN_WORDS:
+        differing = sum(row.agreeing_p < about.alpha for row in effect.estimates)
+        words = (
+            f"Of the {len(effect.estimates)} levels compared with {effect.reference}, {differing} "
+            f"differ{'s' * (differing == 1)} clearly from it, with no allowance for the number of comparisons."
+        )
+    else:
+        words = " ".join(_comparison(effect, row, page) for row in effect.estimates)
+    if effect.condition:
+        words += f" This holds only where {effect.condition}, as the model has an interaction."
+    if effect.adjusted_for and adjustment:
+        words += f" Adjusted for {listed(effect.adjusted_for)}."
+    return [Span(f"{about.heading(effect.label)}.", "strong"), f" {words}"]
+
+
+def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
+    about, numbers = page.about, page.numbers
+
+    def change(joiner: str) -> str:
+        if effect.per:
+            return "for each doubling" if effect.per == "doubling" else f"for each additional {effect.per}"
+        return f"for “{row.level}” {joiner} “{effect.reference}”"
+
+    if math.isnan(row.estimate):
+        return f"The {about.effect} {change('against')} cannot be estimated."
+    value, low, high = map(numbers.ratio if about.ratios else numbers.estimate, shown(row, page))
+    evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
+    if row.agreeing_p >= about.alpha:
+        return f"The {about.effect} {change('against')} is {value}, which is no clear association ({evidence})."
+    direction, ratio = "higher" if row.estimate > 0 else "lower", row.ratios[0]
+    if not about.ratios:
+        size = f"On the {about.scale} scale, the probability of {about.event} is {value.lstrip('−')} {direction}"
+        return f"{size} {change('than for')} ({evidence})."
+    size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than for')}"
+    if not 0.01 < ratio < 1.99:
+        size = f"{value} times as high {change('as for')}"
+    return f"The odds of {about.event} are {size} (odds ratio {value}, {evidence})."

@@ -1,0 +1,41 @@
+"""Findings about coefficients that the data cannot determine."""
+
+import numpy as np
+
+from reportgen.data.sample import Categorical
+from reportgen.document.words import counted, listed
+from reportgen.model.fit import Fit
+from reportgen.steps.step import Finding, note, warning
+
+CODES = ("separation", "aliased", "reference", "few_clusters")
+_FEW_CLUSTERS = 30
+
+
+def estimability(fit: Fit) -> list[Finding]:
+    estimate, encoding, findings = fit.estimate, fit.design.encoding, []
+    names, kept = np.array(fit.design.names), estimate.basis.kept
+    each = np.eye(len(names))
+    if estimate.separated is not None:
+        unbounded = listed(names[np.isnan(estimate.std_errors(each, "model"))])
+        cases = counted(fit.sample.trials[estimate.separated].sum(), "case")
+        message = (
+            f"Separation: the predictors tell the outcome without error in {cases}, so there is no finite estimate "
+            f"for {unbounded}. Use `method: firth` for finite estimates, or merge sparse levels."
+        )
+        findings.append(warning("separation", message))
+    if not kept.all():
+        twins = listed(names[kept & ~estimate.basis.estimable(each)])
+        cause = f"These data cannot tell it apart from {twins}, whose estimate absorbs it" if twins else "It is always 0"
+        findings.append(warning("aliased", f"Aliased, and so not estimable: {listed(names[~kept])}. {cause}."))
+    for node in fit.formula.factors:
+        levels, column = encoding.levels.get(name := str(node), []), fit.sample.columns[node.variables[0]]
+        if len(levels) == 1:
+            findings.append(warning("aliased", f"{name} is always {levels[0]} here, so it has no effect to estimate."))
+        elif node.kind == "name" and isinstance(column, Categorical):
+            usual = column.reference or column.levels[0]
+            message = f"No case here has {name} = {usual}, so the reference level is {levels[0]}."
+            findings += [note("reference", message)] * (usual not in levels)
+    if (clusters := estimate.inference.clusters) is not None and (size := len(np.unique(clusters))) < _FEW_CLUSTERS:
+        message = f"With only {size} clusters, cluster-robust intervals tend to be too narrow."
+        findings.append(warning("few_clusters", message))
+    return findings

@@ -1,0 +1,31 @@
+"""A test of fit as a finding. With many cases a test detects what does not matter, so size is judged too."""
+
+from reportgen.document.numbers import Numbers, significant
+from reportgen.errors import NotApplicable
+from reportgen.model.fit import Fit, Scored
+from reportgen.model.performance import is_trivial, mean_gap
+from reportgen.steps.step import Finding, note, warning
+
+
+def misfit(fit: Scored, code: str, claim: str, p_value: float, advice: str, gap: float | None = None) -> list[Finding]:
+    if not p_value < fit.about.alpha:
+        return []
+    gap = mean_gap(fit.ranking) if gap is None else gap
+    evidence = f"{claim} ({Numbers(fit.about.confidence).p_equals(p_value)})"
+    size = f"on average the probabilities are out by {significant(100 * gap, 2)} percentage points"
+    if is_trivial(gap, fit.ranking):
+        return [note("small_misfit", f"{evidence}, but the misfit is small: {size}.")]
+    return [warning(code, f"{evidence}: {size}. {advice}", p_value)]
+
+
+def require_independence(fit: Scored) -> None:
+    if not fit.about.independent:
+        kind = "clustered" if fit.about.errors == "cluster" else "overdispersed"
+        raise NotApplicable(f"The test assumes independent cases, and the spec says that they are {kind}.")
+
+
+def require_ranking(fit: Scored) -> None:
+    if isinstance(fit, Fit) and (separated := fit.estimate.separated) is not None and separated.all():
+        raise NotApplicable("The predictors separate the outcome completely, so every fitted probability is 0 or 1.")
+    if len(fit.ranking) < 2:
+        raise NotApplicable("Every case has the same probability.")
