@@ -18,10 +18,13 @@ class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     @classmethod
+    def of(cls, *values: Any) -> Self:
+        """From values in the order of the fields."""
+        return cls(**dict(zip(cls.model_fields, values, strict=False)))
+
+    @classmethod
     def from_columns(cls, *columns: Iterable[Any]) -> list[Self]:
-        """One record for each row of the columns, which come in the order of the fields."""
-        names = list(cls.model_fields)
-        return [cls(**dict(zip(names, row, strict=False))) for row in zip(*columns, strict=True)]
+        return [cls.of(*row) for row in zip(*columns, strict=True)]
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         """A field's interval at any level, for checks: None if it has none, and NaN if it cannot be formed here."""

@@ -53,7 +53,14 @@ class Patterns:
         unit = variable.unit or (None if coding else {"date": "day", "time": "second"}.get(field.kind))
         kind = "categorical" if coding and (field.kind != "logical" or variable.levels) else field.kind
         levels = list(coding.levels) if coding else []
-        return VariableInfo(label=variable.label or name, labelled=bool(variable.label), kind=kind, unit=unit, per=variable.per, levels=levels)
+        return VariableInfo(
+            label=variable.label or name,
+            labelled=bool(variable.label),
+            kind=kind,
+            unit=unit,
+            per=variable.per,
+            levels=levels,
+        )
 
     def accounts(self, names: Sequence[str]) -> dict[Segment, Account]:
         """For all the data and for each segment, what became of the rows, and how many lack each named column."""
@@ -151,7 +158,9 @@ class Patterns:
         enough = sample.trials >= layout.min_trials
         removed = [Removal(reason="no_cases", rows=empty)] if (empty := found["empty"].sum()) else []
         if layout.min_trials > 1:
-            removed.append(Removal(reason="min_trials", detail=str(layout.min_trials), rows=found["size"][~enough].sum()))
+            removed.append(
+                Removal(reason="min_trials", detail=str(layout.min_trials), rows=found["size"][~enough].sum())
+            )
         return sample[enough], removed
 
 

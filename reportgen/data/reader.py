@@ -100,7 +100,9 @@ class Reader:
             texts = {name for name in names if stored[name].startswith("ENUM") or stored[name] == "UUID"}
             columns = ", ".join(f"{name}::VARCHAR AS {name}" if name in texts else name for name in names)
             self.merged = not (keep_rows or self.careful) and self._repeats(source, names)
-            rest = f"count(*) AS n FROM {source} GROUP BY ALL" if self.merged else f"1::TINYINT AS n, part FROM {source}"
+            rest = (
+                f"count(*) AS n FROM {source} GROUP BY ALL" if self.merged else f"1::TINYINT AS n, part FROM {source}"
+            )
             self.ask(f"CREATE TABLE raw AS SELECT {columns}, {rest}")
         except duckdb.Error as error:
             if not all(part.traceable for part in self.parts):

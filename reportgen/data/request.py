@@ -28,10 +28,13 @@ class Request:
     folder: Path
     params: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, Variable] = field(default_factory=dict)
+    optional: frozenset[str] = frozenset()  # variables that need not be columns
     frame: Any = None  # in place of the source that `options` names
     named: Mapping[str, Key] = field(default_factory=dict)  # each column in use, and where the spec names it
     labels: frozenset[str] = frozenset()  # those used as categories
     outcomes: frozenset[str] = frozenset()
     computed: Mapping[str, str] = field(default_factory=dict)  # SQL for the expressions on a formula's left
     everything: bool = False  # read the columns that are not named, too
+    carried: bool = False  # copy the columns that are not named, without typing them
     keep_rows: bool = False  # identical rows must not be merged as they are read
+    tolerant: bool = False  # a column that cannot be typed is noted, and left as text

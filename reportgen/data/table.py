@@ -56,6 +56,7 @@ class Table:
         self.derived = {name: parse(text, "data", "derive", name) for name, text in options.derive.items()}
         self.derived |= {name: parse(text, "formula", "formula") for name, text in request.computed.items()}
         self.conditions = [parse(text, "data", "where", index) for index, text in enumerate(options.where)]
+        self.problems: dict[str, str] = {}
         self._fields: dict[str, Field] = {}
         self._derived_fields: dict[str, Field] = {}
         self._query = self._read()
@@ -73,6 +74,9 @@ class Table:
         found = Header(derived).positions(name)
         exact = name in self._fields and name not in derived and name in self.reader.header.names
         return self._derived_fields[derived[found[0]]] if found and not exact else self._fields[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields or bool(Header(list(self._derived_fields)).positions(name))
 
     @property
     def names(self) -> list[str]:
@@ -122,7 +126,8 @@ class Table:
         named = self._source_columns()
         reader.open(list(named))
         header = reader.header
-        if request.everything or not named:
+        in_use = set(named)
+        if request.everything or request.carried or not named:
             taken = {position for name in named for position in header.positions(name)}
             named |= {name: () for position, name in enumerate(header.names) if name and position not in taken}
         self._check_variables()
@@ -133,14 +138,18 @@ class Table:
         firsts = [list(named).index(names[0]) for names in spellings.values()]
         over_rows = any(expression.over_rows for expression in [*self.derived.values(), *self.conditions])
         stored_as = reader.copy([[own[index] for index in firsts] for own in positions], request.keep_rows or over_rows)
+        self.source_columns = {header.names[at]: sql for at, sql in sorted(zip(spellings, stored_as, strict=True))}
+        if request.carried:
+            spellings = {position: names for position, names in spellings.items() if names[0] in in_use}
         columns = [
             self._cells(names, position, sql, stored_as[sql])
-            for (position, names), sql in zip(spellings.items(), stored_as, strict=True)
+            for (position, names), sql in zip(spellings.items(), stored_as, strict=False)
         ]
         selected = []
-        typed = types.infer(columns, any(part.semicolons for part in reader.parts))
+        semicolons = any(part.semicolons for part in reader.parts)
+        typed = types.infer(columns, semicolons, self.problems if request.tolerant else None)
         for cells, (sql, kind), (position, names) in zip(columns, typed, spellings.items(), strict=True):
-            selected.append(f"{_labelled(sql, kind, cells.variable)} AS {cells.sql}")
+            selected.append(f"{_labelled(sql, kind, cells.variable)} AS {cells.sql}, ")
             variable = cells.variable
             if kind == "numeric" and (known := reader.parts[0].value_labels.get(header.names[position])):
                 values = self.ask(f"SELECT DISTINCT printf('%.15g', {sql}) FROM raw LIMIT {len(known) + 2}")
@@ -148,15 +157,17 @@ class Table:
                     levels = known | variable.levels
                     variable = variable.over(Variable(type="categorical")).model_copy(update={"levels": levels})
             self._fields |= {name: Field(name, cells.sql, kind, variable) for name in names}
-        self.ask(f"CREATE TABLE read AS SELECT {', '.join(selected)}, n AS _n, (rowid + 1)::UINTEGER AS _row FROM raw")
+        self.ask(f"CREATE TABLE read AS SELECT {''.join(selected)}n AS _n, (rowid + 1)::UINTEGER AS _row FROM raw")
         return "FROM read"
 
     def _check_variables(self) -> None:
         known = Header([*self.reader.header.names, *self.derived])
         problems = [
-            Problem(f"`variables` names {name!r}, which is not a column. {suggest(name, known.names)}", key)
+            Problem(
+                f"`variables` names {name!r}, which is not a column. {suggest(name, known.names)}", ("variables", name)
+            )
             for name in self.request.variables
-            if not known.positions(name) and (key := ("variables", name))
+            if not known.positions(name) and name not in self.request.optional
         ]
         if problems:
             self.reader.locate(self._source_columns(), list(self.derived))

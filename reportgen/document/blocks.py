@@ -1,19 +1,27 @@
 """The blocks of a document. A plain string is always literal text, in every format."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from reportgen.document.plots import Forest, Panel
 
+_DECIMAL = re.compile(r"[−<>]?\d+\.(\d+)")
+_FIGURE_SPACE = "\u2007"
+
 
 @dataclass(frozen=True)
 class Span:
-    """Text with a style. The text of `math` is LaTeX, and never a user's."""
-
     text: str
-    style: Literal["strong", "emphasis", "code", "math", "link", "pass", "inconclusive", "fail"]
-    target: str = ""
+    style: Literal["strong", "emphasis", "code", "link", "pass", "inconclusive", "fail"]
+    target: str = ""  # one that ends in OTHER_PAGE is another page of the report, in the same format
+
+    def address(self, suffix: str) -> str:
+        return self.target.replace(OTHER_PAGE, f".{suffix}")
+
+
+OTHER_PAGE = ".{format}"
 
 
 Text = str | Span | Sequence[str | Span]
@@ -44,7 +52,15 @@ class Bullets:
 @dataclass
 class Equation:
     kind: ClassVar = "equation"
-    parts: list[str]  # LaTeX; a line may break between parts
+    parts: list[str]  # LaTeX, never a user's own; a line may break between parts
+
+    def lines(self) -> list[str]:
+        """For formats that cannot wrap an equation themselves."""
+        lines = [""]
+        for part in self.parts:
+            lines += [""] * (len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + part)) > 56 and bool(lines[-1]))
+            lines[-1] += f" {part}"
+        return [line.strip() for line in lines]
 
 
 @dataclass
@@ -92,6 +108,20 @@ class Table:
     ) -> "Table":
         return cls(caption, header, [Row(cells) for cells in rows], note, text_columns)
 
+    def aligned(self) -> list[Row]:
+        """The rows, with figure spaces after plain numbers so that their decimal points line up."""
+        columns = [list(column) for column in zip(*(row.cells for row in self.rows), strict=True)]
+        for cells in columns[self.text_columns :]:
+            places = {
+                i: len(m[1])
+                for i, cell in enumerate(cells)
+                if isinstance(cell, str) and (m := _DECIMAL.fullmatch(cell))
+            }
+            most = max(places.values(), default=0)
+            for index in (index for index, own in places.items() if own < most):
+                cells[index] = f"{cells[index]}{_FIGURE_SPACE * (most - places[index])}"
+        return [Row(cells, row.indent) for row, cells in zip(self.rows, zip(*columns, strict=True), strict=True)]
+
 
 @dataclass
 class Figure:
@@ -129,7 +159,6 @@ class Document:
     logo: str = ""  # a data URI
     accent: str = ""
     back: Span | None = None  # from a segment's page to the index
-    generator: str = field(default="reportgen")
 
     def __post_init__(self) -> None:
         blocks = list(walk(self.sections))

@@ -1,7 +1,7 @@
 """A plot as data: axes, and the points, lines, bands and rules between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Values = Sequence[float]
@@ -81,9 +81,18 @@ class Forest:
     def no_effect(self) -> float:
         return 1 if self.axis.scale == "log" else 0
 
+    @property
+    def bounded_axis(self) -> Axis:
+        """One very wide interval must not squeeze the rest, so it runs off the edge."""
+        values, lows, highs = zip(*filter(None, self.estimates), strict=True)
+        low, high = max(min(lows), min(1, *values) / 30), min(max(highs), max(1, *values) * 30)
+        is_cut = self.axis.scale == "log" and (low, high) != (min(lows), max(highs))
+        return replace(self.axis, limits=(min(low, 1) / 1.1, max(high, 1) * 1.1)) if is_cut else self.axis
+
     def panel(self) -> Panel:
         drawn = [(label, *estimate) for label, estimate in zip(self.labels, self.estimates, strict=True) if estimate]
         labels, values, low, high = zip(*drawn, strict=True)
-        panel = estimates_panel(labels, self.axis, values, low, high, f"Forest plot: {self.axis.label}, for each row.")
+        alt = f"Forest plot of each row's {self.axis.label.lower()}, with its interval."
+        panel = estimates_panel(labels, self.bounded_axis, values, low, high, alt)
         panel.marks.insert(0, Rule("x", self.no_effect))
         return panel

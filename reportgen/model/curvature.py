@@ -45,7 +45,9 @@ def spline_columns(fit: Fit, node: Node) -> Array | None:
         knots = curves.quantile_knots(tally, 2, low, high)
     except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
         knots = np.quantile(tally.values, [1 / 3, 2 / 3])
-    return np.ascontiguousarray(curves.apply("ns", x, {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}))
+    return np.ascontiguousarray(
+        curves.apply("ns", x, {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]})
+    )
 
 
 def curvature_of(fit: Fit) -> list[Curvature]:

@@ -132,7 +132,9 @@ class Estimate:
         known = np.flatnonzero(spreads > 0)
         if self.inference.profile and not wald and len(known):
             rows = contrasts[known] @ self.to_coefficients
-            bounds = profile.upper_bounds(self.likelihood, self.top, np.vstack([-rows, rows]), critical_value(confidence))
+            bounds = profile.upper_bounds(
+                self.likelihood, self.top, np.vstack([-rows, rows]), critical_value(confidence)
+            )
             drops = self._drops([orthonormal(row[None]) for row in rows], limiting=True)
             for index, low, high, drop in zip(known, *bounds.reshape(2, -1), drops, strict=True):
                 results[index].conf_low, results[index].conf_high = float(-low), float(high)

@@ -13,7 +13,7 @@ from reportgen.model.about import About
 from reportgen.model.basis import Basis
 from reportgen.model.design import Design
 from reportgen.model.estimate import Estimate, Inference
-from reportgen.model.formula import Formula, Term, term_name
+from reportgen.model.formula import Term, term_name
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.likelihood import Likelihood
 from reportgen.model.links import Link, link_named
@@ -59,11 +59,10 @@ class Scored:
 
 
 class Fit(Scored):
-    def __init__(self, about: About, sample: Sample, account: Account, formula: Formula) -> None:
+    def __init__(self, about: About, sample: Sample, account: Account, design: Design) -> None:
         super().__init__(about, sample, account)
-        self.formula = formula
+        self.design, self.formula = design, design.formula
         self.peers: Sequence[Fit] = []  # all the models of the same data
-        self.design = Design.learn(formula, sample)
         basis = Basis.of(self.design.matrix(sample.columns, len(sample)), sample.trials)
         if not basis.vectors.count:
             raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
@@ -76,7 +75,8 @@ class Fit(Scored):
 
     def refit(self, terms: Sequence[Term] | None = None, sample: Sample | None = None, **settings: Any) -> "Fit":
         formula = self.formula if terms is None else replace(self.formula, terms=list(terms), intercept=True)
-        return Fit(self.about.model_copy(update=settings), sample or self.sample, self.account, formula)
+        sample = sample or self.sample
+        return Fit(self.about.model_copy(update=settings), sample, self.account, Design.learn(formula, sample))
 
     @property
     def link(self) -> Link:

@@ -100,7 +100,9 @@ def _unwrapped(node: Node) -> Node:
 
 def _sql(node: Node) -> str:
     node = _unwrapped(node)
-    signs = {"==": "=", "&": "AND", "|": "OR", "!": "NOT"} | {sign: sign for sign in "+ - * / < > <= >= !=".split()}
+    signs = {"==": "=", "&": "AND", "|": "OR", "!": "NOT"} | {
+        sign: sign for sign in ["+", "-", "*", "/", "<", ">", "<=", ">=", "!="]
+    }
     if node.kind == "operator" and node.value in signs:
         sign, parts = signs[node.value], [_sql(child) for child in node.children]
         return f"({sign} {parts[0]})" if len(parts) == 1 else f"({f' {sign} '.join(parts)})"

@@ -23,7 +23,9 @@ def drops(likelihood: Likelihood, top: Point, constraints: Sequence[Array], regu
         return np.array([_drop(likelihood, top, rows, start - (rows @ start) @ rows) for rows in constraints])
     covariance = np.linalg.inv(top.curvature)
     moves = [np.linalg.solve(rows @ covariance @ rows.T, rows @ covariance) for rows in constraints]
-    weights = np.array([top.weights - (rows @ top.weights) @ move for rows, move in zip(constraints, moves, strict=True)])
+    weights = np.array(
+        [top.weights - (rows @ top.weights) @ move for rows, move in zip(constraints, moves, strict=True)]
+    )
     starts, found, before = weights.copy(), np.full(len(constraints), np.nan), np.full(len(constraints), np.inf)
     active = np.arange(0 if likelihood.firth else len(constraints))
     for _ in range(_MOST_PASSES):

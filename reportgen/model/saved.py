@@ -51,8 +51,10 @@ class Performance(Record):
 class SavedModel(Record):
     format: Literal[1] = 1
     about: About
+    event: str | None = None  # as the spec gave it
     dot: list[str] = []  # what the formula's dot stood for
     derive: dict[str, str] = {}
+    outcome_only: list[str] = []  # the derived columns that no predictor needs
     variables: dict[str, dict] = {}  # how the spec said to read each column
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
     covariance: list[list[Number]]
@@ -92,6 +94,10 @@ class SavedModel(Record):
     @property
     def reading(self) -> dict[str, Variable]:
         return {name: Variable.model_validate(settings) for name, settings in self.variables.items()}
+
+    def for_predictors(self) -> "SavedModel":
+        """Without what only the outcome needs, which data to be scored do not have yet."""
+        return self.model_copy(update={"derive": {k: v for k, v in self.derive.items() if k not in self.outcome_only}})
 
     def eta(self, columns: Columns, size: int) -> Array:
         return self.design.linear_predictor(columns, size, np.array(list(self.coefficients.values())))

@@ -23,9 +23,22 @@ FUNCTIONS: dict[str, list[str]] = {
     "bs": ["df", "knots", "degree", "Boundary.knots"],
 }
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": np.divide, "^": np.power},
-    **{"%%": np.mod, "%/%": np.floor_divide, "&": np.logical_and, "|": np.logical_or, "%in%": np.isin},
-    **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+    "&": np.logical_and,
+    "|": np.logical_or,
+    "%in%": np.isin,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
 }
 
 

@@ -31,11 +31,11 @@ from reportgen.steps.robustness import Robustness
 from reportgen.steps.score_test import ScoreTest
 from reportgen.steps.sparse_fit import SparseFit
 from reportgen.steps.stability import Stability
+from reportgen.steps.step import Step
 from reportgen.steps.subgroups import Subgroups
 from reportgen.steps.table_one import TableOne
 from reportgen.steps.validation import Validation
 from reportgen.steps.wald_test import WaldTest
-from reportgen.steps.step import Step
 
 _ALL: list[type[Step]] = [
     Data,

@@ -53,7 +53,9 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
         names = [*self.variables, *self.at] or [name for name in fit.formula.predictors if levels_of(fit, name)]
         if not names:
             raise NotApplicable("No predictor has levels. For a number, name the values to compare under `at`.")
-        return AdjustedRisksResult(variables=[self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)])
+        return AdjustedRisksResult(
+            variables=[self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)]
+        )
 
     def _risks(self, fit: Fit, name: str) -> Risks:
         if not (levels := self.at.get(name) or levels_of(fit, name)):
@@ -61,9 +63,13 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
         averages, rows = [risk_at(fit, name, level) for level in levels], []
         base, base_gradient = averages[0]
         for level, (risk, gradient) in zip(levels, averages, strict=True):
-            odds = delta(fit, logit(risk), gradient / (risk * (1 - risk)))  # on this scale, the interval stays in 0 to 1
+            odds = delta(
+                fit, logit(risk), gradient / (risk * (1 - risk))
+            )  # on this scale, the interval stays in 0 to 1
             value, low, high = expit(odds.triple)
-            row = Risk(level=level, risk=value, std_error=odds.std_error * risk * (1 - risk), conf_low=low, conf_high=high)
+            row = Risk(
+                level=level, risk=value, std_error=odds.std_error * risk * (1 - risk), conf_low=low, conf_high=high
+            )
             if rows:
                 row.difference = delta(fit, risk - base, gradient - base_gradient)
                 row.log_ratio = delta(fit, math.log(risk / base), gradient / risk - base_gradient / base)

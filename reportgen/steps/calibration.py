@@ -71,7 +71,9 @@ class Calibration(Step[CalibrationResult]):
         intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(ranking)
         bins = ranking.pooled(ranking.bins(10))
         ends = wilson_interval(bins.events, bins.trials, fit.about.confidence)
-        findings = [note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")] * bool(certain)
+        findings = [note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")] * bool(
+            certain
+        )
         if not isinstance(fit, Fit) and fit.about.independent:
             p_values = intercept.p_value, Inferred.wald(slope.estimate - 1, slope.std_error, 0.95).p_value
             p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)

@@ -9,6 +9,7 @@ from reportgen.document.words import counted, listed, sentence
 from reportgen.model.effects import Effect, effects_of
 from reportgen.model.fit import Fit
 from reportgen.model.inference import Inferred, Test
+from reportgen.schema import Number, Record
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared import estimability, references
 from reportgen.steps.step import Method, Page, Result, Step
@@ -26,8 +27,24 @@ class Coefficient(Inferred):
     term: str
 
 
+class OddsRatio(Record):
+    """For the change that its effect names."""
+
+    term: str
+    estimate: Number
+    conf_low: Number
+    conf_high: Number
+    p_value: Number  # the one that agrees with the interval
+    log_std_error: Number
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        logarithm = Inferred(estimate=math.log(self.estimate or math.nan), std_error=self.log_std_error)
+        return logarithm.interval("odds_ratio", confidence) if field == "estimate" else None
+
+
 class CoefficientsResult(Result):
     terms: list[Coefficient]
+    odds_ratios: list[OddsRatio]
     effects: list[Effect]
     offsets: list[str]
     cases: int
@@ -47,7 +64,9 @@ class Coefficients(Step[CoefficientsResult]):
 
     def run(self, fit: Fit) -> CoefficientsResult:
         inferred = zip(fit.design.names, fit.infer(np.eye(len(fit.design.names))), strict=True)
+        rows = [row for effect in fit.shared(effects_of) for row in effect.estimates if fit.about.ratios]
         return CoefficientsResult(
+            odds_ratios=[OddsRatio.of(row.term, *row.ratios, row.agreeing_p, row.std_error) for row in rows],
             terms=[Coefficient(term=name, **each.as_fields()) for name, each in inferred],
             effects=fit.shared(effects_of),
             offsets=[str(node.children[0]) for node in fit.formula.offsets],

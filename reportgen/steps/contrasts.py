@@ -46,12 +46,16 @@ class Contrasts(Step[ContrastsResult]):
             raise NotApplicable(f"{name} is in an interaction, so its levels differ by no one amount. Try `subgroups`.")
         rows, pairs = rows_at(fit, {name: levels}, len(levels))[0], list(combinations(range(len(levels)), 2))
         contrasts = np.array([rows[later] - rows[earlier] for earlier, later in pairs])
-        found = zip(pairs, fit.estimate.infer(contrasts, wald=True), fit.estimate.basis.estimable(contrasts), strict=True)
+        found = zip(
+            pairs, fit.estimate.infer(contrasts, wald=True), fit.estimate.basis.estimable(contrasts), strict=True
+        )
         critical, results = self._critical(fit, len(levels)), []
         for (earlier, later), value, estimable in found:
             row = Comparison(term=f"{levels[later]} vs {levels[earlier]}")
             if estimable and not math.isnan(value.estimate):
-                value.conf_low, value.conf_high = (value.estimate + side * critical * value.std_error for side in (-1, 1))
+                value.conf_low, value.conf_high = (
+                    value.estimate + side * critical * value.std_error for side in (-1, 1)
+                )
                 value.p_value = self._p_value(fit, value, len(levels))
                 row.fill(value, fit.about.ratios)
             results.append(row)
@@ -61,7 +65,9 @@ class Contrasts(Step[ContrastsResult]):
         from scipy.stats import studentized_range
 
         if self.adjust == "tukey":
-            return float(studentized_range.ppf(fit.about.confidence, levels, fit.estimate.t_df or np.inf) / math.sqrt(2))
+            return float(
+                studentized_range.ppf(fit.about.confidence, levels, fit.estimate.t_df or np.inf) / math.sqrt(2)
+            )
         return critical_value(1 - fit.about.alpha / self._tests(levels), fit.estimate.t_df)
 
     def _p_value(self, fit: Fit, value: Inferred, levels: int) -> float:
@@ -86,4 +92,6 @@ class Contrasts(Step[ContrastsResult]):
         return [Paragraph(f"With {correction}, {words}."), table]
 
     def methods(self, result: ContrastsResult, page: Page) -> Method:
-        return Method(f"Levels of {page.about.label(self.variable)} were compared in pairs, with {_CORRECTIONS[self.adjust]}.")
+        return Method(
+            f"Levels of {page.about.label(self.variable)} were compared in pairs, with {_CORRECTIONS[self.adjust]}."
+        )

@@ -122,6 +122,8 @@ def _reason(removal: Removal) -> Text:
 
 def _findings(fit: Scored) -> list[Finding]:
     share = fit.account.incomplete / (fit.account.incomplete + fit.account.rows_used)
-    bias = f"{percent(share, 0)} of the rows lack a value and are left out. If they differ from the rest, so may results."
+    bias = (
+        f"{percent(share, 0)} of the rows lack a value and are left out. If they differ from the rest, so may results."
+    )
     rounded = note("rounded", "Proportion × trials was rounded to a whole number of events.")
     return [warning("missing_rows", bias)] * (share > _MANY_MISSING) + [rounded] * fit.about.outcome.rounded

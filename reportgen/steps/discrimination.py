@@ -120,11 +120,17 @@ class Discrimination(Step[DiscriminationResult]):
             _curve(result.roc, "1 − specificity", "Sensitivity", f"ROC curve: its area is {statistic(result.auc)}."),
             _curve(gains, "Share of cases, highest risk first", "Share of events", f"Gains: {held}."),
         ]
-        caption = "How well the probabilities rank the cases. A good model bows to the top left; the diagonal is chance."
+        caption = (
+            "How well the probabilities rank the cases. A good model bows to the top left; the diagonal is chance."
+        )
         blocks: list[Block] = [Paragraph(words), Figure(caption, panels)]
         if result.thresholds:
-            rows = [[short(each.threshold), *(_rate(each, rate, page) for rate in _RATES)] for each in result.thresholds]
-            note = f"PPV and NPV are the positive and negative predictive values. Wilson {page.numbers.level} intervals."
+            rows = [
+                [short(each.threshold), *(_rate(each, rate, page) for rate in _RATES)] for each in result.thresholds
+            ]
+            note = (
+                f"PPV and NPV are the positive and negative predictive values. Wilson {page.numbers.level} intervals."
+            )
             caption = "Accuracy when a probability at or above the threshold is called an event."
             blocks.append(Table.of(caption, ["Threshold", *_RATES.values()], rows, note))
         rows = [[percent(g.share_of_cases), percent(g.share_of_events), fixed(g.lift, 2)] for g in result.gains]

@@ -49,9 +49,15 @@ class EffectPlots(Step[EffectPlotsResult]):
 
     def _plot(self, fit: Fit, name: str) -> Plot:
         levels = levels_of(fit, name) or []
-        x = np.arange(len(levels)) if levels else np.linspace(*fit.shared(tally_of, name).values[[0, -1]], POINTS_ON_CURVE)
+        x = (
+            np.arange(len(levels))
+            if levels
+            else np.linspace(*fit.shared(tally_of, name).values[[0, -1]], POINTS_ON_CURVE)
+        )
         together = [[each for node in term for each in node.variables] for term in fit.formula.terms]
-        partners = [fit.predictor_named(self.by)] if self.by else [each for own in together if name in own for each in own]
+        partners = (
+            [fit.predictor_named(self.by)] if self.by else [each for own in together if name in own for each in own]
+        )
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
         if by:

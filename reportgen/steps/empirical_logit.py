@@ -102,7 +102,9 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         errors = np.sqrt(1 / (events + added) + 1 / (others + added))
         reach = critical_value(fit.about.confidence) * errors
         places = (none, [levels[code] for code in tally.values]) if levels else (tally.values, none)
-        line = none if levels or len(tally) < 3 else _line(np.log(tally.values) if log else tally.values, logits, errors)
+        line = (
+            none if levels or len(tally) < 3 else _line(np.log(tally.values) if log else tally.values, logits, errors)
+        )
         ends = logits - reach, logits + reach
         return Bin.from_columns(*places, tally.trials, events, logits, *ends, line, [group] * len(tally))
 
@@ -117,7 +119,9 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         header = ["Level, or mean of the bin", "Cases", "Events", "Proportion", "Logit", page.numbers.ci]
         when = "in every bin" if self.correction == "always" else "where either is zero"
         table = Table("Empirical logits.", header, rows, f"0.5 is added to the events and the non-events {when}.")
-        caption = f"Observed log-odds of {about.event}, with {page.numbers.level} intervals; larger points hold more cases."
+        caption = (
+            f"Observed log-odds of {about.event}, with {page.numbers.level} intervals; larger points hold more cases."
+        )
         if self.by:
             caption += f" Split by {about.label(self.by)}: patterns that run parallel suggest no interaction."
         elif any(variable.bins[0].line is not None for variable in result.variables):
@@ -157,7 +161,9 @@ def _panel(variable: Variable, page: Page) -> Panel:
     places = [levels.index(label) for label in labels] or [each.x or 0 for each in variable.bins]
     marks: list[Mark] = []
     for group in dict.fromkeys(each.group for each in variable.bins):
-        along, bins = zip(*(pair for pair in zip(places, variable.bins, strict=True) if pair[1].group == group), strict=True)
+        along, bins = zip(
+            *(pair for pair in zip(places, variable.bins, strict=True) if pair[1].group == group), strict=True
+        )
         if bins[0].line is not None:
             marks.append(Line(along, [each.line for each in bins], group))
         logits, sizes = [each.logit for each in bins], [each.trials for each in bins]

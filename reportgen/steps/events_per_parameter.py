@@ -32,13 +32,17 @@ class EventsPerParameter(Step[EventsPerParameterResult]):
             "estimates tend to be too large, and predictions too confident."
         )
         findings = [warning("few_events", message)] * (ratio < _FEW)
-        return EventsPerParameterResult(events=events, parameters=parameters, events_per_parameter=ratio, findings=findings)
+        return EventsPerParameterResult(
+            events=events, parameters=parameters, events_per_parameter=ratio, findings=findings
+        )
 
     def present(self, result: EventsPerParameterResult, page: Page) -> list[Block]:
         ratio = fixed(int(10 * result.events_per_parameter) / 10, 1)
         header = ["Rarer outcome", "Coefficients", "Events per parameter"]
         row = [count(result.events), count(result.parameters), ratio]
         return [
-            Paragraph(f"The rarer outcome has {ratio} cases for each coefficient; the usual rule of thumb asks for {_FEW}."),
+            Paragraph(
+                f"The rarer outcome has {ratio} cases for each coefficient; the usual rule of thumb asks for {_FEW}."
+            ),
             Table.of("Events per parameter, leaving out the intercept.", header, [row], text_columns=0),
         ]

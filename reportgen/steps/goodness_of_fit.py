@@ -70,7 +70,9 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
         return [
             Paragraph(f"The null hypothesis is that {null}, so a small p-value means a poor fit. {conclusion}"),
             Table.of("Goodness-of-fit tests.", ["Test", "χ²", "df", "p"], rows),
-            *page.worked(f"{null}.", "in some it does not.", [r"D = 2 \sum O \log\frac{O}{E}"], result.deviance, legend),
+            *page.worked(
+                f"{null}.", "in some it does not.", [r"D = 2 \sum O \log\frac{O}{E}"], result.deviance, legend
+            ),
         ]
 
     def methods(self, result: GoodnessOfFitResult, page: Page) -> Method:

@@ -46,7 +46,9 @@ class Linearity(Step[LinearityResult]):
             for each in result.variables
         ]
         header = ["Predictor", about.test_symbol, "df", "p", *["Holm p"] * several, "Gap"]
-        note = "The gap is the average difference between the line's and the spline's probabilities, in percentage points."
+        note = (
+            "The gap is the average difference between the line's and the spline's probabilities, in percentage points."
+        )
         curved = listed(each.label for each in result.variables if each.adjusted_p_value < about.alpha)
         conclusion = f"There is evidence of a curve for {curved}" if curved else "There is no clear evidence of a curve"
         conclusion += ", allowing for the number of tests." if several else "."

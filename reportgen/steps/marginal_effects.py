@@ -67,9 +67,13 @@ class MarginalEffects(Step[MarginalEffectsResult]):
         note = "Delta-method intervals. A number's row is its average slope, times the change named."
         if absent := listed(about.label(term.variable) for term in result.terms if math.isnan(term.estimate)):
             note += f" There is none for {absent}: it is aliased, or its effect has a jump or no slope somewhere."
-        table = Table.of("Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note)
+        table = Table.of(
+            "Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note
+        )
         table.forest = forest if any(forest.estimates) else None
-        words = f"How the probability of {about.event} changes with each predictor, averaged over the cases as they are."
+        words = (
+            f"How the probability of {about.event} changes with each predictor, averaged over the cases as they are."
+        )
         return [Paragraph(words), table]
 
     def methods(self, result: MarginalEffectsResult, page: Page) -> Method:
@@ -88,7 +92,9 @@ def _slope(fit: Fit, name: str) -> Inferred:
         step = np.where(x > 0, np.minimum(step, 1e-4 * x), step)
     higher, lower = x + step, x - step
     try:
-        (up, up_gradient), (down, down_gradient) = (average_risk(fit, name, at, 1 / (higher - lower)) for at in (higher, lower))
+        (up, up_gradient), (down, down_gradient) = (
+            average_risk(fit, name, at, 1 / (higher - lower)) for at in (higher, lower)
+        )
     except InputError:
         return Inferred()
     return delta(fit, up - down, up_gradient - down_gradient)

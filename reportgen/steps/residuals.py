@@ -143,7 +143,9 @@ def _grouped_figure(rows: list[GroupResidual], page: Page) -> Block:
 def _binned_blocks(bins: list[Bin], page: Page) -> list[Block]:
     x, outside, level = [each.probability for each in bins], _outside(bins), page.numbers.level
     band = Band(x, [-each.band for each in bins], [each.band for each in bins])
-    tips = [f"{counted(each.cases, 'case')} near {percent(each.probability)}: {percent(each.residual)}" for each in bins]
+    tips = [
+        f"{counted(each.cases, 'case')} near {percent(each.probability)}: {percent(each.residual)}" for each in bins
+    ]
     words = f"Of the {len(bins)} bins, {outside or 'none'} lie{'s' * (outside < 2)} outside the {level} band"
     marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]
     axes = percent_axis("Predicted probability"), percent_axis("Observed − predicted")

@@ -77,7 +77,9 @@ class Robustness(Step[RobustnessResult]):
         for index, ((effect, (row, _, size)), main) in enumerate(zip(chosen, fit.infer(contrasts), strict=True)):
             row.fill(main.times(size), fit.about.ratios)
             variants = {name: values[index].times(size) for name, values in found.items()}
-            changed = [name for name, value in variants.items() if _conclusion(value, fit) not in (_conclusion(row, fit), None)]
+            changed = [
+                name for name, value in variants.items() if _conclusion(value, fit) not in (_conclusion(row, fit), None)
+            ]
             own = effect.model_copy(update={"rows": [row]})
             terms.append(Tried(term=row.term, effect=own, variants=variants, changed=changed))
         fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
@@ -138,13 +140,17 @@ def _conclusion(value: Inferred, fit: Fit) -> float | None:
 
 def _firth(fit: Fit, contrasts: Array) -> list[Inferred]:
     if fit.about.method == "firth" or fit.about.errors != "model":
-        raise NotApplicable("the model has it already." if fit.about.method == "firth" else "it needs the model's own errors.")
+        raise NotApplicable(
+            "the model has it already." if fit.about.method == "firth" else "it needs the model's own errors."
+        )
     return fit.refit(method="firth").infer(contrasts)
 
 
 def _robust(fit: Fit, contrasts: Array) -> list[Inferred]:
     if fit.about.method == "firth" or fit.about.errors in ("cluster", "hc3"):
-        raise NotApplicable("they do not suit Firth's estimates." if fit.about.method == "firth" else "the errors are robust already.")
+        raise NotApplicable(
+            "they do not suit Firth's estimates." if fit.about.method == "firth" else "the errors are robust already."
+        )
     return fit.estimate.infer(contrasts, wald=True, errors="hc3")
 
 
@@ -162,7 +168,10 @@ def _without_influential(fit: Fit, contrasts: Array, count: int) -> list[Inferre
         raise NotApplicable("a level or an outcome would have no cases left.")
     # scale() learns a new unit from the cases that are left; the comparison keeps the old one.
     old, new = (own.design.encoding.state for own in (fit, again))
-    units = [old[name]["scale"][0] / new[name]["scale"][0] if "scale" in old.get(name, {}) else 1 for name in fit.design.names]
+    units = [
+        old[name]["scale"][0] / new[name]["scale"][0] if "scale" in old.get(name, {}) else 1
+        for name in fit.design.names
+    ]
     return again.infer(contrasts * units)
 
 

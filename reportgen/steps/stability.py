@@ -108,7 +108,9 @@ class Stability(Step[StabilityResult]):
         )
         return [
             Paragraph(self.headlines(result, page)[0]),
-            Table.of("Population stability index against the baseline.", ["", "PSI", "By chance", "p"], rows, table_note),
+            Table.of(
+                "Population stability index against the baseline.", ["", "PSI", "By chance", "p"], rows, table_note
+            ),
             Figure(caption, [_panel(label, shift) for label, shift in drawn if len(shift.bins) <= 40]),
         ]
 

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import Field
 
 from reportgen.document.blocks import Block, Bullets, Equation, Paragraph, Section, Span, Text
 from reportgen.document.numbers import Numbers, latex, short
+from reportgen.errors import Key
 from reportgen.model.about import About
 from reportgen.model.inference import Test
 from reportgen.schema import Names, Number, Options, Record
@@ -90,6 +91,16 @@ class Step(Options, Generic[R]):
     """The caption of its first figure or, if it has none, its first table."""
     models: Names = []
     """The models that it runs for. By default, all."""
+
+    _place: Key = ("steps",)  # in the spec, for errors
+
+    @property
+    def place(self) -> Key:
+        return self._place
+
+    def placed(self, place: Key) -> Self:
+        self._place = place
+        return self
 
     def columns(self) -> list[str]:
         """The columns that it needs besides the model's own variables."""

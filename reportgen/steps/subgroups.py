@@ -62,7 +62,9 @@ class Subgroups(Step[SubgroupsResult]):
             raise NotApplicable(f"{name} must have from 2 to {_MOST_LEVELS} values. Group a number with `derive`.")
         # The factor takes the place of any main effect of its variable, and of its interaction with the exposure.
         factor = Node("call", "factor", (Node("name", name),))
-        terms = [term for term in fit.formula.terms if any(node.variables != [name] and node != exposure for node in term)]
+        terms = [
+            term for term in fit.formula.terms if any(node.variables != [name] and node != exposure for node in term)
+        ]
         base = fit.refit([(exposure,), (factor,), *terms], sample)
         effect, planned = next(plan(base))
         if not effect.stands_alone or effect.term != str(exposure):
@@ -77,7 +79,9 @@ class Subgroups(Step[SubgroupsResult]):
                 if (extra := Coefficient((exposure, factor), (part, level))) in wider.design.positions:
                     contrast = contrast + unit_contrast(wider, extra)
                 label = level if len(planned) == 1 else f"{level}: {row.level} vs {effect.reference}"
-                rows.append((Comparison(term=row.term, level=label, events=own.total_events, cases=own.cases), contrast, size))
+                rows.append(
+                    (Comparison(term=row.term, level=label, events=own.total_events, cases=own.cases), contrast, size)
+                )
         contrasts = np.array([contrast for _, contrast, _ in rows])
         found = zip(rows, wider.infer(contrasts), wider.estimate.basis.estimable(contrasts), strict=True)
         for (row, _, size), value, estimable in found:
@@ -91,7 +95,9 @@ class Subgroups(Step[SubgroupsResult]):
         for each in result.variables:
             label = about.heading(about.label(each.variable))
             rows.append(Row([Span(label, "strong"), "", "", page.numbers.p(each.interaction.p_value)]))
-            rows += [Row([row.level or "", show.events_cell(row), show.cell(row, page), ""], True) for row in each.levels]
+            rows += [
+                Row([row.level or "", show.events_cell(row), show.cell(row, page), ""], True) for row in each.levels
+            ]
             drawn += [("", None), *((f"{label}: {row.level}", row) for row in each.levels)]
         tested = [each for each in result.variables if not math.isnan(each.interaction.p_value)]
         differing = listed(about.label(each.variable) for each in tested if each.interaction.p_value < about.alpha)
@@ -115,4 +121,6 @@ class Subgroups(Step[SubgroupsResult]):
 
     def methods(self, result: SubgroupsResult, page: Page) -> Method:
         factors = listed(page.about.label(each.variable) for each in result.variables)
-        return Method(f"The effect of {result.exposure.label} was estimated within levels of {factors} by adding an interaction.")
+        return Method(
+            f"The effect of {result.exposure.label} was estimated within levels of {factors} by adding an interaction."
+        )

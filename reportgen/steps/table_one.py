@@ -75,7 +75,9 @@ class TableOne(Step[TableOneResult]):
         header = ["", *(f"{name} (n = {count(size)})" for name, size in sizes.items()), "SMD", *["Missing"] * missing]
         note = "SMD is the standardised difference between cases with and without the event; its sign is left out."
         note += " Missing counts rows before any were removed for that." * missing
-        far = listed(about.label(each.variable) for each in sorted(result.variables, key=lambda e: -e.smd) if each.smd > 0.2)
+        far = listed(
+            about.label(each.variable) for each in sorted(result.variables, key=lambda e: -e.smd) if each.smd > 0.2
+        )
         words = f"exceeds 0.2 for {far}" if far else "does not exceed 0.2 for any variable"
         return [
             Paragraph(f"The standardised difference between cases with and without the event {words}."),
@@ -110,7 +112,10 @@ def _describe(fit: Scored, name: str) -> Described:
     column = (fit.categories(name) if isinstance(fit, Fit) else None) or fit.column(name)
     known = is_known(column)
     column, sample = column[known], Sample({}, fit.sample.events[known], fit.sample.trials[known])
-    result, sides = Described(variable=name, missing=fit.account.missing[name]), [sample.trials - sample.events, sample.events]
+    result, sides = (
+        Described(variable=name, missing=fit.account.missing[name]),
+        [sample.trials - sample.events, sample.events],
+    )
     if not isinstance(column, Categorical) and not np.isin(column, (0, 1)).all():
         _, without, having = result.summaries = [_summary(column, cases) for cases in (sample.trials, *sides)]
         spread = math.sqrt((without.sd**2 + having.sd**2) / 2)

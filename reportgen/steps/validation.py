@@ -59,7 +59,9 @@ class Validation(Step[ValidationResult]):
         require_ranking(fit)
         likelihood, weights, units = fit.estimate.likelihood, fit.estimate.top.weights, fit.units()
         task = partial(optimisms, likelihood, weights, units, self.seed)
-        tasks = [range(start, min(start + _TASK_SIZE, self.resamples)) for start in range(0, self.resamples, _TASK_SIZE)]
+        tasks = [
+            range(start, min(start + _TASK_SIZE, self.resamples)) for start in range(0, self.resamples, _TASK_SIZE)
+        ]
         found = [each for part in fit.spread(task, tasks) for each in part]
         if len(found) < self.resamples / 2:
             raise NotApplicable("Most resamples were separated, so could not be fitted. Try `method: firth`.")
@@ -77,7 +79,10 @@ class Validation(Step[ValidationResult]):
             f"calibration slope of about {statistic(result.slope.corrected)}. A slope under 1 means that the "
             "predictions are too extreme. This does not allow for any choice of terms made by looking at these data."
         )
-        header, table_note = ["", "Apparent", "Optimism", "Corrected"], f"{count(result.resamples)} resamples, seed {self.seed}."
+        header, table_note = (
+            ["", "Apparent", "Optimism", "Corrected"],
+            f"{count(result.resamples)} resamples, seed {self.seed}.",
+        )
         return [Paragraph(words), Table.of("Performance corrected for optimism.", header, rows, table_note)]
 
     def methods(self, result: ValidationResult, page: Page) -> Method:

@@ -61,7 +61,9 @@ class Query(Part):
 
     def _from_sqlite(self, file: Path, query: str, resources: ExitStack) -> Any:
         connection = resources.enter_context(closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)))
-        connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY)
+        connection.set_authorizer(
+            lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY
+        )
         cursor = connection.execute(*self._bound(query))
         self.header = [column[0] for column in cursor.description]
         return cursor

@@ -7,7 +7,8 @@ from reportgen.data.types.cells import Cells, Typed, stored
 from reportgen.errors import InputError, quoted
 
 
-def infer(columns: Sequence[Cells], semicolons: bool) -> list[Typed]:
+def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] | None = None) -> list[Typed]:
+    """Given `problems`, a column that cannot be typed is noted there and left as text."""
     texts = [cells for cells in columns if cells.is_text]
     # A file has one way of writing numbers, so a column that shows it settles those that do not.
     unusual = [cells for cells in texts if semicolons or not numbers.all_plain(cells)]
@@ -18,9 +19,15 @@ def infer(columns: Sequence[Cells], semicolons: bool) -> list[Typed]:
         marks.add(".")
 
     def typed(cells: Cells) -> Typed:
-        if cells in unusual:
-            return _from_text(cells, marks, semicolons)
-        return numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
+        try:
+            if cells in unusual:
+                return _from_text(cells, marks, semicolons)
+            return numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
+        except InputError as error:
+            if problems is None:
+                raise
+            problems[cells.name] = str(error)
+            return Typed(f"{cells.sql}::VARCHAR", "categorical")
 
     return [typed(cells) for cells in columns]
 

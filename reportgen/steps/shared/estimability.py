@@ -25,7 +25,9 @@ def estimability(fit: Fit) -> list[Finding]:
         findings.append(warning("separation", message))
     if not kept.all():
         twins = listed(names[kept & ~estimate.basis.estimable(each)])
-        cause = f"These data cannot tell it apart from {twins}, whose estimate absorbs it" if twins else "It is always 0"
+        cause = (
+            f"These data cannot tell it apart from {twins}, whose estimate absorbs it" if twins else "It is always 0"
+        )
         findings.append(warning("aliased", f"Aliased, and so not estimable: {listed(names[~kept])}. {cause}."))
     for node in fit.formula.factors:
         levels, column = encoding.levels.get(name := str(node), []), fit.sample.columns[node.variables[0]]

@@ -39,12 +39,18 @@ class JointTest(Step[JointResult]):
     def present(self, result: JointResult, page: Page) -> list[Block]:
         names = listed(result.labels)
         null = f"the coefficients of {names} are all 0"
-        conclusion = f"There is {'' if result.p_value < page.about.alpha else 'no clear '}evidence that at least one is not."
+        conclusion = (
+            f"There is {'' if result.p_value < page.about.alpha else 'no clear '}evidence that at least one is not."
+        )
         header = ["Terms", "F" if result.df_residual else "χ²", "df", "p"]
         return [
             Paragraph(f"The null hypothesis is that {null}, given the rest of the model. {conclusion}"),
-            Table.of(f"{sentence(self.kind)} test.", header, [[page.about.heading(names), *result.cells(page.numbers)]]),
-            *page.worked(f"{null}.", "at least one is not.", [self.formula + " / q" * bool(result.df_residual)], result),
+            Table.of(
+                f"{sentence(self.kind)} test.", header, [[page.about.heading(names), *result.cells(page.numbers)]]
+            ),
+            *page.worked(
+                f"{null}.", "at least one is not.", [self.formula + " / q" * bool(result.df_residual)], result
+            ),
         ]
 
     def methods(self, result: JointResult, page: Page) -> Method:

@@ -1,0 +1,162 @@
+"""The command line: arguments, and the exit code for each way in which a command can end."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from reportgen import __version__
+from reportgen.errors import InputError
+
+_FILE = click.Path(path_type=Path)
+
+
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in pair for pair in given):
+        raise click.BadParameter("write it as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def _formats(context: click.Context, option: click.Parameter, given: str | None) -> list[str] | None:
+    return None if given is None else [name.strip().lower() for name in given.split(",") if name.strip()]
+
+
+_PARAM = click.option(
+    "--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a parameter."
+)
+_FORMAT = click.option(
+    "--format", "formats", metavar="html,md,docx,pdf", callback=_formats, help="The formats to write."
+)
+_READ = click.option(
+    "--data",
+    "options",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_pairs,
+    help="A key of `data`, as encoding=cp1252.",
+)
+
+
+def _do(command: str, arguments: dict[str, Any]) -> NoReturn:
+    """The work is imported only now, so that --help is quick."""
+    module, _, name = command.partition(".")
+    try:
+        code = getattr(import_module(f"reportgen.cli.{module}"), name)(**arguments)
+    except Exception as error:
+        code = explain(error)
+    sys.exit(code or 0)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="reportgen")
+def commands() -> None:
+    """Logistic regression reports from a YAML spec.
+
+    \b
+    Exit codes: 0 done; 1 a check failed; 2 the input is wrong, and nothing
+    was written; 3 the job, or part of it, broke.
+    """
+
+
+@commands.command()
+@click.argument("specs", nargs=-1, required=True, metavar="SPEC...", type=_FILE)
+@click.option("--out", type=_FILE, help="The report's folder. By default, reports/NAME, after the spec.")
+@_PARAM
+@_FORMAT
+@click.option("--jobs", type=click.IntRange(1), help="How many cores to use. By default, all.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run segments, specs and resamples on a Dask cluster.")
+@click.option("--strict", is_flag=True, help="An inconclusive check fails too.")
+@click.option("--quiet", is_flag=True, help="Print only errors, and checks that did not pass.")
+def run(**arguments: Any) -> None:
+    """Run specs, and write their reports."""
+    _do("running.run", arguments)
+
+
+@commands.command()
+@click.argument("spec", type=_FILE)
+@_PARAM
+def check(**arguments: Any) -> None:
+    """Validate a spec against its data, without fitting."""
+    _do("specs.check", arguments)
+
+
+@commands.command()
+@click.argument("source", required=False, metavar="[DATA|EXAMPLE]")
+@click.option("--out", type=_FILE, help="The spec to write or, for an example, the folder to copy it into.")
+@_READ
+def init(**arguments: Any) -> None:
+    """Write a starter spec for a data file, or copy an example. With no argument, list the examples."""
+    _do("specs.init", arguments)
+
+
+@commands.command()
+def schema() -> None:
+    """Print the spec's JSON Schema, for editors."""
+    _do("specs.schema", {})
+
+
+@commands.command()
+@click.argument("results", type=_FILE)
+@click.option("--out", type=_FILE, help="The report's folder. By default, that of the results.")
+@_FORMAT
+@click.option("--templates", type=_FILE, help="A folder of your own templates.")
+@click.option("--reference-docx", type=_FILE, help="A Word document whose styles to take.")
+def render(**arguments: Any) -> None:
+    """Render a report again from its results.json, without the data."""
+    _do("stored.render", arguments)
+
+
+@commands.command()
+@click.argument("model", type=_FILE)
+@click.argument("data")
+@click.option("--out", type=_FILE, required=True, help="A .csv or .parquet file.")
+@click.option("--confidence", type=click.FloatRange(0.5, 1, max_open=True), help="By default, the model's own.")
+@_READ
+def predict(**arguments: Any) -> None:
+    """Write a saved model's probabilities, with intervals, beside the rows of a data file."""
+    _do("stored.predict", arguments)
+
+
+@commands.command()
+@click.argument("old", type=_FILE)
+@click.argument("new", type=_FILE)
+def diff(**arguments: Any) -> None:
+    """Say what changed between two runs, each a results file or a report's folder."""
+    _do("stored.diff", arguments)
+
+
+@commands.command()
+@click.argument("spec", type=_FILE)
+@click.argument("results", type=_FILE)
+@_PARAM
+def verify(**arguments: Any) -> None:
+    """Compute a stored result again, and say whether it still holds."""
+    _do("stored.verify", arguments)
+
+
+def explain(error: BaseException) -> int:
+    """Print an error without a traceback, and give its exit code."""
+    if os.environ.get("REPORTGEN_DEBUG") and not isinstance(error, InputError):
+        raise error
+    if isinstance(error, InputError):
+        click.echo("\n".join(f"Error: {problem.message}" for problem in error.problems), err=True)
+        return 2
+    cause = "it ran out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
+    click.echo(f"Error: the job broke: {cause}\nSet REPORTGEN_DEBUG=1 to see where.", err=True)
+    return 3
+
+
+def main() -> None:
+    # This process is ours alone. Collecting garbage while libraries load, and tearing them down at exit, would
+    # take a third of a small job; and BLAS's threads would only fight ours.
+    gc.set_threshold(1_000_000)
+    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    sys.modules.setdefault("polars", None)  # type: ignore[arg-type]  # statsmodels would import it, for nothing
+    try:
+        commands(prog_name="reportgen")
+    finally:
+        gc.freeze()

@@ -1,0 +1,70 @@
+"""The commands that start from what a run stored: `render`, `predict`, `diff` and `verify`."""
+
+from pathlib import Path
+
+import click
+
+from reportgen.document.blocks import Bullets, Paragraph, Table, plain
+from reportgen.document.numbers import Numbers
+from reportgen.document.words import counted
+from reportgen.monitor.differences import causes, differences, mismatches
+from reportgen.pipeline.job import Job
+from reportgen.pipeline.prediction import write_predictions
+from reportgen.pipeline.workers import Workers, available_cores
+from reportgen.report.history import changes_blocks
+from reportgen.report.report import Report
+from reportgen.results import Results
+from reportgen.spec.options import Output
+from reportgen.spec.public import HIDDEN
+from reportgen.spec.text import SpecText
+
+_MOST_MISMATCHES = 20
+
+
+def render(
+    results: Path, out: Path | None, formats: list[str] | None, templates: Path | None, reference_docx: Path | None
+) -> None:
+    path = results / "results.json" if results.is_dir() else results
+    output = Output(templates=templates and str(templates), reference_docx=reference_docx and str(reference_docx))
+    report = Report(Results.read(path), output=output, base=Path.cwd(), inputs=[path])
+    folder = out or path.parent
+    write = report.write_pages if folder.resolve() == path.resolve().parent else report.write
+    click.echo(f"Report: {write(folder, formats)}")
+
+
+def predict(model: Path, data: str, out: Path, confidence: float | None, options: dict[str, str]) -> None:
+    rows, scored = write_predictions(model, data, out, confidence, options)
+    lacking = f" {rows - scored:,} lack a predictor, so have no probability." * (scored < rows)
+    click.echo(f"Wrote {counted(rows, 'row')} to {out}.{lacking}")
+
+
+def diff(old: Path, new: Path) -> None:
+    before, after = Results.read(old), Results.read(new)
+    for block in changes_blocks(differences(before, after), Numbers(after.confidence, after.look.digits)):
+        if isinstance(block, Paragraph):
+            click.echo(plain(block.text))
+        elif isinstance(block, Bullets):
+            click.echo("\n".join(f"  - {plain(item)}" for item in block.items))
+        elif isinstance(block, Table):
+            rows = [block.header, *([plain(cell) for cell in row.cells] for row in block.rows)]
+            width = max(len(row[0]) for row in rows)
+            lines = [f"  {name:{width}}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in rows]
+            click.echo("\n".join([block.caption, *lines, block.note]))
+
+
+def verify(spec: Path, results: Path, params: dict[str, str]) -> int:
+    """The stored run's parameters are used again, unless they are given."""
+    stored, text = Results.read(results), SpecText.of(spec)
+    earlier = stored.provenance.spec.get("params", {}).items()
+    job = Job(
+        text, {name: value for name, value in earlier if name in text.parameters and HIDDEN not in value} | params
+    )
+    fresh = job.run(Workers(None, available_cores())).results
+    found = mismatches(stored, fresh)
+    verdict = (
+        f"The stored results no longer hold: {counted(len(found), 'difference')}."
+        if found
+        else "The stored results hold."
+    )
+    click.echo("\n".join([verdict, *causes(stored, fresh), *(f"  {line}" for line in found[:_MOST_MISMATCHES])]))
+    return int(bool(found))

@@ -1,0 +1,1 @@
+"""Checks, history and differences, from Results alone."""

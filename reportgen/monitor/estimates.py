@@ -1,0 +1,36 @@
+"""The estimates that are followed from run to run, and from segment to segment."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from reportgen.model.inference import critical_value
+from reportgen.results import Entry
+
+_METRICS = {
+    "data": {"event_rate": "Event rate"},
+    "discrimination": {"auc": "AUC"},
+    "calibration": {"observed_expected": "Observed / expected", "slope": "Calibration slope"},
+    "stability": {"psi": "PSI"},
+}
+
+
+class Followed(NamedTuple):
+    name: str
+    value: float
+    std_error: float
+    conf_low: float
+    conf_high: float
+    p_value: float = math.nan
+
+
+def followed(entry: Entry, confidence: float, fitted: bool) -> Iterator[Followed]:
+    if entry.status != "ok" or (entry.step == "calibration" and fitted):
+        return
+    result: Any = entry.result if entry.step in (*_METRICS, "coefficients") else None
+    for term in result.terms if entry.step == "coefficients" else []:
+        name = f"Coefficient of {term.term}"
+        yield Followed(name, term.estimate, term.std_error, term.conf_low, term.conf_high, term.agreeing_p)
+    for field, name in _METRICS.get(entry.step, {}).items():
+        low, high = result.interval(field, confidence) or (math.nan, math.nan)
+        yield Followed(name, getattr(result, field), (high - low) / (2 * critical_value(confidence)), low, high)

@@ -1,0 +1,1 @@
+"""Run a spec: segments × models × steps, on any `concurrent.futures` executor."""

@@ -1,0 +1,166 @@
+"""One segment's analysis: fit each model, and run each step. This is the task that a worker is given."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json
+
+from reportgen.data.sample import Account, Sample
+from reportgen.errors import FitError, InputError, NotApplicable, Problem
+from reportgen.model.about import About
+from reportgen.model.blocks import using_cores
+from reportgen.model.design import Design
+from reportgen.model.fit import Fit, Scored
+from reportgen.model.formula import Formula
+from reportgen.model.saved import SavedModel
+from reportgen.pipeline.saving import Recipe, saved_from
+from reportgen.results import Entry, Segment
+from reportgen.steps.step import Step
+
+
+@dataclass
+class Subject:
+    """One model, with its rows."""
+
+    about: About
+    formula: Formula
+    sample: Sample
+    account: Account
+    recipe: Recipe
+
+
+@dataclass
+class Analysis:
+    segment: Segment
+    subjects: list[Subject]
+    steps: list[Step]
+    saved: SavedModel | None
+
+    def tasks(self) -> Iterable[tuple[Subject, Step]]:
+        for subject in self.subjects:
+            for step in self.steps:
+                if step.name == "compare_models":
+                    wanted = subject is self.subjects[-1]
+                else:
+                    wanted = subject.about.name in step.models or not step.models or step.name == "data"
+                yield from [(subject, step)] * wanted
+
+    def entry(self, subject: Subject, step: Step, **outcome: Any) -> Entry:
+        options = step.model_dump(mode="json", exclude_unset=True)
+        return Entry(segment=self.segment, model=subject.about.name, step=step.name, options=options, **outcome)
+
+
+@dataclass
+class Analysed:
+    entries: list[Entry]
+    models: dict[str, SavedModel] = field(default_factory=dict)
+
+
+def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map) -> Analysed:
+    with using_cores(cores), np.errstate(all="ignore"):
+        fits = {subject.about.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
+        fitted = [fit for fit in fits.values() if isinstance(fit, Fit)]
+        for fit in fitted:
+            fit.peers, fit.spread = fitted, spread
+        if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
+            raise next(fit for fit in fits.values() if isinstance(fit, Exception))
+        done = Analysed([_run(analysis, subject, step, fits[subject.about.name]) for subject, step in analysis.tasks()])
+        for subject in [] if analysis.segment else analysis.subjects:
+            if isinstance(own := fits[subject.about.name], Fit):
+                done.models[subject.about.name] = saved_from(own, subject.recipe)
+        for fit in fitted:  # break the cycle, so that the memory goes now
+            fit.peers = []
+        return done
+
+
+def broken(analysis: Analysis, error: Exception) -> Analysed:
+    """What stands for an analysis whose worker died."""
+    return Analysed([analysis.entry(subject, step, **_failure(error)) for subject, step in analysis.tasks()])
+
+
+def require_fittable(subject: Subject) -> None:
+    """Raises NotApplicable if the data are too thin for the model."""
+    sample, about = subject.sample, subject.about
+    if not sample.cases:
+        raise NotApplicable("No cases are left. See the conditions, the missing values and `min_trials`.")
+    if about.origin == "fitted" and sample.total_events in (0, sample.cases):
+        share = "Every one" if sample.total_events else "None"
+        raise NotApplicable(
+            f"{share} of the {sample.cases:,} cases has the event ({about.event}), so nothing can be fitted."
+        )
+
+
+def require_sensible(design: Design, sample: Sample) -> None:
+    """In the data as a whole, these are mistakes in the spec."""
+    for name, levels in design.encoding.levels.items():
+        if len(levels) == 1:
+            raise InputError(f"{name} has only one level, {levels[0]!r}, in the rows used. Take it out of the formula.")
+        if len(levels) > max(20, sample.cases / 2):
+            raise InputError(f"{name} has {len(levels):,} levels in {sample.cases:,} cases. Is it an identifier?")
+
+
+def _fit(analysis: Analysis, subject: Subject) -> Scored:
+    about, sample = subject.about, subject.sample
+    try:
+        require_fittable(subject)
+        if about.origin != "fitted":
+            scored, saved = Scored(about, sample, subject.account), analysis.saved
+            scored.segment, scored.saved = analysis.segment, saved
+            given = sample.columns[about.predictors[0]] if not saved else saved.probability(sample.columns, len(sample))
+            scored.probability = np.asarray(given)
+            return scored
+        design = Design.learn(subject.formula, sample)
+        if not analysis.segment:
+            require_sensible(design, sample)
+        elif sample.cases <= len(design.coefficients):
+            raise NotApplicable(f"There are only {sample.cases} cases for {len(design.coefficients)} coefficients.")
+        fit = Fit(about, sample, subject.account, design)
+        fit.estimate.covariance  # noqa: B018 - errors that are not valid here should stop the model, not each step
+        return fit
+    except NotApplicable as reason:
+        raise reason if analysis.segment else InputError(str(reason)) from None
+
+
+def _attempt(work: Callable[..., Any], analysis: Analysis, *arguments: Any) -> Any:
+    """The result, or the exception. What is wrong for the data as a whole stops the job."""
+    try:
+        return work(analysis, *arguments)
+    except InputError as error:
+        if not analysis.segment:
+            raise
+        return NotApplicable(str(error))
+    except Exception as error:
+        if os.environ.get("REPORTGEN_DEBUG") and not isinstance(error, NotApplicable):
+            raise
+        return error.with_traceback(None)
+
+
+def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Exception) -> Entry:
+    if isinstance(fit, Exception) and step.name == "data" and subject.sample.cases:
+        fit = Scored(subject.about, subject.sample, subject.account)
+    result = fit if isinstance(fit, Exception) else _attempt(_step, analysis, step, fit)
+    if isinstance(result, Exception):
+        return analysis.entry(subject, step, **_failure(result))
+    return analysis.entry(subject, step, values=from_json(result.model_dump_json()), findings=result.findings)
+
+
+def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
+    if step.needs_fit and not isinstance(fit, Fit):
+        raise NotApplicable("It describes a fit, and nothing was fitted to these data.")
+    try:
+        return step.run(fit)
+    except InputError as error:
+        raise InputError(Problem(f"Step {step.name}: {error}", step.place)) from None
+
+
+def _failure(error: Exception) -> dict[str, str]:
+    if isinstance(error, NotApplicable):
+        return {"status": "skipped", "reason": str(error)}
+    # Only our own messages are known to hold no path or row.
+    return {
+        "status": "error",
+        "reason": str(error) if isinstance(error, FitError) else f"It broke ({type(error).__name__}).",
+    }

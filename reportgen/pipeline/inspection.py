@@ -1,0 +1,36 @@
+"""What reportgen makes of a spec and its data before any fit."""
+
+from reportgen.document.words import counted, listed
+from reportgen.errors import InputError, NotApplicable
+from reportgen.model.design import Design
+from reportgen.pipeline.analysis import require_fittable, require_sensible
+from reportgen.pipeline.job import Job
+
+
+def check(job: Job) -> list[str]:
+    """Validate a spec against its data, and say what was found."""
+    overall, *segments = job.prepare().analyses
+    lines = [f"{counted(len(segments), 'segment')}."] * bool(segments)
+    for subject in overall.subjects:
+        about, sample, account = subject.about, subject.sample, subject.account
+        try:
+            require_fittable(subject)
+            design = overall.saved.design if overall.saved else Design.learn(subject.formula, sample)
+        except NotApplicable as reason:
+            raise InputError(str(reason)) from None
+        if overall.saved:
+            overall.saved.eta(sample.columns, len(sample))
+        else:
+            require_sensible(design, sample)
+        lines += [
+            f"Model {about.name}: {about.formula} ({counted(len(design.coefficients), 'coefficient')})",
+            f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: {counted(sample.cases, 'case')}, "
+            f"{counted(sample.total_events, 'event')} ({about.event})",
+        ]
+        width = max(map(len, account.missing))
+        for name, missing in account.missing.items():
+            info = about.variables.get(name)
+            levels = f"; {counted(len(info.levels), 'level')}: {listed(info.levels)}" if info and info.levels else ""
+            role = "outcome" if name in about.outcome.columns else "used"
+            lines.append(f"  {name:{width}}  {info.kind if info else role}; {missing:,} missing{levels}")
+    return lines

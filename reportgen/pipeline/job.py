@@ -1,0 +1,159 @@
+"""One spec, from its text to its report."""
+
+import base64
+import os
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from reportgen import __version__
+from reportgen.errors import InputError, Problem
+from reportgen.model.links import link_named
+from reportgen.model.saved import SavedModel
+from reportgen.monitor.checks import run_checks
+from reportgen.monitor.history import history_of, period_from
+from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
+from reportgen.pipeline.preparation import Prepared, prepare
+from reportgen.pipeline.workers import Workers, available_cores
+from reportgen.report.report import Report
+from reportgen.results import Look, Provenance, Results
+from reportgen.spec.loading import load
+from reportgen.spec.public import HIDDEN, public
+from reportgen.spec.text import SpecText
+
+Progress = Callable[[str], None]
+_LIBRARIES = ("statsmodels", "numpy", "scipy", "duckdb")
+_PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
+
+
+def run(
+    spec: str | Path | Mapping[str, Any],
+    data: Any = None,
+    params: Mapping[str, Any] | None = None,
+    executor: Executor | None = None,
+) -> Report:
+    """Run a spec, given as a path or a mapping, and return its report. Nothing is written until `Report.write`.
+
+    `data` is a pandas, polars or Arrow table to use in place of the spec's source. Segments and bootstrap resamples
+    run on `executor` if one is given. Bad input raises InputError.
+    """
+    return Job(SpecText.of(spec), params or {}, data).run(Workers(executor, available_cores()))
+
+
+class Job:
+    def __init__(self, text: SpecText, params: Mapping[str, Any], frame: Any = None) -> None:
+        self.text, self.frame = text, frame
+        with self.located():
+            self.spec, self._filled = load(self.text, params, frame is not None)
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.text.located(error) from None
+
+    @property
+    def has_parallel_work(self) -> bool:
+        return bool(self.spec.segments) or self._resamples
+
+    @property
+    def _resamples(self) -> bool:
+        return any(step.name == "validation" for step in self.spec.steps)
+
+    def prepare(self) -> Prepared:
+        # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
+        with self.located(), ThreadPoolExecutor(1) as background:
+            background.submit(link_named, "logit")
+            return prepare(self.spec, self.text.folder, self.frame)
+
+    def run(self, workers: Workers, progress: Progress = lambda _: None, offload: bool = False) -> Report:
+        """`offload` sends even the overall analysis to a worker, as when several specs share them."""
+        progress("Reading the data")
+        spec, folder, prepared = self.spec, self.text.folder, self.prepare()
+        overall, *segments = prepared.analyses
+        with self.located():
+            look = self._look(prepared)
+            waiting = [workers.submit(analyse, segment) for segment in segments]
+            progress("Fitting")
+            if offload and not self._resamples:
+                whole = workers.submit(analyse, overall)()
+            else:
+                whole = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map)
+            entries = list(whole.entries)
+            for index, (segment, wait) in enumerate(zip(segments, waiting, strict=True), 1):
+                progress(f"Segment {index} of {len(segments)}")
+                _add_baselines(whole.models, segment)
+                entries += _finished(segment, wait).entries
+            models = {subject.about.name: subject.about for subject in overall.subjects}
+            results = Results(provenance=self._provenance(prepared), look=look, models=models, results=entries)
+            results.checks = run_checks(spec.checks, results)
+            history = folder / spec.history if spec.history else None
+            results.history = history_of(history, results) if history else None
+        paths = [spec.fitted, spec.output.logo, spec.output.reference_docx, spec.output.templates]
+        inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
+        return Report(results, whole.models, spec.output, folder, inputs, history)
+
+    def _provenance(self, prepared: Prepared) -> Provenance:
+        shown = public(self.text.values, self._filled)
+        versions = {name: import_module(name).__version__ for name in _LIBRARIES}
+        params = {name: value for name, value in shown.get("params", {}).items() if HIDDEN not in value}
+        return Provenance(
+            software={"reportgen": __version__, "python": platform.python_version(), **versions},
+            created=_now().isoformat(timespec="microseconds"),
+            period=(self.spec.period or period_from(params)) if self.spec.history else None,
+            data=prepared.source,
+            saved_model=prepared.saved_hash,
+            spec=shown,
+        )
+
+    def _look(self, prepared: Prepared) -> Look:
+        spec, about = self.spec, prepared.analyses[0].subjects[0].about
+        kind = about.kind.capitalize() if about.origin == "fitted" else "Validation of predictions"
+        return Look(
+            title=spec.title or f"{kind} of {about.outcome.label}",
+            subtitle=spec.subtitle or "",
+            authors=spec.authors,
+            logo=_data_uri(self.text.folder / spec.output.logo) if spec.output.logo else "",
+            accent=spec.output.accent or "",
+            digits=spec.output.digits,
+            explain=spec.explain,
+        )
+
+
+def _finished(segment: Analysis, wait: Callable[[], Analysed]) -> Analysed:
+    try:
+        return wait()
+    except Exception as error:
+        return broken(segment, error)
+
+
+def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
+    """So that each segment of later data is compared with its own past."""
+    for subject in segment.subjects:
+        sample, model = subject.sample, models.get(subject.about.name)
+        if model and sample.cases and None not in model.coefficients.values():
+            with suppress(InputError):  # `min_trials` can leave a segment a level that the whole lacks
+                score = model.probability(sample.columns, len(sample))
+                model.baselines.append(model.distribution(segment.segment, sample.columns, sample.trials, score))
+
+
+def _now() -> datetime:
+    if not (fixed := os.environ.get("SOURCE_DATE_EPOCH")):
+        return datetime.now(UTC)
+    if not fixed.isdecimal():
+        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {fixed!r}.")
+    return datetime.fromtimestamp(int(fixed), UTC)
+
+
+def _data_uri(path: Path) -> str:
+    if path.suffix.lower() not in _PICTURES or not path.is_file():
+        raise InputError(
+            Problem(f"The logo {path.name} must be a PNG, JPEG or SVG file that exists.", ("output", "logo"))
+        )
+    return f"data:image/{_PICTURES[path.suffix.lower()]};base64,{base64.b64encode(path.read_bytes()).decode()}"

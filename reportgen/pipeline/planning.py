@@ -1,0 +1,103 @@
+"""What each of a spec's models needs from the data."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from reportgen.data.options import Variable
+from reportgen.data.request import Outcome, Request
+from reportgen.errors import InputError, Key, Problem
+from reportgen.model.formula import Formula
+from reportgen.model.saved import SavedModel
+from reportgen.model.syntax import FormulaError
+from reportgen.spec.options import Model, Spec
+
+
+@dataclass(frozen=True)
+class Planned:
+    name: str
+    settings: Model
+    formula: Formula
+    outcome: Outcome
+    key: Key  # where the spec gives its formula
+
+    @property
+    def required(self) -> list[str]:
+        """The columns in which a row must have a value."""
+        by = self.settings.grouping.by if self.settings.grouping else []
+        return [*self.outcome.all_columns, *self.formula.variables, *by, *filter(None, [self.settings.cluster])]
+
+
+def plan_models(spec: Spec, saved: SavedModel | None) -> list[Planned]:
+    if spec.formula or spec.models:
+        return [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
+    settings = Model.model_construct(
+        formula=f"{spec.outcome} ~ `{spec.predicted}`", event=spec.event, weights=spec.weights
+    )
+    if not saved:
+        return [_planned("main", settings, ("outcome",))]
+    known, (left, _, right) = saved.about.outcome, saved.about.formula.partition("~")
+    settings.formula = f"{spec.outcome or left.strip()} ~{right}"
+    if not spec.outcome:
+        settings.event = spec.event or saved.event
+        settings.weights = spec.weights or (known.columns[-1] if known.form in ("frequencies", "proportion") else None)
+    planned = _planned("main", settings, ("fitted",), saved.dot)
+    return [replace(planned, outcome=replace(planned.outcome, known_non_events=known.non_events))]
+
+
+def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None) -> Planned:
+    try:
+        formula = Formula.parse(settings.formula, dot or [])
+    except FormulaError as error:
+        raise InputError(Problem(str(error), key)) from None
+    outcome = Outcome(
+        formula.outcome_form, [str(part) for part in formula.outcome_parts], settings.event, settings.weights
+    )
+    return Planned(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
+
+
+def with_dot(planned: Planned, others: list[str]) -> Planned:
+    return _planned(planned.name, planned.settings, planned.key, others)
+
+
+def request_for(spec: Spec, models: list[Planned], saved: SavedModel | None, folder: Path, frame: Any) -> Request:
+    named: dict[str, Key] = {}
+    for model in models:
+        if model.settings.weights:
+            named.setdefault(model.settings.weights, spec.key_of(model.name, "weights"))
+        for name in [*model.required, *model.formula.removed]:
+            named.setdefault(name, model.key)
+    named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}
+    named |= {name: ("segments",) for name in spec.segments if name not in named}
+    numbers = {name for model in models for name in model.formula.variables if name not in model.formula.categories}
+    labels = {name for model in models for name in [*model.formula.categories, model.settings.cluster] if name}
+    outcomes = {model.outcome.columns[0] for model in models if model.outcome.form == "single"}
+    row_by_row = any(model.outcome.form != "single" or model.outcome.weights for model in models)
+    request = Request(
+        options=spec.data,
+        folder=folder,
+        params={name: value or "" for name, value in spec.params.items()},
+        variables=spec.variables,
+        frame=frame,
+        named=named,
+        labels=frozenset((labels | set(spec.segments)) - numbers),
+        outcomes=frozenset(outcomes),
+        computed={name: sql for model in models for name, sql in model.formula.computed.items()},
+        everything=any(model.formula.has_dot for model in models),
+        keep_rows=row_by_row or wants_row_numbers(spec),
+    )
+    return as_when_fitted(request, saved) if saved else request
+
+
+def wants_row_numbers(spec: Spec) -> bool:
+    return any(step.name == "influence" for step in spec.steps)
+
+
+def as_when_fitted(request: Request, saved: SavedModel) -> Request:
+    """New data are read as the model's own were, except where the request says otherwise."""
+    variables = dict(request.variables)
+    for name, then in saved.reading.items():
+        now = variables.get(name, Variable())
+        variables[name] = now.over(then).model_copy(update={"levels": then.levels | now.levels})
+    options = request.options.model_copy(update={"derive": saved.derive | request.options.derive})
+    return replace(request, options=options, variables=variables, optional=frozenset(saved.reading))

@@ -1,0 +1,127 @@
+"""From a spec and its data to one analysis for each segment."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reportgen.data.outcome import Counts, counts_of
+from reportgen.data.patterns import Layout, Patterns
+from reportgen.data.reader import SourceInfo
+from reportgen.data.table import Table, with_table
+from reportgen.errors import InputError, Problem
+from reportgen.model.about import About
+from reportgen.model.saved import SavedModel
+from reportgen.pipeline.analysis import Analysis, Subject
+from reportgen.pipeline.planning import Planned, plan_models, request_for, wants_row_numbers, with_dot
+from reportgen.pipeline.saving import Recipe, recipe_of
+from reportgen.spec.options import Spec
+
+
+@dataclass
+class Prepared:
+    analyses: list[Analysis]  # the overall one first
+    source: SourceInfo
+    saved_hash: str | None
+    files: list[Path]
+
+
+def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
+    saved = SavedModel.read(folder / spec.fitted) if spec.fitted else None
+    models = plan_models(spec, saved)
+
+    def use(table: Table) -> Prepared:
+        saved_hash = hashlib.sha256(saved.model_dump_json().encode()).hexdigest() if saved else None
+        return Prepared(_analyses(spec, models, saved, table), table.reader.describe(), saved_hash, table.reader.files)
+
+    return with_table(request_for(spec, models, saved, folder, frame), use)
+
+
+def _analyses(spec: Spec, models: list[Planned], saved: SavedModel | None, table: Table) -> list[Analysis]:
+    dots = {model.name: _dot(spec, model, table) for model in models if model.formula.has_dot}
+    models = [with_dot(model, dots[model.name]) if model.name in dots else model for model in models]
+    required = _unique([name for model in models for name in model.required])
+    extras = _unique([name for step in spec.steps for name in step.columns()])
+    patterns = Patterns(table, required, spec.segments)
+    accounts = patterns.accounts(_unique(required + extras))
+    if spec.predicted:
+        field = table[spec.predicted]
+        is_probability = f"{field.sql} BETWEEN 0 AND 1" if field.kind == "numeric" else "false"
+        table.forbid(field, f"{patterns.kept} AND NOT {is_probability}", "is not a probability between 0 and 1.")
+    analyses = {segment: Analysis(patterns.label(segment), [], spec.steps, saved) for segment in accounts}
+    for model in models:
+        _require_distinct(model, table)
+        counts = counts_of(table, model.outcome, patterns.kept)
+        if model.settings.cluster and model.settings.cluster not in model.formula.variables:
+            patterns.use_as_labels(model.settings.cluster)
+        layout = _layout(spec, model, models, counts, extras)
+        about = _about(
+            spec, model, saved, counts, {name: patterns.describe(name) for name in [*layout.columns, *extras]}
+        )
+        recipe = recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
+        samples = patterns.samples(layout)
+        for segment, analysis in analyses.items():
+            sample, removed = samples.get(segment) or (samples[()][0][:0], [])
+            account = accounts[segment]
+            for removal in removed:
+                account = account.without(removal)
+            analysis.subjects.append(Subject(about, model.formula, sample, account, Recipe() if segment else recipe))
+    return list(analyses.values())
+
+
+def _unique(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _dot(spec: Spec, model: Planned, table: Table) -> list[str]:
+    """Every column that has no other role, under the formula's own spelling where it has one."""
+    outcome = [name for part in model.formula.outcome_parts for name in part.variables]
+    roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights, model.settings.cluster])]
+    taken = {table[name].sql for name in roles if name in table}
+    spelt = {table[name].sql: name for name in [*model.formula.variables, *model.formula.removed]}
+    return [spelt.get(table[name].sql, name) for name in table.names if table[name].sql not in taken]
+
+
+def _require_distinct(model: Planned, table: Table) -> None:
+    outcome = table[model.outcome.columns[0]].sql
+    if twin := next((name for name in model.formula.predictors if table[name].sql == outcome), None):
+        raise InputError(Problem(f"{twin!r} is the outcome, so it cannot also be a predictor.", model.key))
+
+
+def _layout(spec: Spec, model: Planned, models: list[Planned], counts: Counts, extras: list[str]) -> Layout:
+    own = [*model.formula.variables, *filter(None, [model.settings.cluster])]
+    if model.settings.errors == "quasi" and not (counts.grouped or model.settings.grouping):
+        message = "Quasi-binomial errors need groups: one case a row cannot show dispersion. Add `grouping`."
+        raise InputError(Problem(message, spec.key_of(model.name, "standard_errors")))
+    if grouping := model.settings.grouping:
+        # Models that share a grouping share their groups, so that `min_trials` leaves them the same rows.
+        sharing = [name for other in models if other.settings.grouping is grouping for name in other.formula.variables]
+        if grouping.by and (absent := [name for name in own if name not in grouping.by]):
+            message = f"`grouping.by` must include {absent[0]!r}, as the model uses it."
+            raise InputError(Problem(message, spec.key_of(model.name, "grouping")))
+        return Layout(
+            counts, _unique(grouping.by or [*sharing, *own]), True, grouping.min_trials, wants_row_numbers(spec)
+        )
+    if any(step.name == "compare_models" for step in spec.steps):
+        own += [name for other in models for name in other.formula.variables]
+    return Layout(counts, _unique(own + extras), row_numbers=wants_row_numbers(spec))
+
+
+def _about(spec: Spec, model: Planned, saved: SavedModel | None, counts: Counts, variables: dict) -> About:
+    settings = model.settings
+    return About(
+        name=model.name,
+        origin="saved" if saved else "predicted" if spec.predicted else "fitted",
+        formula=model.formula.text,
+        link=saved.about.link if saved else settings.link,
+        method=settings.method,
+        errors=settings.errors,
+        cluster=settings.cluster,
+        intervals=spec.interval if settings.errors == "model" else "wald",
+        confidence=spec.confidence,
+        outcome=counts.info,
+        variables=variables,
+        predictors=model.formula.predictors,
+        grouped=counts.grouped or settings.grouping is not None,
+        statements=spec.conditions.model_dump(exclude_none=True),
+    )

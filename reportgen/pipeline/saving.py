@@ -1,0 +1,82 @@
+"""A fit as a saved model, with the recipe for reading new data in the same way."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reportgen.data.levels import is_categorical
+from reportgen.data.names import Header
+from reportgen.data.request import Outcome
+from reportgen.data.table import Table
+from reportgen.model.fit import Fit, tally_of
+from reportgen.model.formula import Formula
+from reportgen.model.performance import auc, brier
+from reportgen.model.saved import Binning, Performance, SavedModel
+from reportgen.model.tally import Tally
+
+
+@dataclass(frozen=True)
+class Recipe:
+    event: str | None = None
+    dot: list[str] = field(default_factory=list)
+    derive: dict[str, str] = field(default_factory=dict)
+    outcome_only: list[str] = field(default_factory=list)
+    variables: dict[str, dict] = field(default_factory=dict)
+
+
+def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) -> Recipe:
+    options = table.request.options
+    for_outcome = [*outcome.all_columns, *(name for part in formula.outcome_parts for name in part.variables)]
+    derive, used = _derivations([*formula.variables, *for_outcome], table)
+    outcome_only = [name for name in derive if name not in _derivations(formula.variables, table)[0]]
+    variables = {}
+    for name in (name for name in dict.fromkeys(used) if name in table):
+        own = table[name]
+        settings = own.variable.model_dump(exclude_defaults=True, exclude={"reference"})
+        if options.missing is not None:
+            settings["missing"] = [*options.missing, *(own.variable.missing or [])]
+        if name in formula.variables and own.kind in ("categorical", "numeric"):
+            as_labels = is_categorical(own) or name in formula.categories
+            settings["type"] = "categorical" if as_labels else "numeric"
+        variables[name] = settings
+    return Recipe(outcome.event, dot, derive, outcome_only, variables)
+
+
+def _derivations(names: list[str], table: Table) -> tuple[dict[str, str], list[str]]:
+    """The expressions that some columns need, in order, and every column that is used on the way."""
+    derive: dict[str, str] = {}
+    for name in reversed(table.request.options.derive):
+        if Header(names).positions(name):
+            derive, names = {name: table.derived[name].text} | derive, names + table.derived[name].columns
+    return derive, names
+
+
+def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
+    estimate, sample = fit.estimate, fit.sample
+    unbounded = np.isnan(estimate.std_errors(np.eye(len(fit.design.names)), "model"))
+    coefficients = zip(fit.design.names, estimate.coefficients.tolist(), unbounded, strict=True)
+    model = SavedModel(
+        about=fit.about.model_copy(update={"statements": {}}),
+        **vars(recipe),
+        coefficients={name: None if infinite else value for name, value, infinite in coefficients},
+        covariance=(estimate.to_coefficients @ estimate.covariance @ estimate.to_coefficients.T).tolist(),
+        t_df=estimate.t_df,
+        encoding=fit.design.encoding,
+        performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
+        score_bins=_deciles(fit.ranking),
+        predictor_bins={name: _binning(fit, name) for name in fit.formula.predictors},
+    )
+    model.baselines = [model.distribution({}, sample.columns, sample.trials, fit.probability)]
+    return model
+
+
+def _binning(fit: Fit, name: str) -> Binning:
+    if (categories := fit.categories(name)) is not None:
+        return Binning(levels=[categories.levels[code] for code in categories.present()])
+    return _deciles(fit.shared(tally_of, name))
+
+
+def _deciles(tally: Tally) -> Binning:
+    """Edges lie midway between values, so that rounding cannot move a tied value across one."""
+    starts = tally.bins(10)[1:]
+    return Binning(edges=((tally.values[starts - 1] + tally.values[starts]) / 2).tolist())

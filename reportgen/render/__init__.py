@@ -1,0 +1,1 @@
+"""Lay a Document out, draw its figures, and write files safely."""

@@ -1,0 +1,1 @@
+"""What a caller gets: Results composed into Documents, ready to write or display."""

@@ -1,0 +1,86 @@
+"""Results as Documents: one page, or with many segments an index and a page for each."""
+
+from datetime import datetime
+
+from reportgen.document.blocks import OTHER_PAGE, Block, Callout, Document, Listing, Section, Span, Table
+from reportgen.document.words import counted, listed
+from reportgen.files import safe_name
+from reportgen.report.checks import checks_section, verdicts
+from reportgen.report.history import history_sections
+from reportgen.report.segments import segments_section
+from reportgen.report.steps import step_sections
+from reportgen.report.summary import summary_of
+from reportgen.report.view import View
+from reportgen.results import Results, Segment, segment_name
+from reportgen.spec.public import as_yaml
+
+MAIN = "report"
+_MOST_ON_ONE_PAGE = 4
+
+
+def split(results: Results) -> dict[str, Results]:
+    """Each page's name, with the results that it shows."""
+    segments = results.by_segment()[1:]
+    pages = {MAIN: results}
+    for segment, entries in segments * (len(segments) > _MOST_ON_ONE_PAGE):
+        checks = [check for check in results.checks if check.segment == segment]
+        pages[_page_name(segment)] = results.model_copy(update={"results": entries, "checks": checks, "history": None})
+    return pages
+
+
+def views_of(results: Results) -> list[View]:
+    groups = enumerate(results.by_segment())
+    return [
+        View(results, segment, entries, f"segment-{number}-" * bool(number)) for number, (segment, entries) in groups
+    ]
+
+
+def compose(views: list[View]) -> Document:
+    first, *segments = views
+    results, look = first.results, first.results.look
+    summary = summary_of(first, [*verdicts(results.checks, results, "checks"), *_broken(segments)])
+    sections, inline = [summary], len(segments) <= _MOST_ON_ONE_PAGE
+    if segments:
+        targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
+        sections.append(segments_section(views, targets))
+    sections += [checks_section(results.checks, results, first.numbers, "checks")] if results.checks else []
+    sections += history_sections(results.history, first.numbers) if results.history else []
+    sections += step_sections(first, summary)
+    for view in segments * inline:
+        own = summary_of(view)
+        sections.append(
+            Section(segment_name(view.segment), [own, *step_sections(view, own)], f"{view.prefix}page", folded=True)
+        )
+    created = datetime.fromisoformat(results.provenance.created)
+    return Document(
+        title=look.title,
+        sections=[*sections, _provenance(results)],
+        subtitle=f"Segment: {segment_name(first.segment)}" if first.segment else look.subtitle,
+        byline=" · ".join(filter(None, [listed(look.authors, most=30), f"{created.day} {created:%B %Y}"])),
+        logo=look.logo,
+        accent=look.accent,
+        back=Span("All segments", "link", f"../{MAIN}{OTHER_PAGE}") if first.segment else None,
+    )
+
+
+def _page_name(segment: Segment) -> str:
+    return "segments/" + safe_name("\x1f".join(segment.values()))
+
+
+def _broken(segments: list[View]) -> list[Block]:
+    names = [segment_name(view.segment) for view in segments if any(entry.status == "error" for entry in view.entries)]
+    return [Callout("error", f"{counted(len(names), 'segment')} broke", f"{listed(names)}.")] if names else []
+
+
+def _provenance(results: Results) -> Section:
+    record = results.provenance
+    rows = [
+        ["Data", listed(record.data.names)],
+        ["Data's hash", record.data.hash],
+        *[["Saved model's hash", f"sha256:{record.saved_model}"]] * bool(record.saved_model),
+        *[["Period", record.period or ""]] * bool(record.period),
+        ["Run at", f"{record.created[:19].replace('T', ' ')} UTC"],
+        ["Software", ", ".join(f"{name} {version}" for name, version in record.software.items())],
+    ]
+    table = Table.of("What this report was made from.", ["Item", "Value"], rows, text_columns=2)
+    return Section("Provenance", [table, Listing(as_yaml(record.spec))], "provenance", folded=True)

@@ -1,0 +1,92 @@
+"""One analysis, overall or of a segment, with what its steps need in order to present themselves."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+from reportgen.document import numbers
+from reportgen.document.blocks import Span, Text
+from reportgen.document.numbers import Numbers
+from reportgen.errors import InputError
+from reportgen.results import CheckResult, Entry, Results, Segment
+from reportgen.spec.metrics import Metric
+from reportgen.steps.step import Page
+
+_SETTING = re.compile(r"`([a-z_.]+(?:: \w+)?|ns\(.+?, 3\))`")
+
+
+def marked(message: str) -> Text:
+    """A message, with the settings that it names set as code."""
+    return [Span(part, "code") if index % 2 else part for index, part in enumerate(_SETTING.split(message))]
+
+
+class View:
+    def __init__(self, results: Results, segment: Segment, entries: list[Entry], prefix: str = "") -> None:
+        self.results, self.segment, self.entries, self.prefix = results, segment, entries, prefix
+        self.numbers = Numbers(results.confidence, results.look.digits)
+        self.models = list(dict.fromkeys(entry.model for entry in entries))
+
+    @cached_property
+    def checks(self) -> list[CheckResult]:
+        return [check for check in self.results.checks if check.segment == self.segment]
+
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        pages = {}
+        for model in self.models:
+            about, quote = self.results.models[model], partial(self.quote, model=model)
+            page = pages[model] = Page(about, self.numbers, quote, self.results.look.explain)
+            if any(entry.step == "methods" for entry in self.entries):
+                page.methods = [
+                    own for entry in self.done(model) if (own := entry.settings.methods(entry.result, page))
+                ]
+        return pages
+
+    def done(self, model: str) -> Iterator[Entry]:
+        return (entry for entry in self.entries if entry.model == model and entry.status == "ok")
+
+    def figures(self, model: str) -> dict[str, str]:
+        page = self.pages[model]
+        return dict(pair for entry in self.done(model) for pair in entry.settings.figures(entry.result, page))
+
+    @cached_property
+    def _anchors(self) -> dict[int, str]:
+        anchors: dict[int, str] = {}
+        for entry in self.entries:
+            model = f"{self.models.index(entry.model) + 1}-" * (len(self.models) > 1)
+            anchor = f"{self.prefix}{entry.step.replace('_', '-')}-{model}".rstrip("-")
+            anchors[id(entry)] = anchor if anchor not in anchors.values() else f"{anchor}-again-{len(anchors)}"
+        return anchors
+
+    def anchor(self, entry: Entry) -> str:
+        return self._anchors[id(entry)]
+
+    def quote(self, name: str, model: str | None = None) -> str:
+        """A result as text. `name | 1` gives one decimal, and `name | percent` a percentage."""
+        path, form = found.groups() if (found := re.fullmatch(r"(.*?)\s*\|\s*(\w+)", name)) else (name, "")
+        metric = Metric.parse(path, self.models)
+        same_step = [entry for entry in self.entries if entry.step == metric.step]
+        own = [entry for entry in same_step if entry.model == (metric.model or model)]
+        entry = next(iter(own if own or metric.model else same_step), None)
+        place = metric.find(entry.result) if entry and entry.status == "ok" else None
+        if not place and not self.segment and (not entry or entry.status == "ok"):
+            raise InputError(
+                f"No result is called {path!r}, so it cannot be quoted. Look in results.json for its name."
+            )
+        value, field = (getattr(*place), place[1]) if place else (math.nan, "")
+        if not isinstance(value, int | float):
+            return numbers.MISSING if value is None else str(value)
+        if form.isdecimal() and int(form) < 16:
+            return numbers.fixed(value, int(form))
+        if form not in ("", "percent"):
+            raise InputError(f"In {{{{ {name} }}}}, what follows | must be a number of decimals, or `percent`.")
+        if form or isinstance(value, int):
+            return numbers.percent(value) if form else numbers.count(value)
+        if field.endswith("p_value"):
+            return self.numbers.p(value)
+        return (
+            self.numbers.ratio(value)
+            if "ratio" in metric.path or "observed_" in field
+            else self.numbers.estimate(value)
+        )

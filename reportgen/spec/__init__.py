@@ -1,0 +1,1 @@
+"""YAML to a validated Spec, with line numbers in errors."""

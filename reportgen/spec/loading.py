@@ -1,0 +1,152 @@
+"""From a spec's text to a Spec, with all of its problems reported together."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from reportgen.data.sql import PARAMETER
+from reportgen.document.prose import QUOTE
+from reportgen.errors import InputError, Key, Problem, suggest
+from reportgen.model.formula import Formula
+from reportgen.spec.metrics import Metric
+from reportgen.spec.options import Spec
+from reportgen.spec.text import SpecText, as_text
+from reportgen.spec.validation import validated
+from reportgen.steps import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
+from reportgen.steps.step import Step
+
+_SQL = {("data", "where"), ("data", "derive"), ("data", "query")}  # here a parameter is a value, placed later
+
+
+def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) -> tuple[Spec, dict[str, Any]]:
+    """The spec, and its plain values with the parameters filled in."""
+    if not isinstance(text.values, dict):
+        raise InputError(f"{text.name} is not a spec. The shortest has two lines: `data: FILE` and `formula: y ~ x`.")
+    problems = list(text.problems)
+    params = _parameters(text.values.get("params"), overrides, problems)
+    values = _filled(text.values, (), params, problems)
+    if "grouping" in values:
+        values["grouping"] = values["grouping"] or {}
+    values |= {"params": params} if params else {}
+    spec = validated(Spec, values, (), problems)
+    steps = _steps(values, problems)
+    problems += _conflicts(values, has_frame)
+    problems += _references(values, steps) if not any(key[:1] == ("steps",) for _, key in problems) else []
+    problems += _model_conflicts(spec) if spec else []
+    if problems or not spec:
+        raise InputError(*problems)
+    spec.steps = [step.placed(key) for key, step in steps.items()]
+    return spec, values
+
+
+def _parameters(declared: Any, overrides: Mapping[str, Any], problems: list[Problem]) -> dict[str, Any]:
+    params = dict(declared) if isinstance(declared, dict) else {}
+    for name, value in overrides.items():
+        if name in params:
+            params[name] = as_text(value)
+        else:
+            hint = suggest(name, params) or "Declare it under `params`."
+            problems.append(Problem(f"The spec has no parameter {name!r}. {hint}", ("params",)))
+    for name in (name for name, value in params.items() if value is None):
+        problems.append(
+            Problem(f"The parameter {name!r} has no value. Give one: --param {name}=VALUE", ("params", name))
+        )
+    return params
+
+
+def _filled(value: Any, key: Key, params: Mapping[str, Any], problems: list[Problem]) -> Any:
+    if isinstance(value, dict):
+        return {name: _filled(item, (*key, name), params, problems) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, (*key, index), params, problems) for index, item in enumerate(value)]
+    if value is None or key[0] == "params":
+        return value
+    for name in (name for name in PARAMETER.findall(value) if name not in params):
+        hint = suggest(name, params) or "Declare it under `params`."
+        hint += " For a password, use `password_env`." * (key == ("data", "url"))
+        problems.append(Problem(f"${{{name}}} is not a parameter. {hint}", key))
+    return value if key[:2] in _SQL else PARAMETER.sub(lambda match: str(params.get(match[1], "x")), value)
+
+
+def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
+    fits, entries = not (values.get("fitted") or values.get("predicted")), values.get("steps")
+    entries = entries if isinstance(entries, list) else [entries or "default"]
+    several = isinstance(values.get("models"), dict) and len(values["models"]) > 1
+    unwanted = ["compare_models"] * (not several) + ["stability"] * (not values.get("fitted"))
+    listed = [next(iter(entry), "") if isinstance(entry, dict) else str(entry) for entry in entries]
+    steps: dict[Key, Step] = {} if "data" in listed else {("steps", "data"): STEPS["data"]()}
+    for index, (name, entry) in enumerate(zip(listed, entries, strict=True)):
+        key, options = ("steps", index), entry.get(name) if isinstance(entry, dict) else None
+        if name == "default":
+            names = [
+                each for each in (DEFAULT_FOR_FITS if fits else DEFAULT_FOR_SCORES) if each not in listed + unwanted
+            ]
+            steps |= {(*key, each): STEPS[each]() for each in names}
+        elif isinstance(entry, dict) and isinstance(entry.get("text"), str):
+            if step := validated(STEPS["text"], entry, key, problems):
+                steps[key] = step
+        elif name not in STEPS:
+            problems.append(Problem(f"There is no step {name!r}. {suggest(name, ['default', *STEPS])}", key))
+        elif isinstance(entry, dict) and len(entry) > 1:
+            problems.append(Problem(f"Indent the options of {name} beneath it, or write `{name}: {{...}}`.", key))
+        elif step := validated(STEPS[name], options or {}, (*key, name), problems):
+            steps[*key, name] = step
+    return steps
+
+
+def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
+    """Keys that need, or exclude, each other. These are checked even when other keys are wrong."""
+    given = [name for name in ("formula", "models", "fitted", "predicted") if values.get(name)]
+    if len(given) != 1:
+        message = "Give exactly one of `formula`, `models`, `fitted` and `predicted`, such as `formula: y ~ x`."
+        yield Problem(message, (given[-1] if given else "formula",))
+    elif given[0] in ("fitted", "predicted"):
+        for name in {"link", "method", "grouping", "standard_errors", "interval"}.intersection(values):
+            yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
+        if given[0] == "predicted" and not values.get("outcome"):
+            yield Problem("`predicted` needs `outcome`, the column of what happened.", ("predicted",))
+    elif "outcome" in values:
+        yield Problem("`outcome` goes with `predicted` or `fitted`. A formula names its own.", ("outcome",))
+    data = values.get("data") if isinstance(values.get("data"), dict) else {"path": values.get("data")}
+    sources = {name for name in ("path", "url", "query") if data and data.get(name)}
+    if sources not in ({"path"}, {"url", "query"}) and not has_frame:
+        yield Problem("`data` must name a file (`path`), or else a database with both `url` and `query`.", ("data",))
+    if values.get("period") and not values.get("history"):
+        yield Problem("`period` names a run in the history. Add `history: FOLDER`.", ("period",))
+
+
+def _references(values: dict[str, Any], steps: dict[Key, Step]) -> Iterator[Problem]:
+    """Names of models, results and findings that steps and checks refer to."""
+    models = list(values["models"]) if isinstance(values.get("models"), dict) else ["main"]
+    names = [step.name for step in steps.values()]
+    for key, step in steps.items():
+        for model in (model for model in step.models if model not in models):
+            yield Problem(f"There is no model {model!r}. {suggest(model, models)}", key)
+        for quote in QUOTE.findall(f"{getattr(step, 'text', '')} {step.caption or ''} {step.title or ''}"):
+            if fault := Metric.parse(re.sub(r"\|\s*\w+$", "", quote), models).fault(names, (int, float, str)):
+                yield Problem(f"{{{{ {quote} }}}} cannot be quoted: {fault}", key)
+    codes = sorted({code for step in steps.values() for code in step.codes})
+    checks = values["checks"] if isinstance(values.get("checks"), list) else []
+    for index, check in enumerate(checks):
+        metric, code = (check.get(name) if isinstance(check, dict) else None for name in ("metric", "forbid"))
+        if isinstance(metric, str) and (fault := Metric.parse(metric, models).fault(names)):
+            yield Problem(f"The metric {metric!r} cannot be checked: {fault}", ("checks", index))
+        if isinstance(code, str) and code not in codes:
+            yield Problem(f"No step that runs can find {code!r}. {suggest(code, codes)}", ("checks", index))
+        if isinstance(check, dict) and check.get("scope") == "segments" and not values.get("segments"):
+            yield Problem("The check is for segments, and the spec has none.", ("checks", index))
+
+
+def _model_conflicts(spec: Spec) -> Iterator[Problem]:
+    for name, model in spec.all_models.items():
+        if Formula.parse(model.formula).outcome_form != "single":
+            for setting in (setting for setting in ("event", "weights") if getattr(model, setting)):
+                yield Problem(
+                    f"`{setting}` has no meaning when the formula gives events and trials.", spec.key_of(name, setting)
+                )
+        if model.method == "firth" and model.errors != "model":
+            yield Problem(
+                "Firth's method has its own intervals, so it takes no `standard_errors`.", spec.key_of(name, "method")
+            )
+        if model.errors != "model" and spec.interval == "profile" and "interval" in spec.model_fields_set:
+            yield Problem("These `standard_errors` need Wald intervals. Remove `interval: profile`.", ("interval",))

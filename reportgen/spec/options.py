@@ -1,0 +1,209 @@
+"""The keys of a spec."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, field_validator, model_validator
+
+from reportgen.data.options import DataOptions, Variable
+from reportgen.errors import Key
+from reportgen.model.about import Method
+from reportgen.model.formula import Formula
+from reportgen.model.inference import Errors
+from reportgen.model.links import LinkName
+from reportgen.schema import Names, Options, as_list
+
+Format = Literal["html", "md", "docx", "pdf"]
+
+
+def _formula(text: str) -> str:
+    formula = Formula.parse(" ".join(text.split()))
+    formula.computed  # noqa: B018 - reading it checks the outcome
+    return formula.text
+
+
+def _path(text: str) -> str:
+    if re.search("[\x00-\x1f\x85]", text):
+        raise ValueError(
+            "In double quotes, a backslash is an escape. Write a Windows path with / or in 'single quotes'."
+        )
+    return text.replace("\\", "/")
+
+
+FormulaText = Annotated[str, AfterValidator(_formula)]
+PathText = Annotated[str, AfterValidator(_path)]
+
+
+class Grouping(Options):
+    """Summarise rows to events and trials."""
+
+    by: Names = []
+    """The columns that define a group. By default, the predictors."""
+    min_trials: int = Field(default=1, ge=1)
+    """Groups with fewer trials are left out, and counted in the report."""
+
+
+class Clustered(Options):
+    cluster: str
+    """The column that tells which cases belong together."""
+
+
+class ModelSettings(Options):
+    event: str | None = None
+    """The outcome's value that is modelled. Needed unless that is 1, true or yes."""
+    link: LinkName = "logit"
+    """The link function."""
+    weights: str | None = None
+    """A column of counts: how many identical cases a row stands for, or a proportion's trials."""
+    grouping: Annotated[Grouping | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
+    """Summarise rows to groups, which then are the observations."""
+    method: Method = "ml"
+    """Maximum likelihood, or Firth's penalised likelihood."""
+    standard_errors: Literal["model", "hc0", "hc1", "hc2", "hc3", "quasi"] | Clustered = "model"
+    """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
+
+    @property
+    def errors(self) -> Errors:
+        return "cluster" if isinstance(self.standard_errors, Clustered) else self.standard_errors
+
+    @property
+    def cluster(self) -> str | None:
+        return self.standard_errors.cluster if isinstance(self.standard_errors, Clustered) else None
+
+
+class Model(ModelSettings):
+    """One of several models. What it leaves out comes from the top level."""
+
+    formula: FormulaText
+    """As in R."""
+
+
+class Statements(Options):
+    """The author's statements on what data cannot show."""
+
+    randomness: str | None = None
+    """How the cases were sampled or assigned."""
+    independence: str | None = None
+    """Why cases are, or are not, independent of each other."""
+
+
+class Check(Options):
+    """Bounds on a number in the results, or a finding that must not occur."""
+
+    metric: str | None = None
+    """A number, such as `discrimination.auc`."""
+    min: float | None = None
+    """Its lowest acceptable value."""
+    max: float | None = None
+    """Its highest acceptable value."""
+    forbid: str | None = None
+    """A finding's code, such as `separation`."""
+    scope: Literal["all", "overall", "segments"] = "all"
+    """Where it applies."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        bounded = self.min is not None or self.max is not None
+        if (self.metric is None) == (self.forbid is None) or bounded != (self.metric is not None):
+            raise ValueError("A check is either `metric` with `min` or `max`, or `forbid` with a finding's code.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("Its `min` is above its `max`.")
+        return self
+
+
+class Output(Options):
+    """What is written, and how it looks."""
+
+    formats: Annotated[list[Format], BeforeValidator(as_list)] = ["html", "md"]
+    """`results.json` is always written too."""
+    templates: PathText | None = None
+    """A folder of templates that override or extend the built-in ones."""
+    reference_docx: PathText | None = None
+    """A Word document whose styles the report takes."""
+    logo: PathText | None = None
+    """A PNG, JPEG or SVG picture, shown above the title."""
+    accent: str | None = None
+    """A colour for rules and marks, as `"#7a1f3d"`."""
+    digits: int = Field(default=3, ge=2, le=8)
+    """The digits shown. Stored results are never rounded."""
+
+    @field_validator("accent", mode="before")
+    @classmethod
+    def _colour(cls, text: Any) -> str:
+        if not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", str(text)):
+            raise ValueError('Write a colour in quotes, as "#7a1f3d": without them, # starts a comment.')
+        return text
+
+
+class Source(DataOptions):
+    __doc__ = DataOptions.__doc__
+
+    @field_validator("path")
+    @classmethod
+    def _portable(cls, text: str | None) -> str | None:
+        return text and _path(text)
+
+
+class Spec(ModelSettings):
+    """An analysis. `data` and `formula` alone give a full report."""
+
+    data: Annotated[
+        Source,
+        BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v, json_schema_input_type=Source | str),
+    ] = Field(default_factory=Source)
+    """A file, or the keys under `data`."""
+    formula: FormulaText | None = None
+    """The model, as in R: `outcome ~ predictors`."""
+    models: dict[str, Model] = {}
+    """Several named models in place of `formula`, all fitted on the same rows."""
+    fitted: PathText | None = None
+    """A saved model to score the data with, in place of `formula`."""
+    outcome: str | None = None
+    """With `predicted`: the outcome, written as on a formula's left. With `fitted`: its name here, if that differs."""
+    predicted: str | None = None
+    """A column of probabilities from any other system, to validate."""
+    variables: dict[str, Variable] = {}
+    """Labels, units, types and levels, by column."""
+    params: dict[str, str | None] = {}
+    """Values that `${name}` stands for, and that `--param name=value` overrides. One left empty must be given."""
+    segments: Names = []
+    """Columns whose values split the data. The whole analysis is run again for each segment."""
+    confidence: float = Field(default=0.95, ge=0.5, lt=1)
+    """The level of every interval; tests use 1 minus it."""
+    interval: Literal["profile", "wald"] = "profile"
+    """How the intervals of coefficients and odds ratios are formed."""
+    steps: SkipValidation[list[Any]] = []
+    """The tests, tables and plots, in order. `default` stands for those of the default report."""
+    conditions: Statements = Field(default_factory=Statements)
+    """The author's statements on randomness and independence."""
+    checks: list[Check] = []
+    """What must hold. A failure exits 1."""
+    history: PathText | None = None
+    """A folder that keeps each period's results."""
+    period: str | None = None
+    """The run's name in the history, such as `${month}`. A rerun of a period replaces it."""
+    title: str | None = None
+    """The report's title."""
+    subtitle: str | None = None
+    """A line beneath the title."""
+    authors: Names = []
+    """Shown beneath the title."""
+    explain: bool = False
+    """Work each test through, for teaching."""
+    output: Output = Field(default_factory=Output)
+    """Formats and appearance."""
+
+    @property
+    def all_models(self) -> dict[str, Model]:
+        """Each model to fit, with the top-level settings as its defaults."""
+        defaults = {name: getattr(self, name) for name in ModelSettings.model_fields}
+        own = {"main": Model.model_construct(formula=self.formula)} if self.formula else self.models
+        return {
+            name: model.model_copy(update={k: v for k, v in defaults.items() if k not in model.model_fields_set})
+            for name, model in own.items()
+        }
+
+    def key_of(self, model: str, setting: str) -> Key:
+        """Where a model's setting is written."""
+        is_own = model in self.models and setting in self.models[model].model_fields_set
+        return ("models", model, setting) if is_own else (setting,)
