@@ -1,15 +1,33 @@
 """The two kinds of typed value: what a user writes, and what a run records."""
 
+import ast
+import inspect
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
+def field_docs(kind: type) -> dict[str, str]:
+    """The docstring beneath each field. pydantic can read them as it builds a class, but that slows every start."""
+    docs = {}
+    for own in (own for own in reversed(kind.__mro__) if issubclass(own, Options) and "[" not in own.__name__):
+        for field, text in pairwise(ast.parse(inspect.getsource(own)).body[0].body):  # type: ignore[attr-defined]
+            if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
+                docs[ast.unparse(field.target)] = " ".join(ast.literal_eval(text.value).split())
+    return docs
+
+
+def _describe_fields(schema: dict[str, Any], kind: type) -> None:
+    for name, text in field_docs(kind).items():
+        schema["properties"][name]["description"] = text
+
+
 class Options(BaseModel):
     """Part of a spec. A field's docstring is its entry in the JSON Schema and in the reference docs."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False, json_schema_extra=_describe_fields)
 
 
 class Record(BaseModel):

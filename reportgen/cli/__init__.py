@@ -155,7 +155,8 @@ def main() -> None:
     # take a third of a small job; and BLAS's threads would only fight ours.
     gc.set_threshold(1_000_000)
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    sys.modules.setdefault("polars", None)  # type: ignore[arg-type]  # statsmodels would import it, for nothing
+    for unused in "polars", "pyarrow":  # statsmodels and pandas would import them wherever they are installed
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     try:
         commands(prog_name="reportgen")
     finally:
