@@ -8,6 +8,7 @@
 #show link: set text(fill: accent)
 #show heading: set block(above: 1.5em, below: 0.8em)
 #show raw: set text(size: 8.5pt)
+#show quote: set block(spacing: 0.9em)
 #show quote: it => block(width: 100%, inset: (left: 9pt, y: 4pt), stroke: (left: 2pt + accent), it.body)
 #show figure.caption: it => block(width: 100%, sticky: true, align(left, text(size: 9.5pt, it.body)))
 #show figure.where(kind: table): set figure.caption(position: top)
@@ -16,6 +17,7 @@
 #show align: it => if it.body.func() == table or it.body.at("children", default: ()).any(c => c.func() == table) { it.body } else { it }
 #set table(stroke: (x, y) => if y == 0 { (top: 0.9pt) }, inset: (x: 3pt, y: 3pt))
 #set table.hline(stroke: 0.5pt)
+#show table: it => block(stroke: (bottom: 0.9pt), inset: (bottom: 1pt), it)
 #show table: set text(size: 9pt, number-width: "tabular")
 #show table.cell.where(y: 0): strong
 // A long name with no spaces must still wrap inside its cell.

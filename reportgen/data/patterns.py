@@ -14,6 +14,7 @@ from reportgen.data.table import Table
 from reportgen.errors import InputError, Problem
 
 MISSING_SEGMENT = "(missing)"
+_SORTED_UP_TO = 200_000
 Segment = tuple[int, ...]  # a code for each segment column; () is all the data
 
 
@@ -86,14 +87,15 @@ class Patterns:
             lacking = dict(zip(names, missing, strict=True))
             return Account(rows_read=read, removed=removed, missing=lacking, rows_used=used)
 
-        accounts = {segment: account(*sums) for segment, sums in totals.items()}
+        accounts: dict[Segment, Account] = {segment: account(*sums) for segment, sums in totals.items()}
         if not accounts[()].rows_used:
             raise InputError(_nothing_left(table.reader.name, accounts[()]))
         return accounts
 
     def samples(self, layout: Layout) -> dict[Segment, tuple[Sample, list[Removal]]]:
         """One model's sample for all the data and for each segment, with the rows that it alone leaves out."""
-        samples = {(): self._trimmed(layout, self._fetch(layout, []), slice(None))}
+        samples: dict[Segment, tuple[Sample, list[Removal]]] = {}
+        samples[()] = self._trimmed(layout, self._fetch(layout, []), slice(None))
         if self._segments:
             found = self._fetch(layout, [coding.sql for coding in self._segments])
             codes = np.array([found[f"s{index}"] for index in range(len(self._segments))])
@@ -143,8 +145,13 @@ class Patterns:
             sums["first0"] = f"coalesce(min(_row) FILTER ({events} < {trials}), 0)"
             sums["first1"] = f"coalesce(min(_row) FILTER ({events} > 0), 0)"
         selected = ", ".join(f"{sql} AS {name}" for name, sql in (keys | sums).items())
-        query = f"SELECT {selected} FROM typed WHERE {self.kept} GROUP BY ALL ORDER BY {', '.join(keys) or 1}"
         stored_rows = self.table.ask("SELECT count(*) FROM read")[0][0]
+        order = list(keys) or ["1"]
+        if stored_rows > _SORTED_UP_TO and layout.columns and not (grouped or layout.pooled):
+            # No reader sees these patterns, so any order that repeats will do, and one key sorts faster than many.
+            order = [*order[: len(segments)], f"hash({', '.join(order[len(segments) :])})"]
+        patterns = f"SELECT {selected} FROM typed WHERE {self.kept} GROUP BY ALL"
+        query = f"FROM ({patterns}) ORDER BY {', '.join(order)}"
         limits.require_memory(stored_rows * 12 * len(keys | sums), f"Holding {stored_rows:,} rows")
         return self.table.reader.database.execute(query).fetchnumpy()
 

@@ -108,6 +108,11 @@ class Table:
     ) -> "Table":
         return cls(caption, header, [Row(cells) for cells in rows], note, text_columns)
 
+    @property
+    def unbroken_header(self) -> list[str]:
+        """So that a title never wraps inside '(95% CI)'."""
+        return [title.replace("% CI)", "%\u00a0CI)") for title in self.header]
+
     def aligned(self) -> list[Row]:
         """The rows, with figure spaces after plain numbers so that their decimal points line up."""
         columns = [list(column) for column in zip(*(row.cells for row in self.rows), strict=True)]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,7 @@ def _triangle(matrix: Array, trials: Array) -> Array:
     parts = over_blocks(
         lambda rows: np.linalg.qr((matrix[:, rows] * np.sqrt(trials[rows])).T, mode="r"), len(trials), len(matrix)
     )
-    triangle = next(parts)
+    triangle: Any = next(parts)
     for part in parts:
         triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
     return triangle

@@ -41,9 +41,9 @@ class Estimate:
         self._finite, self._unbounded = np.eye(self.rank), np.empty((self.rank, 0))
         if self.separated is not None:
             rest = ~self.separated
-            self._finite, self._unbounded = split_space(vectors := whole.vectors[rest])
+            self._finite, self._unbounded = split_space(remaining := whole.vectors[rest])
             offset = None if whole.offset is None else whole.offset[rest]
-            vectors = Vectors((self._finite.T @ vectors,))
+            vectors = Vectors((self._finite.T @ remaining,))
             self.likelihood = Likelihood(vectors, whole.events[rest], whole.trials[rest], offset, whole.link_name)
             nothing = Point(np.empty(0), self.top.value, np.empty(0), np.empty((0, 0)))
             self.top = maximise(self.likelihood, self.top.weights @ self._finite) if vectors.count else nothing

@@ -33,7 +33,9 @@ def drops(likelihood: Likelihood, top: Point, constraints: Sequence[Array], regu
             break
         values, gradients = likelihood.at_each(weights[active])
         steps = gradients @ covariance
-        steps -= [(constraints[index] @ step) @ moves[index] for index, step in zip(active, steps, strict=True)]
+        steps -= [
+            (constraints[index] @ step) @ moves[index] for index, step in zip(active.tolist(), steps, strict=True)
+        ]
         gains, rises = np.einsum("ij,ij->i", gradients, steps), 2 * (top.value - values)
         done = gains < FOR_VALUE * np.maximum(rises / 10, 0.01)
         found[active[done]] = (rises - gains)[done]
@@ -41,7 +43,7 @@ def drops(likelihood: Likelihood, top: Point, constraints: Sequence[Array], regu
         starts[active[going]] = weights[active[going]]
         weights[active] += steps
         before[active], active = gains, active[going]
-    for index in np.flatnonzero(np.isnan(found)):
+    for index in np.flatnonzero(np.isnan(found)).tolist():
         found[index] = _drop(likelihood, top, constraints[index], starts[index])
     return np.maximum(found, 0)
 

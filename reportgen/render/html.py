@@ -61,7 +61,7 @@ def _rows(table: Table) -> Markup:
         left = ' class="text"' if column < table.text_columns else ""
         return f"<{tag}{attributes}{left}>{_text(text)}</{tag}>"
 
-    head = [cell("th", column, title, ' scope="col"') for column, title in enumerate(table.header)]
+    head = [cell("th", column, title, ' scope="col"') for column, title in enumerate(table.unbroken_header)]
     body = []
     for index, row in enumerate(table.aligned()):
         cells = [cell("td", column, text) for column, text in enumerate(row.cells)]

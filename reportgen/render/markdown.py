@@ -61,7 +61,7 @@ def _span(span: Span) -> str:
     if span.style == "code" and not re.search(r"[`|\n]", span.text):
         return f"`{span.text}`"
     mark = {"strong": "**", "fail": "**", "emphasis": "*"}.get(span.style, "") * bool(text)
-    return f"{mark}{text}{mark}"
+    return f"{mark}{text}{mark}" + " " * span.text.endswith(" ")
 
 
 def _fenced(text: str, language: str = "") -> Markup:

@@ -20,8 +20,9 @@ def _node(kind: str, content: Any = None) -> Node:
     return {"t": kind} if content is None else {"t": kind, "c": content}
 
 
-def _styled(style: str, content: list[Node]) -> Node:
-    return _node("Div", [["", [style.lower().replace(" ", "-")], [["custom-style", style]]], content])
+def _note(content: Node) -> Node:
+    """Small print, in Word by a named style and in Typst by a size."""
+    return _node("Div", [["", [], [["custom-style", "Note"], ["typst:text:size", "8.5pt"]]], [content]])
 
 
 class Tree:
@@ -68,7 +69,7 @@ class Tree:
                 heading = _node("Header", [level, [block.anchor, [], []], self.text(block.title)])
                 return [heading, *self.blocks(block.blocks, level + 1)]
             case b.Paragraph():
-                return [_styled("Note", [self.paragraph(block.text)]) if block.aside else self.paragraph(block.text)]
+                return [_note(self.paragraph(block.text)) if block.aside else self.paragraph(block.text)]
             case b.Bullets():
                 items = [[self.paragraph(item)] for item in block.items]
                 numbering = [1, _node("Decimal"), _node("Period")]
@@ -86,7 +87,7 @@ class Tree:
             case b.Figure():
                 return self.figure(block.panels, f"Figure {block.number}. {block.caption}")
         forest = self.figure([block.forest.panel()], f"The estimates of Table {block.number}.") if block.forest else []
-        note = [_styled("Note", [self.paragraph(block.note)])] if block.note else []
+        note = [_note(self.paragraph(block.note))] if block.note else []
         return [self.table(block), *note, *forest]
 
     def figure(self, panels: list[Panel], caption: str) -> list[Node]:
@@ -104,7 +105,9 @@ class Tree:
 
     def table(self, table: b.Table) -> Node:
         def row(cells: Sequence[b.Text], indent: bool = False) -> list[Any]:
-            texts = [["\u2003" * (indent and not column), *b.spans(cell)] for column, cell in enumerate(cells)]
+            texts = [
+                ["\u2003" * (indent and not column), *b.spans(cell or "\u00a0")] for column, cell in enumerate(cells)
+            ]
             return [_PLAIN, [[_PLAIN, _node("AlignDefault"), 1, 1, [self.paragraph(text, "Plain")]] for text in texts]]
 
         needs = []
@@ -118,7 +121,7 @@ class Tree:
         ]
         caption = [None, [self.paragraph(f"Table {table.number}. {table.caption}", "Plain")]]
         body = [_PLAIN, 0, [], [row(own.cells, own.indent) for own in table.aligned()]]
-        return _node("Table", [_PLAIN, caption, columns, [_PLAIN, [row(table.header)]], [body], [_PLAIN, []]])
+        return _node("Table", [_PLAIN, caption, columns, [_PLAIN, [row(table.unbroken_header)]], [body], [_PLAIN, []]])
 
 
 def _printable(text: str) -> str:

@@ -41,7 +41,8 @@ def verdicts(checks: list[CheckResult], results: Results, anchor: str) -> list[B
     failed, unclear = (
         [check_name(c, results) for c in checks if c.status == status] for status in ("fail", "inconclusive")
     )
-    link, blocks = [" See ", Span("Checks", "link", f"#{anchor}"), "."], list[Block]()
+    link: list[str | Span] = [" See ", Span("Checks", "link", f"#{anchor}"), "."]
+    blocks: list[Block] = []
     if failed:
         blocks.append(
             Callout("error", f"{counted(len(failed), 'check')} failed", [f"{listed(failed, most=8)}.", *link])

@@ -2,7 +2,7 @@
 
 from reportgen.document.blocks import Block, Bullets, Figure, Paragraph, Section, Table
 from reportgen.document.numbers import Numbers, fixed
-from reportgen.document.plots import Axis, Line, Panel, Points
+from reportgen.document.plots import Axis, Line, Mark, Panel, Points
 from reportgen.results import Changes, History, Move, Trend, segment_name
 
 _MOST_PANELS, _MOST_MOVES, _MOST_FLIPS = 16, 12, 30
@@ -49,5 +49,5 @@ def _panel(trend: Trend, several: bool, numbers: Numbers) -> Panel:
     tips = [f"{period}: {numbers.estimate(value)}" for period, value in zip(periods, values, strict=True)]
     name, x = trend.name + f" ({trend.model})" * several, range(len(periods))
     axis = Axis(name, "percent" if trend.name == "Event rate" else "linear")
-    marks = [Line(x, values), Points(x, values, tips, (), low, high)]
-    return Panel(Axis("Period", categories=periods), axis, [*marks], f"{name} over time, from {tips[0]} to {tips[-1]}.")
+    marks: list[Mark] = [Line(x, values), Points(x, values, tips, (), low, high)]
+    return Panel(Axis("Period", categories=periods), axis, marks, f"{name} over time, from {tips[0]} to {tips[-1]}.")

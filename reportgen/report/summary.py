@@ -47,10 +47,10 @@ def _trust(view: View) -> list[Block]:
     analysed = [entry for entry in view.entries if entry.step not in ("data", "text")]
     if analysed and all(entry.status == "skipped" for entry in analysed):
         return [Callout("skipped", "Not analysed", marked(analysed[0].reason or "")), *callouts.values()]
-    examined = listed(dict.fromkeys(filter(None, (STEPS[e.step].diagnostic for e in view.entries if e.status == "ok"))))
-    if callouts or not examined:
+    if callouts:
         return list(callouts.values())
-    words = (
-        f"The report looked at {examined}, and found no serious problem. It cannot judge how the data were collected."
-    )
-    return [Callout("good", "No warnings", words)]
+    examined = list(dict.fromkeys(STEPS[entry.step].diagnostic for entry in view.entries if entry.status == "ok"))
+    if set(examined) <= {"", "separation"}:
+        return [Callout("note", "Not checked", "No step in this report checks how well the model fits.")]
+    words = f"The report looked at {listed(filter(None, examined))}, and found no serious problem."
+    return [Callout("good", "No warnings", f"{words} It cannot judge how the data were collected.")]

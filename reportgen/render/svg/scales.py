@@ -58,7 +58,7 @@ class Scale:
         low, high, scale = self.low, self.high, self.axis.scale
         if labels := self.axis.categories:
             for every in range(1, len(labels) + 1):
-                yield [(at, text.wrap(labels[at], 110, 1)[0]) for at in range(len(labels) - 1, -1, -every)][::-1]
+                yield [(float(at), text.wrap(labels[at], 110, 1)[0]) for at in range(len(labels) - 1, -1, -every)][::-1]
         elif scale in ("date", "time"):
             yield from _calendar(low, high, 86400 if scale == "date" else 1)
         elif scale == "log" and high - low > 1.5:

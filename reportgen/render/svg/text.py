@@ -23,7 +23,8 @@ def _em(character: str) -> float:
 
 def wrap(text: str, room: float, most: int = 3) -> list[str]:
     """Lines that fit, broken at spaces where there are any. What does not fit in `most` lines ends in an ellipsis."""
-    lines, rest = [], " ".join(text.split())[:400]
+    lines: list[str] = []
+    rest = " ".join(text.split())[:400]
     while width(rest) > room and len(rest) > 1:
         fits = max(next(size for size in range(1, len(rest) + 1) if width(rest[:size] + "…") > room) - 1, 1)
         if len(lines) == most - 1:  # labels often differ only at the end, so that is kept
