@@ -17,10 +17,7 @@ def learn(name: str, x: Array, cases: Array, settings: Mapping[str, Any]) -> Sta
     if x.min() == x.max():
         raise NotApplicable("the variable has only one value.")
     if name == "scale":
-        center = np.average(x, weights=cases) if (given := settings.get("center", 1)) == 1 else given
-        spread = np.sqrt(cases @ (x - center) ** 2 / (cases.sum() - 1))
-        scale = spread if (given := settings.get("scale", 1)) == 1 else given or 1
-        return {"center": [float(center)], "scale": [float(scale)]}
+        return _standardisation(x, cases, settings.get("center", True), settings.get("scale", True))
     if name == "poly":
         degree = _size(settings.get("degree", 1))
         return {"raw": [degree]} if settings.get("raw") else _orthogonal_polynomials(x, cases, degree)
@@ -61,6 +58,15 @@ def apply(name: str, x: Array, state: State) -> Array:
     for order, shift in enumerate(state["shifts"]):
         columns.append((x - shift) * columns[-1] - norms[order + 1] / norms[order] * columns[-2])
     return np.array(columns[2:]) / np.sqrt(norms[2:])[:, None]
+
+
+def _standardisation(x: Array, cases: Array, center: float, scale: float) -> State:
+    """TRUE asks for the mean or the spread, where the number 1 is itself."""
+    if center is True:
+        center = np.average(x, weights=cases)
+    if isinstance(scale, bool):
+        scale = np.sqrt(cases @ (x - center) ** 2 / (cases.sum() - 1)) if scale else 1
+    return {"center": [float(center)], "scale": [float(scale)]}
 
 
 def _size(value: Any) -> int:

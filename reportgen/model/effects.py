@@ -1,7 +1,7 @@
 """Which coefficients can be read as the effect of one variable, and on what conditions."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -59,14 +59,27 @@ class Planned(NamedTuple):
     size: float  # of the change, on the column's scale
 
 
-def effects_of(fit: Fit, infer: Callable[[Array], list[Inferred]] | None = None) -> list[Effect]:
-    """`infer` gives the same comparisons from another estimate of the same coefficients."""
+def effects_of(fit: Fit) -> list[Effect]:
     effects = list(plan(fit))
     wanted = [planned for _, rows in effects for planned in rows]
-    inferred = (infer or fit.infer)(np.array([planned.contrast for planned in wanted])) if wanted else []
-    for planned, value in zip(wanted, inferred, strict=True):
-        planned.row.fill(value.times(planned.size), fit.about.ratios)
+    if wanted:
+        contrasts = np.array([planned.contrast for planned in wanted])
+        for planned, value, known in zip(wanted, fit.infer(contrasts), identified(fit, contrasts), strict=True):
+            planned.row.fill(value.times(planned.size) if known else Inferred(), fit.about.ratios)
     return [effect for effect, _ in effects]
+
+
+def identified(fit: Fit, contrasts: Array) -> Array:
+    """Whether each contrast still means what it says, once aliased columns are left out.
+
+    Losing a whole main effect leaves the model without it, which is sound. Losing part of a factor, or of an
+    interaction, merges cells, so that the coefficients that remain compare something other than what they name.
+    """
+    basis = fit.estimate.basis
+    lost = {each.term for each, kept in zip(fit.design.coefficients, basis.kept, strict=True) if not kept}
+    if any(len(term) > 1 or basis.kept[fit.design.columns_of([term])].any() for term in lost):
+        return basis.estimable(contrasts)
+    return np.ones(len(contrasts), bool)
 
 
 def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:

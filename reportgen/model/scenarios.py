@@ -6,18 +6,27 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from reportgen.data.sample import Array, Categorical, Column, number_label
+from reportgen.data.sample import Array, Categorical, Column, as_categorical, number_label
 from reportgen.errors import InputError, suggest
 from reportgen.model.effects import is_indicator
-from reportgen.model.fit import Fit
+from reportgen.model.fit import Fit, tally_of
 from reportgen.model.inference import Inferred, critical_value
+from reportgen.model.syntax import Node
 
 Value = str | float
 
 
+def _categories(fit: Fit, name: str) -> Categorical | None:
+    """A number that is anywhere inside factor() can take only the values that it was fitted with."""
+    if (column := fit.categories(name)) is not None:
+        return column
+    wrapped = [node.children[0] for node in fit.formula.factors if node.is_call("factor", "C")]
+    return as_categorical(fit.column(name)) if Node("name", name) in wrapped else None
+
+
 def levels_of(fit: Fit, name: str) -> list[str] | None:
     """The values of a category or a 0/1 variable, the reference first."""
-    if (column := fit.categories(name)) is None:
+    if (column := _categories(fit, name)) is None:
         return ["0", "1"] if is_indicator(fit, name) else None
     return sorted((column.levels[code] for code in column.present()), key=lambda level: level != column.reference)
 
@@ -25,15 +34,32 @@ def levels_of(fit: Fit, name: str) -> list[str] | None:
 def typical(fit: Fit, name: str) -> Value:
     """The commonest level, or the mean."""
     trials = fit.sample.trials
-    if (column := fit.categories(name)) is not None:
+    if (column := _categories(fit, name)) is not None:
         return column.levels[np.bincount(column.codes, trials).argmax()]
-    mean = float(np.asarray(fit.column(name)) @ trials / trials.sum())
+    values = np.asarray(fit.column(name))
+    mean = float(values @ trials / trials.sum())
+    if is_banded(fit, name):
+        return float(values[np.abs(values - mean).argmin()])
     return str(round(mean)) if is_indicator(fit, name) else mean
+
+
+def is_banded(fit: Fit, name: str) -> bool:
+    """Whether factor() makes levels from a number, so that a value between those seen may have no level."""
+    return any(node.is_call("factor", "C") and name in node.variables for node in fit.formula.factors)
+
+
+def values_across(fit: Fit, name: str, shares: Array, even: bool) -> Array:
+    """Values at shares of a number's range if `even`, and otherwise of its cases."""
+    tally = fit.shared(tally_of, name)
+    values = tally.values[0] + shares * np.ptp(tally.values) if even else tally.quantiles(shares)
+    if is_banded(fit, name):
+        return tally.values[np.searchsorted(tally.values, values).clip(max=len(tally) - 1)]
+    return values
 
 
 def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
     column = fit.column(name)
-    if (categories := fit.categories(name)) is not None:
+    if (categories := _categories(fit, name)) is not None:
         known = [categories.levels[code] for code in categories.present()]
         labels = [value if isinstance(value, str) else number_label(value) for value in values]
         if unknown := [label for label in labels if label not in known]:

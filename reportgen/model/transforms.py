@@ -45,6 +45,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 def check_calls(factor: Node) -> None:
     if not factor.variables:
         raise FormulaError(f"{factor} uses no column.")
+    _check_lists(factor)
     for node in factor.walk():
         if node.kind == "operator" and node.value not in (*_OPERATORS, "!"):
             raise FormulaError(f"{node.value} has no meaning inside {factor}.")
@@ -59,6 +60,14 @@ def check_calls(factor: Node) -> None:
             raise FormulaError(f"{node} has arguments that are not supported. Write {node.value}({usage}).{hint}")
         if any(argument.variables for argument in _arguments(node).values()):
             raise FormulaError(f"In {node}, every argument after the first must be a number, TRUE or FALSE.")
+
+
+def _check_lists(node: Node, allowed: bool = False) -> None:
+    """Anywhere else, R would recycle a list's values down the rows."""
+    if node.is_call("c") and not allowed:
+        raise FormulaError(f"{node} can only follow %in%, or give a spline's knots.")
+    for index, child in enumerate((*node.children, *(value for _, value in node.keywords))):
+        _check_lists(child, index > 0 and node.value in ("%in%", "ns", "bs"))
 
 
 def _arguments(call: Node) -> dict[str, Node]:
@@ -117,7 +126,10 @@ class Evaluator:
         if name in ("I", "factor", "C"):
             return self._value(first) if name == "I" else as_categorical(self._value(first))
         x = self._number(first)
-        settings = {key: self._number(value) for key, value in _arguments(node).items()}
+        settings: dict[str, Any] = {
+            key: str(value) == "TRUE" if str(value) in LOGICAL else self._number(value)
+            for key, value in _arguments(node).items()
+        }
         if name == "log":
             return np.log(x) / np.log(settings["base"]) if settings else np.log(x)
         if name in ("sqrt", "exp", "offset"):

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 from scipy.special import expit, logit
 
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Span, Table
@@ -63,16 +64,15 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
         averages, rows = [risk_at(fit, name, level) for level in levels], []
         base, base_gradient = averages[0]
         for level, (risk, gradient) in zip(levels, averages, strict=True):
-            odds = delta(
-                fit, logit(risk), gradient / (risk * (1 - risk))
-            )  # on this scale, the interval stays in 0 to 1
+            # On the scale of the log-odds, the interval stays within 0 to 1.
+            odds = delta(fit, logit(risk), gradient / (risk * (1 - risk)))
             value, low, high = expit(odds.triple)
             row = Risk(
                 level=level, risk=value, std_error=odds.std_error * risk * (1 - risk), conf_low=low, conf_high=high
             )
             if rows:
                 row.difference = delta(fit, risk - base, gradient - base_gradient)
-                row.log_ratio = delta(fit, math.log(risk / base), gradient / risk - base_gradient / base)
+                row.log_ratio = delta(fit, np.log(risk / base), gradient / risk - base_gradient / base)
                 row.risk_ratio = row.log_ratio.ratios[0]
             rows.append(row)
         return Risks(variable=name, levels=rows)
@@ -93,7 +93,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
             "that level and keeps its other values. It describes a population only if the cases were not sampled by "
             "their outcome, as they are in a case-control study."
         )
-        caption = f"Adjusted risks with {numbers.level} intervals. Points far apart mark a difference that matters."
+        caption = f"Adjusted risks with {numbers.level} intervals. The table gives the interval of each difference."
         return [
             Paragraph(words),
             Table("Adjusted risks, risk differences and risk ratios.", header, rows, "Delta-method intervals."),

@@ -71,9 +71,8 @@ class Calibration(Step[CalibrationResult]):
         intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(ranking)
         bins = ranking.pooled(ranking.bins(10))
         ends = wilson_interval(bins.events, bins.trials, fit.about.confidence)
-        findings = [note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")] * bool(
-            certain
-        )
+        no_line = note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")
+        findings = [no_line] if certain else []
         if not isinstance(fit, Fit) and fit.about.independent:
             p_values = intercept.p_value, Inferred.wald(slope.estimate - 1, slope.std_error, 0.95).p_value
             p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)
@@ -112,7 +111,7 @@ class Calibration(Step[CalibrationResult]):
         marks = [Line([0, top], [0, top], guide=True), *curve_marks(result.curve), Points(x, y, tips, (), low, high)]
         axes = percent_axis("Predicted probability"), percent_axis("Observed proportion")
         caption = (
-            f"Observed against predicted risk, in tenths of the cases{' and as a smooth curve' * bool(result.curve)}, "
+            f"Observed against predicted risk, in up to ten groups of cases{' and as a smooth curve' * bool(result.curve)}, "
             f"with {numbers.level} intervals. A well calibrated model follows the diagonal."
         )
         return [

@@ -130,9 +130,11 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
     kinds = {effect.kind for effect in result.effects}
     notes = [
         f"{sentence(about.interval_name)} intervals, with the p-values that agree with them.",
-        "Each effect is adjusted for the others." * (len(about.predictors) > 1),
+        f"The effects of {listed(map(about.label, about.predictors))} are each adjusted for the others."
+        if len(about.predictors) > 1
+        else "",
         "An interaction's rows are ratios of odds ratios." * ("interaction" in kinds and about.ratios),
-        "An effect that varies is tested over all its terms; the step effect_plots draws it." * ("curve" in kinds),
+        "An effect that varies is tested over all its terms together." * ("curve" in kinds),
         f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.",
     ]
     caption = f"{'Odds ratios' if about.ratios else f'Effects on the {about.scale} scale'} for {about.event}."

@@ -1,3 +1,5 @@
+from itertools import compress
+
 import numpy as np
 
 from reportgen.document.blocks import Block, Paragraph, Table
@@ -58,9 +60,7 @@ class Collinearity(Step[CollinearityResult]):
         # A power or an interaction overlaps its own parts by construction, which does no harm.
         names = [{name for node in term for name in node.variables} for term in terms]
         apart = [sum(bool(own & other) for other in names) == 1 for own in names]
-        high = listed(
-            row.label for row, alone in zip(rows, apart, strict=True) if alone and row.se_inflation**2 > _HIGH
-        )
+        high = listed(row.label for row in compress(rows, apart) if row.se_inflation**2 > _HIGH)
         message = (
             f"Other predictors carry much the same information as {high}, so their separate effects are imprecise."
         )

@@ -137,10 +137,8 @@ def _compare(first: Fit, second: Fit) -> Comparison:
         return untested("have different cases or outcomes")
     if reduced.about.method != full.about.method:
         return untested("are fitted by different methods")
-    gain, df = (
-        full.estimate.log_likelihood - reduced.estimate.log_likelihood,
-        full.estimate.rank - reduced.estimate.rank,
-    )
+    gain = full.estimate.log_likelihood - reduced.estimate.log_likelihood
+    df = full.estimate.rank - reduced.estimate.rank
     if "quasi" not in (full.about.errors, reduced.about.errors):
         result.aic_change = 2 * (df - gain)
     if (constraints := _constraints(reduced, full)) is None:

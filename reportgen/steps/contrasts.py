@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, NotApplicable
-from reportgen.model.effects import Comparison, effects_of
+from reportgen.model.effects import Comparison, effects_of, identified
 from reportgen.model.fit import Fit
 from reportgen.model.inference import Inferred, critical_value
 from reportgen.model.scenarios import levels_of, rows_at
@@ -46,16 +46,13 @@ class Contrasts(Step[ContrastsResult]):
             raise NotApplicable(f"{name} is in an interaction, so its levels differ by no one amount. Try `subgroups`.")
         rows, pairs = rows_at(fit, {name: levels}, len(levels))[0], list(combinations(range(len(levels)), 2))
         contrasts = np.array([rows[later] - rows[earlier] for earlier, later in pairs])
-        found = zip(
-            pairs, fit.estimate.infer(contrasts, wald=True), fit.estimate.basis.estimable(contrasts), strict=True
-        )
+        found = zip(pairs, fit.estimate.infer(contrasts, wald=True), identified(fit, contrasts), strict=True)
         critical, results = self._critical(fit, len(levels)), []
         for (earlier, later), value, estimable in found:
             row = Comparison(term=f"{levels[later]} vs {levels[earlier]}")
             if estimable and not math.isnan(value.estimate):
-                value.conf_low, value.conf_high = (
-                    value.estimate + side * critical * value.std_error for side in (-1, 1)
-                )
+                reach = critical * value.std_error
+                value.conf_low, value.conf_high = value.estimate - reach, value.estimate + reach
                 value.p_value = self._p_value(fit, value, len(levels))
                 row.fill(value, fit.about.ratios)
             results.append(row)
@@ -65,9 +62,8 @@ class Contrasts(Step[ContrastsResult]):
         from scipy.stats import studentized_range
 
         if self.adjust == "tukey":
-            return float(
-                studentized_range.ppf(fit.about.confidence, levels, fit.estimate.t_df or np.inf) / math.sqrt(2)
-            )
+            width = studentized_range.ppf(fit.about.confidence, levels, fit.estimate.t_df or np.inf)
+            return float(width / math.sqrt(2))
         return critical_value(1 - fit.about.alpha / self._tests(levels), fit.estimate.t_df)
 
     def _p_value(self, fit: Fit, value: Inferred, levels: int) -> float:
@@ -89,6 +85,8 @@ class Contrasts(Step[ContrastsResult]):
         table.forest = show.forest_of([(row.term, row) for row in result.pairs], page)
         clear = listed(row.term for row in result.pairs if row.p_value < page.about.alpha)
         words = f"there is a clear difference for {clear}" if clear else "no pair of levels differs clearly"
+        if unknown := listed(row.term for row in result.pairs if math.isnan(row.p_value)):
+            words += f", leaving aside {unknown}, which cannot be estimated"
         return [Paragraph(f"With {correction}, {words}."), table]
 
     def methods(self, result: ContrastsResult, page: Page) -> Method:

@@ -1,3 +1,5 @@
+import math
+
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Table
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
 from reportgen.document.words import listed, sentence
@@ -61,27 +63,28 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
                 if crude and adjusted and not adjusted.is_reference:
                     crude_rows.append((label := show.row_label(pair.adjusted, adjusted, page), crude))
                     adjusted_rows.append((label, adjusted))
-        header = [
-            "Predictor",
-            "Events/cases",
-            show.column_title(page, "crude"),
-            "p",
-            show.column_title(page, "adjusted"),
-            "p",
-        ]
+        titles = show.column_title(page, "crude"), show.column_title(page, "adjusted")
+        header = ["Predictor", "Events/cases", titles[0], "p", titles[1], "p"]
         note = f"{sentence(about.interval_name)} intervals. A factor of several levels has one {about.test_name} test."
         note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
-        changed = listed(pair.adjusted.label for pair in result.terms if _changes(pair, about.alpha))
-        words = f"Adjustment changes the conclusion for {changed}." if changed else "Adjustment changes no conclusion."
         table = Table(f"Each predictor alone, and adjusted for the others, for {about.event}.", header, rows, note)
         return [
-            Paragraph(f"Both sets of estimates come from the same rows. {words}"),
+            Paragraph(f"Both sets of estimates come from the same rows. {_verdict(result.terms, about.alpha)}"),
             table,
             *_figure(crude_rows, adjusted_rows, page),
         ]
 
     def methods(self, result: CrudeAdjustedResult, page: Page) -> Method:
         return Method("Crude estimates came from one model for each predictor, on the same cases.")
+
+
+def _verdict(pairs: list[Pair], alpha: float) -> str:
+    unknown = [pair for pair in pairs if any(map(math.isnan, pair.p_values))]
+    changed = listed(pair.adjusted.label for pair in pairs if pair not in unknown and _changes(pair, alpha))
+    words = f"Adjustment reverses a clear effect, or changes whether one is clear, for {changed or 'no predictor'}."
+    if unknown:
+        words += f" The two cannot be compared for {listed(pair.adjusted.label for pair in unknown)}."
+    return words
 
 
 def _changes(pair: Pair, alpha: float) -> bool:
@@ -98,12 +101,10 @@ def _figure(crude: list, adjusted: list, page: Page) -> list[Block]:
     marks: list[Mark] = [Rule("x", forest.no_effect)]
     for name, own in forests.items():
         if own:
-            places, values, low, high = zip(
-                *((at, *ends) for at, ends in enumerate(own.estimates) if ends), strict=True
-            )
-            marks.append(
-                Points(values, places, [f"{name}: {page.numbers.ratio(v)}" for v in values], (), low, high, series=name)
-            )
+            drawn = [(place, *triple) for place, triple in enumerate(own.estimates) if triple]
+            places, values, low, high = zip(*drawn, strict=True)
+            tips = [f"{name}: {page.numbers.ratio(value)}" for value in values]
+            marks.append(Points(values, places, tips, (), low, high, series=name))
     alt = f"Forest plot of each predictor's crude and adjusted {page.about.effect}."
     caption = "Crude and adjusted effects. Pairs that lie close together are little affected by the other predictors."
     return [Figure(caption, [Panel(forest.axis, Axis("", categories=forest.labels), marks, alt)])]

@@ -69,8 +69,10 @@ class Data(Step[DataResult]):
         rows.append(Row([Span("Rows used", "strong"), Span(count(result.rows_used), "strong")]))
         words = f"The rows used hold {_totals(result, about)}."
         if outcome.event is not None:
-            others = f" Counted as non-events: {listed(outcome.non_events, most=50)}." * bool(outcome.non_events)
-            words += f" The event is {outcome.columns[0]} = {outcome.event}.{others}"
+            words += f" The event is {outcome.columns[0]} = {outcome.event}."
+            if outcome.non_events and (outcome.event, outcome.non_events) != ("1", ["0"]):
+                others = listed((f"“{value}”" for value in outcome.non_events), "or", most=50)
+                words += f" A non-event is {others}."
         if outcome.form == "frequencies":
             words += f" Each row stands for the number of cases in {outcome.columns[-1]}."
         overlap = "A row can lack several values." * (sum(map(bool, result.missing.values())) > 1)
@@ -86,6 +88,9 @@ class Data(Step[DataResult]):
     def headlines(self, result: DataResult, page: Page) -> list[Text]:
         about = page.about
         predictors, subject = listed(map(about.label, about.predictors)), f"the probability of {about.event}"
+        coding = f"{about.outcome.columns[0]} = {about.outcome.event}"
+        if about.outcome.event is not None and coding != about.event:
+            subject += f" ({coding})"
         question = {
             "fitted": f"This {about.kind} models {subject} from {predictors or 'no predictors'}.",
             "saved": f"A saved {about.kind} predicts {subject}. It is checked against these data, and not refitted.",

@@ -152,7 +152,8 @@ def _sentence(result: DiscriminationResult, page: Page) -> str:
     area, low, high = map(page.numbers.statistic, (result.auc, result.conf_low, result.conf_high))
     return (
         "Of two cases, one with the event and one without, the model gives the first the higher probability "
-        f"{percent(result.auc, 0)} of the time, where chance gives 50% (AUC {area}, {page.numbers.ci} {low} to {high})."
+        f"{percent(result.auc, 0)} of the time, counting ties as half (AUC {area}, {page.numbers.ci} {low} to {high}). "
+        "Chance gives 50%."
     )
 
 

@@ -5,12 +5,14 @@ from reportgen.document.numbers import percent
 from reportgen.document.plots import Axis, Mark, Panel, Points
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.fit import Fit, tally_of
-from reportgen.model.scenarios import Value, levels_of, predict_at, typical
+from reportgen.model.fit import Fit
+from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Record
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
 from reportgen.steps.shared.variables import MOST_PANELS, MOST_SERIES, axis_of, percent_axis, value_text
 from reportgen.steps.step import Page, Result, Step
+
+_ALONG, _SLICES = np.linspace(0, 1, POINTS_ON_CURVE), np.array([0.1, 0.5, 0.9])
 
 
 class Plot(Record):
@@ -49,19 +51,12 @@ class EffectPlots(Step[EffectPlotsResult]):
 
     def _plot(self, fit: Fit, name: str) -> Plot:
         levels = levels_of(fit, name) or []
-        x = (
-            np.arange(len(levels))
-            if levels
-            else np.linspace(*fit.shared(tally_of, name).values[[0, -1]], POINTS_ON_CURVE)
-        )
-        together = [[each for node in term for each in node.variables] for term in fit.formula.terms]
-        partners = (
-            [fit.predictor_named(self.by)] if self.by else [each for own in together if name in own for each in own]
-        )
+        x = np.arange(len(levels)) if levels else values_across(fit, name, _ALONG, even=True)
+        partners = [fit.predictor_named(self.by)] if self.by else _interacting(fit, name)
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
         if by:
-            values: list[Value] = levels_of(fit, by) or fit.shared(tally_of, by).quantiles([0.1, 0.5, 0.9]).tolist()
+            values: list[Value] = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.about, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
         curves = {
             label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **own}, len(x)))
@@ -80,13 +75,19 @@ class EffectPlots(Step[EffectPlotsResult]):
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
 
 
+def _interacting(fit: Fit, name: str) -> list[str]:
+    together = [[each for node in term for each in node.variables] for term in fit.formula.terms]
+    return [each for own in together if name in own for each in own]
+
+
 def _panel(plot: Plot, page: Page) -> Panel:
     about, marks = page.about, list[Mark]()
     for series, curve in plot.curves.items():
         x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in curve), strict=True)
         points = Points(y, x, [percent(value) for value in y], (), low, high, series=series)
         marks += [points] if plot.levels else curve_marks(curve, series)
-    alt = f"Fitted probability by {about.label(plot.variable)}: {percent(y[0])} at one end, {percent(y[-1])} at the other."
+    ends = f"{percent(y[0])} at one end, {percent(y[-1])} at the other"
+    alt = f"Fitted probability by {about.label(plot.variable)}: {ends}."
     title = f"By {about.label(plot.by)}" if plot.by else ""
     if plot.levels:
         return Panel(percent_axis(), Axis(about.axis_label(plot.variable), categories=plot.levels), marks, alt, title)

@@ -102,9 +102,9 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         errors = np.sqrt(1 / (events + added) + 1 / (others + added))
         reach = critical_value(fit.about.confidence) * errors
         places = (none, [levels[code] for code in tally.values]) if levels else (tally.values, none)
-        line = (
-            none if levels or len(tally) < 3 else _line(np.log(tally.values) if log else tally.values, logits, errors)
-        )
+        line = none
+        if not levels and len(tally) >= 3:
+            line = _line(np.log(tally.values) if log else tally.values, logits, errors)
         ends = logits - reach, logits + reach
         return Bin.from_columns(*places, tally.trials, events, logits, *ends, line, [group] * len(tally))
 
@@ -127,7 +127,8 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         elif any(variable.bins[0].line is not None for variable in result.variables):
             caption += " Points that scatter about the weighted straight line, with no bend, support a linear effect."
         else:
-            caption += " Intervals that lie far apart show levels that differ."
+            caption += " Intervals that do not overlap show levels that differ."
+        caption += f" The model is linear on the {about.scale} scale, which differs in the tails." * (not about.ratios)
         caption += " No panel is adjusted for the other predictors." * (len(about.predictors) > 1)
         panels = sorted((_panel(each, page) for each in result.variables), key=lambda panel: len(panel.y.categories))
         panels = [panel for panel in panels if len(panel.y.categories) <= _MOST_LEVELS_DRAWN][:MOST_PANELS]
@@ -161,9 +162,8 @@ def _panel(variable: Variable, page: Page) -> Panel:
     places = [levels.index(label) for label in labels] or [each.x or 0 for each in variable.bins]
     marks: list[Mark] = []
     for group in dict.fromkeys(each.group for each in variable.bins):
-        along, bins = zip(
-            *(pair for pair in zip(places, variable.bins, strict=True) if pair[1].group == group), strict=True
-        )
+        bins = [each for each in variable.bins if each.group == group]
+        along = [place for place, each in zip(places, variable.bins, strict=True) if each.group == group]
         if bins[0].line is not None:
             marks.append(Line(along, [each.line for each in bins], group))
         logits, sizes = [each.logit for each in bins], [each.trials for each in bins]

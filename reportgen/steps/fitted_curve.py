@@ -7,7 +7,7 @@ from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.inference import critical_value
-from reportgen.model.scenarios import levels_of, predict_at
+from reportgen.model.scenarios import levels_of, predict_at, values_across
 from reportgen.model.tally import Tally
 from reportgen.schema import Record
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
@@ -50,7 +50,7 @@ class FittedCurve(Step[FittedCurveResult]):
         starts = tally.bins(60 if well_filled else min(max(cases // 15, 3), 20))
         bins = tally.pooled(starts)
         if alone:
-            x = np.linspace(tally.values[0], tally.values[-1], POINTS_ON_CURVE)
+            x = values_across(fit, name, np.linspace(0, 1, POINTS_ON_CURVE), even=True)
             curve = CurvePoint.from_columns(x, *predict_at(fit, {name: x.tolist()}, len(x)))
         else:
             curve = CurvePoint.from_columns(bins.values, *_mean_fitted(fit, starts))

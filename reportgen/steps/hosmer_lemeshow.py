@@ -78,7 +78,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
             for group in result.groups
         ]
         header = ["Probability", "Cases", "Events", "Expected events", "Non-events", "Expected non-events"]
-        conclusion = f"There is {'' if result.p_value < numbers.alpha else 'no '}evidence of a lack of fit."
+        conclusion = f"There is {'' if result.p_value < numbers.alpha else 'no clear '}evidence of a lack of fit."
         null, expected = "the expected counts are right in every group", latex(fixed(first.expected, 2))
         first_cell = rf"\frac{{({first.observed} - {expected})^2}}{{{expected}}}"
         formula = [r"\chi^2 = \sum \frac{(O - E)^2}{E}", rf"= {first_cell} + \cdots"]

@@ -1,3 +1,5 @@
+import math
+
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import significant
 from reportgen.document.words import listed
@@ -51,7 +53,11 @@ class Linearity(Step[LinearityResult]):
         )
         curved = listed(each.label for each in result.variables if each.adjusted_p_value < about.alpha)
         conclusion = f"There is evidence of a curve for {curved}" if curved else "There is no clear evidence of a curve"
-        conclusion += ", allowing for the number of tests." if several else "."
+        if all(math.isnan(each.p_value) for each in result.variables):
+            conclusion = "It cannot be tested on these data"
+        conclusion += (
+            ", allowing for the number of tests." if sum(each.p_value >= 0 for each in result.variables) > 1 else "."
+        )
         null = f"The null hypothesis is that each predictor's effect is a straight line on the {about.scale} scale."
         first, formula = result.variables[0], [r"G = D_{\text{line}} - D_{\text{spline}}"]
         formula = formula if about.test_symbol == "G" else [r"\text{statistic}"]

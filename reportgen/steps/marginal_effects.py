@@ -48,7 +48,7 @@ class MarginalEffects(Step[MarginalEffectsResult]):
             base, base_gradient = risk_at(fit, name, levels[0])
             for level in levels[1:]:
                 risk, gradient = risk_at(fit, name, level)
-                term = f"{name}[{level}]" if fit.categories(name) is not None else name
+                term = name if levels == ["0", "1"] and fit.categories(name) is None else f"{name}[{level}]"
                 change = delta(fit, risk - base, gradient - base_gradient).as_fields()
                 terms.append(MarginalEffect(term=term, variable=name, contrast=f"{level} vs {levels[0]}", **change))
         if not terms:

@@ -73,13 +73,14 @@ class Robustness(Step[RobustnessResult]):
                 found[name] = attempt()
             except NotApplicable as reason:
                 not_tried[name] = str(reason)
+        if not found:
+            raise NotApplicable("None of the other analyses can be run on this model.")
         terms = []
         for index, ((effect, (row, _, size)), main) in enumerate(zip(chosen, fit.infer(contrasts), strict=True)):
             row.fill(main.times(size), fit.about.ratios)
             variants = {name: values[index].times(size) for name, values in found.items()}
-            changed = [
-                name for name, value in variants.items() if _conclusion(value, fit) not in (_conclusion(row, fit), None)
-            ]
+            unchanged = _conclusion(row, fit), None
+            changed = [name for name, value in variants.items() if _conclusion(value, fit) not in unchanged]
             own = effect.model_copy(update={"rows": [row]})
             terms.append(Tried(term=row.term, effect=own, variants=variants, changed=changed))
         fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
@@ -123,15 +124,17 @@ class Robustness(Step[RobustnessResult]):
 
 
 def _verdict(result: RobustnessResult, page: Page) -> Text:
-    changes = [
-        f"for {show.row_label(each.effect, each.effect.rows[0], page)}, with {listed(map(_VARIANTS.__getitem__, each.changed), 'or')}"
-        for each in result.terms
-        if each.changed
-    ]
+    changes = [_change(each) for each in result.terms if each.changed]
     meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
     if changes:
         return f"The conclusion ({meaning}) changes {'; and '.join(changes)}."
     return f"Every conclusion ({meaning}) holds in every analysis that could be run."
+
+
+def _change(tried: Tried) -> str:
+    effect = tried.effect
+    levels = f" ({effect.rows[0].level} vs {effect.reference})" if effect.reference else ""
+    return f"for {effect.label}{levels}, with {listed((_VARIANTS[name] for name in tried.changed), 'or')}"
 
 
 def _conclusion(value: Inferred, fit: Fit) -> float | None:
@@ -139,18 +142,18 @@ def _conclusion(value: Inferred, fit: Fit) -> float | None:
 
 
 def _firth(fit: Fit, contrasts: Array) -> list[Inferred]:
-    if fit.about.method == "firth" or fit.about.errors != "model":
-        raise NotApplicable(
-            "the model has it already." if fit.about.method == "firth" else "it needs the model's own errors."
-        )
+    if fit.about.method == "firth":
+        raise NotApplicable("the model has it already.")
+    if fit.about.errors != "model":
+        raise NotApplicable("it needs the model's own errors.")
     return fit.refit(method="firth").infer(contrasts)
 
 
 def _robust(fit: Fit, contrasts: Array) -> list[Inferred]:
-    if fit.about.method == "firth" or fit.about.errors in ("cluster", "hc3"):
-        raise NotApplicable(
-            "they do not suit Firth's estimates." if fit.about.method == "firth" else "the errors are robust already."
-        )
+    if fit.about.method == "firth":
+        raise NotApplicable("they do not suit Firth's estimates.")
+    if fit.about.errors in ("cluster", "hc3"):
+        raise NotApplicable("the errors are robust already.")
     return fit.estimate.infer(contrasts, wald=True, errors="hc3")
 
 

@@ -34,7 +34,7 @@ class SparseFit(Step[SparseFitResult]):
         require_ranking(fit)
         stukel, _ = fit.estimate.test_addition(np.array([np.maximum(fit.eta, 0), np.minimum(fit.eta, 0)]) ** 2)
         if not stukel.df:
-            raise NotApplicable("The model fits each covariate pattern exactly, so there is nothing to test.")
+            raise NotApplicable("There are too few distinct probabilities for the shape of the curve to be tested.")
         claim = "Stukel's test finds that the curve has the wrong shape"
         findings = misfit(fit, "lack_of_fit", claim, stukel.p_value, "Try a spline, an interaction or another link.")
         return SparseFitResult(stukel=stukel, osius_rojek=_osius_rojek(fit), findings=findings)
@@ -42,14 +42,22 @@ class SparseFit(Step[SparseFitResult]):
     def present(self, result: SparseFitResult, page: Page) -> list[Block]:
         tests = {"Stukel": result.stukel, "Osius–Rojek": result.osius_rojek}
         rejecting = " and ".join(name for name, test in tests.items() if test.p_value < page.about.alpha)
-        conclusion = f"There is evidence against it ({rejecting})." if rejecting else "There is no evidence against it."
+        conclusion = f"There is evidence against it ({rejecting})." if rejecting else "Neither test rejects it."
+        if not rejecting and any(math.isnan(test.p_value) for test in tests.values()):
+            conclusion = "No test that could be run rejects it."
         note = "Stukel's test lets each tail of the curve bend. Osius–Rojek's χ² is the square of its z."
         note += " That needs independent cases and many patterns." * math.isnan(result.osius_rojek.p_value)
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]
         formula = [r"G = D_{\text{model}} - D_{\text{with bent tails}}"]
+        formula = formula if page.about.test_symbol == "G" else [r"\text{statistic}"]
         return [
             Paragraph(f"The null hypothesis is that the model gives the true probabilities. {conclusion}"),
-            Table.of("Tests of fit that hold for sparse data.", ["Test", "χ²", "df", "p"], rows, note),
+            Table.of(
+                "Tests of fit that hold for sparse data.",
+                ["Test", "F" if result.stukel.df_residual else "χ²", "df", "p"],
+                rows,
+                note,
+            ),
             *page.worked("neither tail bends away from the link.", "one does.", formula, result.stukel),
         ]
 

@@ -8,7 +8,7 @@ from reportgen.document.blocks import Block, Paragraph, Row, Span, Table
 from reportgen.document.words import listed, sentence
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model.design import Coefficient
-from reportgen.model.effects import Comparison, Effect, plan, unit_contrast
+from reportgen.model.effects import Comparison, Effect, Planned, plan, unit_contrast
 from reportgen.model.fit import Fit
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.syntax import Node
@@ -79,9 +79,8 @@ class Subgroups(Step[SubgroupsResult]):
                 if (extra := Coefficient((exposure, factor), (part, level))) in wider.design.positions:
                     contrast = contrast + unit_contrast(wider, extra)
                 label = level if len(planned) == 1 else f"{level}: {row.level} vs {effect.reference}"
-                rows.append(
-                    (Comparison(term=row.term, level=label, events=own.total_events, cases=own.cases), contrast, size)
-                )
+                counted = Comparison(term=row.term, level=label, events=own.total_events, cases=own.cases)
+                rows.append(Planned(counted, contrast, size))
         contrasts = np.array([contrast for _, contrast, _ in rows])
         found = zip(rows, wider.infer(contrasts), wider.estimate.basis.estimable(contrasts), strict=True)
         for (row, _, size), value, estimable in found:
@@ -102,8 +101,10 @@ class Subgroups(Step[SubgroupsResult]):
         tested = [each for each in result.variables if not math.isnan(each.interaction.p_value)]
         differing = listed(about.label(each.variable) for each in tested if each.interaction.p_value < about.alpha)
         words = f"There is evidence that the effect of {exposure.label} differs by {differing}."
-        if not differing:
-            factors = listed((about.label(each.variable) for each in tested), "or") or "subgroup"
+        if not tested:
+            words = f"These data cannot test whether the effect of {exposure.label} differs between the subgroups."
+        elif not differing:
+            factors = listed((about.label(each.variable) for each in tested), "or")
             words = f"There is no clear evidence that the effect of {exposure.label} differs by {factors}."
         change = f"per {exposure.per}" if exposure.per else f"against {exposure.reference}"
         if exposure.reference and len(exposure.estimates) == 1:
@@ -115,7 +116,7 @@ class Subgroups(Step[SubgroupsResult]):
         header = ["Subgroup", "Events/cases", show.column_title(page), "Interaction p"]
         caption = f"The effect of {exposure.label} ({change}) in each subgroup."
         return [
-            Paragraph(f"{words} Judge that by the interaction test, not by which intervals exclude no effect."),
+            Paragraph(f"{words} An effect that is clear in one subgroup and not in another is no such evidence."),
             Table(caption, header, rows, note, forest=show.forest_of(drawn, page)),
         ]
 

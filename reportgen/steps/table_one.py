@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.data.sample import Array, Categorical, Sample, as_categorical, is_known
 from reportgen.document.blocks import Block, Paragraph, Row, Span, Table
-from reportgen.document.numbers import count, fixed, percent, significant
+from reportgen.document.numbers import count, fixed, percent
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model.fit import Fit, Scored
@@ -75,17 +75,25 @@ class TableOne(Step[TableOneResult]):
         header = ["", *(f"{name} (n = {count(size)})" for name, size in sizes.items()), "SMD", *["Missing"] * missing]
         note = "SMD is the standardised difference between cases with and without the event; its sign is left out."
         note += " Missing counts rows before any were removed for that." * missing
-        far = listed(
-            about.label(each.variable) for each in sorted(result.variables, key=lambda e: -e.smd) if each.smd > 0.2
-        )
-        words = f"exceeds 0.2 for {far}" if far else "does not exceed 0.2 for any variable"
         return [
-            Paragraph(f"The standardised difference between cases with and without the event {words}."),
+            Paragraph(_verdict(result.variables, page)),
             Table(f"The cases, by whether they had the event ({about.event}).", header, rows, note),
         ]
 
     def methods(self, result: TableOneResult, page: Page) -> Method:
         return Method("Cases with and without the event were compared by standardised mean differences.")
+
+
+def _verdict(variables: list[Described], page: Page) -> str:
+    far = sorted((each for each in variables if each.smd > 0.2), key=lambda each: -each.smd)
+    unknown = listed(page.about.label(each.variable) for each in variables if math.isnan(each.smd))
+    words = "The standardised difference between cases with and without the event"
+    if far:
+        words += f" exceeds 0.2 for {listed(page.about.label(each.variable) for each in far)}."
+        return words + f" It cannot be computed for {unknown}." * bool(unknown)
+    if unknown:
+        return f"{words} cannot be computed for {unknown}, and exceeds 0.2 for no other variable."
+    return f"{words} does not exceed 0.2 for any variable."
 
 
 def _lines(each: Described, page: Page) -> list[list[str]]:
@@ -97,13 +105,17 @@ def _lines(each: Described, page: Page) -> list[list[str]]:
             for level, *row in zip(each.levels, counts, shares, strict=True)
         ]
 
+    # One number of decimals for the variable: at least one, and enough for two digits of its spread.
+    spread = each.summaries[0].sd if each.summaries else math.nan
+    decimals = max(1, 1 - math.floor(math.log10(spread))) if spread > 1e-12 else 1
+
     def value(number: float) -> str:
         is_number = page.about.variables[each.variable].kind == "numeric" or math.isnan(number)
-        return significant(number, 3, 1) if is_number else value_text(page.about, each.variable, number)
+        return fixed(number, decimals) if is_number else value_text(page.about, each.variable, number)
 
     quartiles = (map(value, (own.median, own.lower_quartile, own.upper_quartile)) for own in each.summaries)
     return [
-        ["Mean (SD)", *(f"{value(own.mean)} ({significant(own.sd, 3, 1)})" for own in each.summaries)],
+        ["Mean (SD)", *(f"{value(own.mean)} ({fixed(own.sd, decimals)})" for own in each.summaries)],
         ["Median (quartiles)", *("{} ({}, {})".format(*three) for three in quartiles)],
     ]
 
@@ -112,10 +124,8 @@ def _describe(fit: Scored, name: str) -> Described:
     column = (fit.categories(name) if isinstance(fit, Fit) else None) or fit.column(name)
     known = is_known(column)
     column, sample = column[known], Sample({}, fit.sample.events[known], fit.sample.trials[known])
-    result, sides = (
-        Described(variable=name, missing=fit.account.missing[name]),
-        [sample.trials - sample.events, sample.events],
-    )
+    result = Described(variable=name, missing=fit.account.missing[name])
+    sides = [sample.trials - sample.events, sample.events]
     if not isinstance(column, Categorical) and not np.isin(column, (0, 1)).all():
         _, without, having = result.summaries = [_summary(column, cases) for cases in (sample.trials, *sides)]
         spread = math.sqrt((without.sd**2 + having.sd**2) / 2)

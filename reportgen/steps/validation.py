@@ -64,10 +64,13 @@ class Validation(Step[ValidationResult]):
         ]
         found = [each for part in fit.spread(task, tasks) for each in part]
         if len(found) < self.resamples / 2:
-            raise NotApplicable("Most resamples were separated, so could not be fitted. Try `method: firth`.")
+            raise NotApplicable("Most resamples were separated or lacked a level, so could not be fitted.")
         apparent, optimism = _measures(likelihood, likelihood.eta(weights)), np.mean(found, axis=0)
         measures = Corrected.from_columns(apparent, optimism, apparent - optimism)
-        lost = f"{self.resamples - len(found)} resamples were separated and are left out, so the correction may be too small."
+        lost = (
+            f"{self.resamples - len(found)} of the {self.resamples} resamples were separated or lacked a level, and "
+            "are left out, so the correction may be too small."
+        )
         findings = [note("resamples_lost", lost)] * (len(found) < self.resamples)
         return ValidationResult(**dict(zip(_MEASURES, measures, strict=True)), resamples=len(found), findings=findings)
 
@@ -79,10 +82,8 @@ class Validation(Step[ValidationResult]):
             f"calibration slope of about {statistic(result.slope.corrected)}. A slope under 1 means that the "
             "predictions are too extreme. This does not allow for any choice of terms made by looking at these data."
         )
-        header, table_note = (
-            ["", "Apparent", "Optimism", "Corrected"],
-            f"{count(result.resamples)} resamples, seed {self.seed}.",
-        )
+        header = ["", "Apparent", "Optimism", "Corrected"]
+        table_note = f"{count(result.resamples)} resamples, seed {self.seed}."
         return [Paragraph(words), Table.of("Performance corrected for optimism.", header, rows, table_note)]
 
     def methods(self, result: ValidationResult, page: Page) -> Method:
@@ -119,7 +120,8 @@ def _resample(original: Likelihood, units: Array | None, random: np.random.Gener
 
 
 def _measures(data: Likelihood, eta: Array) -> Array:
-    tally = Tally.of(eta, data.events, data.trials)
+    # A matrix product can split equal cases by its last digit, and the AUC counts ties.
+    tally = Tally.of(eta.round(9), data.events, data.trials)
     vectors = Vectors((np.array([np.ones(len(tally)), tally.values]),))
     line = Likelihood(vectors, tally.events, tally.trials, None, data.link_name)
     slope = maximise(line, np.array([0.0, 1.0]), tolerance=FOR_VALUE).weights[1]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import count, significant
 from reportgen.document.plots import Axis, Forest
@@ -47,21 +48,21 @@ def forest_of(values: Sequence[tuple[str, Inferred | None]], page: Page) -> Fore
     return forest if any(forest.estimates) else None
 
 
-def effect_label(effect: Effect, page: Page) -> str:
+def effect_label(effect: Effect) -> str:
     per = f", per {effect.per}" if effect.per else ""
-    return page.about.heading(effect.label) + per + (f", where {effect.condition}" if effect.condition else "")
+    return effect.label + per + (f", where {effect.condition}" if effect.condition else "")
 
 
 def row_label(effect: Effect, row: Comparison, page: Page) -> str:
     """For a row that stands apart from its variable's."""
     versus = f" vs {effect.reference}" if effect.reference else ""
-    return effect_label(effect, page) + (f": {row.level}{versus}" if row.level else "")
+    return page.about.heading(effect_label(effect)) + (f": {row.level}{versus}" if row.level else "")
 
 
 def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect, Comparison | None, Row]]:
     """Each variable's row, then its levels' rows, indented. A row holds only its label so far."""
     for effect in effects:
-        label: Text = Span(effect_label(effect, page), "strong")
+        label: Text = Span(page.about.heading(effect_label(effect)), "strong")
         yield effect, effect.rows[0] if effect.kind == "slope" else None, Row([label])
         if effect.kind != "slope":
             yield from ((effect, row, Row([row.level or ""], indent=True)) for row in effect.rows)
@@ -84,7 +85,7 @@ def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
     elif len(effect.estimates) > _MOST_LEVELS_IN_WORDS:
         differing = sum(row.agreeing_p < about.alpha for row in effect.estimates)
         words = (
-            f"Of the {len(effect.estimates)} levels compared with {effect.reference}, {differing} "
+            f"Of the {sum(row.agreeing_p >= 0 for row in effect.estimates)} levels that can be compared with {effect.reference}, {differing} "
             f"differ{'s' * (differing == 1)} clearly from it, with no allowance for the number of comparisons."
         )
     else:
@@ -102,19 +103,31 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
     def change(joiner: str) -> str:
         if effect.per:
             return "for each doubling" if effect.per == "doubling" else f"for each additional {effect.per}"
-        return f"for “{row.level}” {joiner} “{effect.reference}”"
+        level, reference = _sides(effect, row, page)
+        return f"{level} {joiner} {reference}"
 
     if math.isnan(row.estimate):
-        return f"The {about.effect} {change('against')} cannot be estimated."
+        return f"The {about.effect} {change('rather than')} cannot be estimated."
     value, low, high = map(numbers.ratio if about.ratios else numbers.estimate, shown(row, page))
     evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
     if row.agreeing_p >= about.alpha:
-        return f"The {about.effect} {change('against')} is {value}, which is no clear association ({evidence})."
+        return f"The {about.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."
     direction, ratio = "higher" if row.estimate > 0 else "lower", row.ratios[0]
     if not about.ratios:
-        size = f"On the {about.scale} scale, the probability of {about.event} is {value.lstrip('−')} {direction}"
-        return f"{size} {change('than for')} ({evidence})."
-    size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than for')}"
+        size = f"The {about.scale} of the probability of {about.event} is {value.lstrip('−')} {direction}"
+        return f"{size} {change('than')} ({evidence})."
     if not 0.01 < ratio < 1.99:
-        size = f"{value} times as high {change('as for')}"
+        return f"The odds of {about.event} are {value} times as high {change('as')} ({evidence})."
+    size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than')}"
     return f"The odds of {about.event} are {size} (odds ratio {value}, {evidence})."
+
+
+def _sides(effect: Effect, row: Comparison, page: Page) -> tuple[str, str]:
+    """A level and its reference, in words. 0 and 1 may code two kinds, so they are not read as 'with' and 'without'."""
+    level, reference = str(row.level), str(effect.reference)
+    if len(effect.rows) > 2 or not {level.lower(), reference.lower()} <= set(TRUTH):
+        return f"for “{level}”", f"for “{reference}”"
+    info = page.about.variables.get(effect.term)
+    if info and info.labelled and level.lower() in ("yes", "true"):
+        return f"with {effect.label}", "without"
+    return f"where {effect.label} is {level}", f"where it is {reference}"
