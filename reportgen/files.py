@@ -37,10 +37,10 @@ def write_durably(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft beside a file, which takes its place only if the block succeeds."""
+def replacing(path: Path, draft: Path | None = None) -> Iterator[Path]:
+    """A draft that takes a file's place only if the block succeeds. Under a lock, name one: kills leave no trail."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid4().hex}.draft")
+    draft = draft or path.with_name(f".{path.name}.{uuid4().hex}.draft")
     try:
         yield draft
         draft.replace(path)
@@ -48,6 +48,6 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        write_durably(draft, content)
+def write_atomically(path: Path, content: bytes, draft: Path | None = None) -> None:
+    with replacing(path, draft) as file:
+        write_durably(file, content)

@@ -17,6 +17,7 @@ from reportgen.steps.step import Finding, Result, Step
 
 Segment = dict[str, str]
 Verdict = Literal["pass", "inconclusive", "fail"]
+OTHER_REFERENCE = "other_reference"  # a finding: this segment's terms do not mean what the overall ones do
 
 
 def segment_name(segment: Segment) -> str:

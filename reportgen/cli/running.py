@@ -1,6 +1,5 @@
 """`reportgen run`: share out the work, show progress, and sum up."""
 
-import math
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +13,13 @@ from reportgen.document.words import counted
 from reportgen.errors import InputError
 from reportgen.pipeline.job import Job, Progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
-from reportgen.report.checks import bounds, check_name, estimate
+from reportgen.report.checks import in_words
 from reportgen.report.pages import views_of
 from reportgen.report.report import Report, known_formats
-from reportgen.results import segment_name
+from reportgen.results import Results, segment_name
 from reportgen.spec.text import SpecText
+
+_SPECS_AT_ONCE = 8  # on a cluster; each holds its data in this process
 
 
 def run(
@@ -50,15 +51,22 @@ def run(
             except Exception as error:
                 return error
 
-        with ThreadPoolExecutor(8 if scheduler else cores) as threads:
-            ends = list(threads.map(finish, loaded) if several else map(finish, loaded))
-    for spec, end in zip(loaded, ends, strict=True):
+        ends: dict[Path, tuple[Report, Path] | Exception] = {}
+        with ThreadPoolExecutor(_SPECS_AT_ONCE if scheduler else cores) as threads:
+            for wave in _waves(loaded, folders):
+                ends.update(zip(wave, threads.map(finish, wave) if several else map(finish, wave), strict=True))
+    for spec in loaded:
+        end = ends[spec]
+        if several and (isinstance(end, Exception) or end[0].status(strict=True)):
+            click.echo(f"In {spec}:", err=True)
         if isinstance(end, Exception):
-            click.echo(f"In {spec}:\n" * several, err=True, nl=False)
             codes.append(explain(end))
         else:
-            _sum_up(*end, quiet)
-            codes.append(end[0].status(strict))
+            report, path = end
+            _say_what_is_wrong(report.results)
+            if not quiet:
+                _sum_up(report.results, path)
+            codes.append(report.status(strict))
     return max(codes)
 
 
@@ -72,16 +80,26 @@ def _load(specs: tuple[Path, ...], params: dict[str, str]) -> tuple[dict[Path, J
             codes.append(explain(error))
     declared = {name for text in texts.values() for name in text.parameters}
     for spec, text in texts.items():
+        own = {name: value for name, value in params.items() if name in text.parameters or name not in declared}
         try:
-            jobs[spec] = Job(
-                text, {name: v for name, v in params.items() if name in text.parameters or name not in declared}
-            )
+            jobs[spec] = Job(text, own)
         except InputError as error:
             codes.append(explain(error))
     histories = [(job.text.folder / job.spec.history).resolve() for job in jobs.values() if job.spec.history]
     if len(set(histories)) < len(histories):
         raise InputError("Two specs name the same `history` folder. Give each its own.")
     return jobs, codes
+
+
+def _waves(jobs: dict[Path, Job], folders: dict[Path, Path]) -> list[list[Path]]:
+    """A spec that scores with a model that another is about to save must wait for it."""
+    saving = {(folder / "models").resolve() for folder in folders.values()}
+    waiting = [
+        spec
+        for spec, job in jobs.items()
+        if job.spec.fitted and (job.text.folder / job.spec.fitted).parent.resolve() in saving
+    ]
+    return [[spec for spec in jobs if spec not in waiting], waiting]
 
 
 def _folders(specs: tuple[Path, ...], out: Path | None) -> dict[Path, Path]:
@@ -108,32 +126,28 @@ def _progress(shown: bool) -> Iterator[Progress]:
         yield status.update
 
 
-def _sum_up(report: Report, path: Path, quiet: bool) -> None:
-    results = report.results
-    overall, *segments = views_of(results)
-    for problem in dict.fromkeys(
-        f"{segment_name(e.segment)}: {e.reason}" for e in results.results if e.status == "error"
-    ):
-        click.echo(f"Error: part of the job broke, in {problem}", err=True)
+def _say_what_is_wrong(results: Results) -> None:
+    errors = [f"{segment_name(entry.segment)}: {entry.reason}" for entry in results.results if entry.status == "error"]
+    for error in dict.fromkeys(errors):
+        click.echo(f"Error: part of the job broke, in {error}", err=True)
     for check in (check for check in results.checks if check.status != "pass"):
-        value = f" is {estimate(check, overall.numbers)}, and should be {bounds(check)}" * (
-            not math.isnan(check.estimate)
-        )
         verdict = "Check failed" if check.status == "fail" else "Check inconclusive"
-        click.echo(f"{verdict}: {check_name(check, results)}{value}. {check.reason or ''}".strip(), err=True)
-    if quiet:
-        return
+        click.echo(f"{verdict}: {in_words(check, results)}. {check.reason or ''}".strip(), err=True)
+
+
+def _sum_up(results: Results, path: Path) -> None:
+    overall, *segments = views_of(results)
     click.secho(results.look.title, bold=True)
     for model in overall.models:
         figures = ", ".join(f"{label} {value}" for label, value in overall.figures(model).items())
-        click.echo(f"  {f'{model}: ' * (len(overall.models) > 1)}{figures}")
-    totals = [counted(len(segments), "segment")] * bool(segments)
-    totals += [
-        f"{sum(c.status == 'pass' for c in results.checks)} of {counted(len(results.checks), 'check')} passed"
-    ] * bool(results.checks)
-    click.echo(f"  {'; '.join(totals)}\n" * bool(totals), nl=False)
-    for message in dict.fromkeys(
-        f.message for entry in overall.entries for f in entry.findings if f.severity == "warning"
-    ):
+        click.echo(f"  {model}: {figures}" if len(overall.models) > 1 else f"  {figures}")
+    totals = [counted(len(segments), "segment")] if segments else []
+    if results.checks:
+        passed = sum(check.status == "pass" for check in results.checks)
+        totals.append(f"{passed} of {counted(len(results.checks), 'check')} passed")
+    if totals:
+        click.echo(f"  {'; '.join(totals)}")
+    findings = [finding for entry in overall.entries for finding in entry.findings]
+    for message in dict.fromkeys(finding.message for finding in findings if finding.severity == "warning"):
         click.secho(f"  Warning: {message}", fg="yellow")
     click.echo(f"  Report: {path}")

@@ -25,7 +25,9 @@ def render(
     results: Path, out: Path | None, formats: list[str] | None, templates: Path | None, reference_docx: Path | None
 ) -> None:
     path = results / "results.json" if results.is_dir() else results
-    output = Output(templates=templates and str(templates), reference_docx=reference_docx and str(reference_docx))
+    output = Output(
+        templates=str(templates) if templates else None, reference_docx=str(reference_docx) if reference_docx else None
+    )
     report = Report(Results.read(path), output=output, base=Path.cwd(), inputs=[path])
     folder = out or path.parent
     write = report.write_pages if folder.resolve() == path.resolve().parent else report.write
@@ -34,7 +36,7 @@ def render(
 
 def predict(model: Path, data: str, out: Path, confidence: float | None, options: dict[str, str]) -> None:
     rows, scored = write_predictions(model, data, out, confidence, options)
-    lacking = f" {rows - scored:,} lack a predictor, so have no probability." * (scored < rows)
+    lacking = f" {rows - scored:,} lack a predictor, so have no probability." if scored < rows else ""
     click.echo(f"Wrote {counted(rows, 'row')} to {out}.{lacking}")
 
 
@@ -56,15 +58,13 @@ def verify(spec: Path, results: Path, params: dict[str, str]) -> int:
     """The stored run's parameters are used again, unless they are given."""
     stored, text = Results.read(results), SpecText.of(spec)
     earlier = stored.provenance.spec.get("params", {}).items()
-    job = Job(
-        text, {name: value for name, value in earlier if name in text.parameters and HIDDEN not in value} | params
-    )
-    fresh = job.run(Workers(None, available_cores())).results
+    reused = {name: value for name, value in earlier if name in text.parameters and HIDDEN not in value}
+    fresh = Job(text, reused | params).run(Workers(None, available_cores())).results
     found = mismatches(stored, fresh)
-    verdict = (
-        f"The stored results no longer hold: {counted(len(found), 'difference')}."
-        if found
-        else "The stored results hold."
-    )
-    click.echo("\n".join([verdict, *causes(stored, fresh), *(f"  {line}" for line in found[:_MOST_MISMATCHES])]))
-    return int(bool(found))
+    if found:
+        click.echo(f"The stored results no longer hold: {counted(len(found), 'difference')}.")
+    else:
+        click.echo("The stored results hold.")
+    for line in [*causes(stored, fresh), *found[:_MOST_MISMATCHES]]:
+        click.echo(f"  {line}")
+    return 1 if found else 0

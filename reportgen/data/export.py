@@ -1,5 +1,6 @@
 """The source's own rows with new columns beside them, as a table or a file."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,8 @@ from reportgen.data.sql import identifier, literal
 from reportgen.data.table import Table
 
 # A spreadsheet would run text that starts in one of these ways, unless it is just a number.
-_FORMULA = (
-    r"regexp_matches({0}, '^\s*[=+@-]|^[\t\r]') AND NOT regexp_full_match({0}, '\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*')"
-)
+_FORMULA = r"^\s*[=+@-]|^[\t\r]"
+_NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 
 
 @dataclass(frozen=True)
@@ -34,23 +34,28 @@ class RowsWith:
         return self.table.reader.database.execute(self._query(self.columns)).df()
 
     def write(self, path: Path, suffix: str) -> None:
-        columns, copy = self.columns, self.table.reader.scratch / "spill" / "out"  # the one folder it may write to
-        if suffix == ".csv":
-            types = dict(row[:2] for row in self.table.ask("DESCRIBE raw"))
-            quoted = "CASE WHEN " + _FORMULA + " THEN '''' || {0} ELSE {0} END"
-            columns = {
-                "'" * name.startswith(tuple("=+-@")) + name: quoted.replace("{0}", sql)
-                if types.get(sql) == "VARCHAR"
-                else sql
-                for name, sql in columns.items()
-            }
+        columns = self._for_spreadsheets() if suffix == ".csv" else self.columns
+        copy = self.table.reader.scratch / "spill" / "out"  # the one folder that DuckDB may write to
         copy.parent.mkdir(exist_ok=True)
         self.table.ask(f"COPY ({self._query(columns)}) TO {literal(str(copy))} (FORMAT {suffix[1:]})")
         shutil.copyfile(copy, path)
 
+    def _for_spreadsheets(self) -> dict[str, str]:
+        """A leading apostrophe keeps a heading or a cell as text."""
+        texts = {name for name, kind, *_ in self.table.ask("DESCRIBE raw") if kind == "VARCHAR"}
+        return {
+            f"'{name}" if re.match(_FORMULA, name) else name: _as_text(sql) if sql in texts else sql
+            for name, sql in self.columns.items()
+        }
+
     def _query(self, columns: dict[str, str]) -> str:
         selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns.items())
         return f"SELECT {selected} FROM raw LEFT JOIN added ON added.number = raw.rowid + 1 ORDER BY raw.rowid"
+
+
+def _as_text(sql: str) -> str:
+    is_formula = f"regexp_matches({sql}, {literal(_FORMULA)}) AND NOT regexp_full_match({sql}, {literal(_NUMBER)})"
+    return f"CASE WHEN {is_formula} THEN '''' || {sql} ELSE {sql} END"
 
 
 def rows_with(table: Table, numbers: Array, added: dict[str, Array]) -> RowsWith:

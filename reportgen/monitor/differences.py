@@ -1,12 +1,16 @@
 """What changed between two runs: the causes, the estimates that moved, and the conclusions that flipped."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic_core import from_json
+
 from reportgen.document.words import listed
 from reportgen.monitor.estimates import Followed, followed
-from reportgen.results import Changes, Move, Results, segment_name
+from reportgen.results import Changes, Move, Results, Segment, segment_name
+from reportgen.steps import STEPS
 
 _MOST_MOVES = 30
 _TOLERANCE = 1e-6
@@ -14,19 +18,18 @@ _TOLERANCE = 1e-6
 
 def differences(old: Results, new: Results) -> Changes:
     before, after = _estimates(old), _estimates(new)
-    moves, flips = [], []
+    moves, flips, earlier = [], [], _conclusions(old)
+    for key, state in _conclusions(new).items():
+        if earlier.get(key, state) != state:
+            flips.append(f"{_place(key, new)}{key[2]} went from “{earlier[key]}” to “{state}”.")
     for key in (key for key in after if key in before):
         (segment, model, name), was, now = key, before[key], after[key]
-        if abs(now.value - was.value) > 1e-9 * abs(was.value) + 1e-9 * was.std_error:
+        if not math.isclose(now.value, was.value, rel_tol=1e-9, abs_tol=1e-12):
             shift = (now.value - was.value) / was.std_error if was.std_error else math.nan
             moves.append(Move.of(dict(segment), model, name, was.value, now.value, shift))
         verdicts = _verdict(was, old), _verdict(now, new)
         if verdicts[0] != verdicts[1] and not name.endswith(" Intercept"):
             flips.append(f"{_place(key, new)}{name} was {verdicts[0]}, and is now {verdicts[1]}.")
-    conclusions = _conclusions(old), _conclusions(new)
-    for key, state in conclusions[1].items():
-        if (earlier := conclusions[0].get(key, state)) != state:
-            flips.append(f"{_place(key, new)}{key[2]} went from “{earlier}” to “{state}”.")
     for words, one, other in ("New", after, before), ("No longer estimated", before, after):
         if names := listed(dict.fromkeys(f"{_place(key, new)}{key[2]}" for key in one if key not in other)):
             flips.append(f"{words}: {names}.")
@@ -38,17 +41,32 @@ def differences(old: Results, new: Results) -> Changes:
 def causes(old: Results, new: Results) -> list[str]:
     was, now, found = old.provenance, new.provenance, []
     if was.data.hash != now.data.hash:
-        rows = [
-            f"{next(e for e in run.results if e.step == 'data').values.get('rows_read', 0):,}" for run in (old, new)
-        ]
-        found.append(f"The data changed: {rows[0]} rows read before, and {rows[1]} now.")
-    if keys := listed(dict.fromkeys(".".join(path[:2]) for path, _, _ in _differing(was.spec, now.spec, ()))):
-        found.append(f"The spec changed, in {keys}.")
+        found.append(f"The data changed: {_rows_read(old):,} rows read before, and {_rows_read(new):,} now.")
+    found += _spec_changes(was.spec, now.spec)
     if was.saved_model != now.saved_model:
         found.append("The saved model changed.")
     if versions := listed(f"{path[0]} {a} to {b}" for path, a, b in _differing(was.software, now.software, ())):
         found.append(f"The software changed: {versions}.")
     return found
+
+
+def _spec_changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """A key that only follows a parameter is not a change of its own."""
+    before, after = old.get("params", {}), new.get("params", {})
+    moved = [name for name in before if name in after and before[name] != after[name]]
+
+    def follows(was: Any, now: Any) -> bool:
+        return isinstance(was, str) and any(was.replace(before[name], after[name]) == now for name in moved)
+
+    found = [f"The parameter {name} went from {before[name]} to {after[name]}." for name in moved]
+    keys = [".".join(path[:2]) for path, was, now in _differing(old, new, ()) if not follows(was, now)]
+    if keys:
+        found.append(f"The spec changed, in {listed(dict.fromkeys(keys))}.")
+    return found
+
+
+def _rows_read(results: Results) -> int:
+    return next(entry for entry in results.results if entry.step == "data").values.get("rows_read", 0)
 
 
 def mismatches(stored: Results, fresh: Results) -> list[str]:
@@ -61,7 +79,7 @@ def mismatches(stored: Results, fresh: Results) -> list[str]:
             own = tree.setdefault(f"{segment_name(entry.segment)}: {entry.model}/{entry.step}", [])
             own.append({"status": entry.status, "findings": findings, **entry.values, "version": None})
         tree = {name: own[0] if len(own) == 1 else own for name, own in tree.items()}
-        return tree | {"checks": [check.status for check in results.checks]}
+        return tree | {"checks": [from_json(check.model_dump_json(exclude={"reason"})) for check in results.checks]}
 
     def shown(value: Any) -> str:
         return "absent" if value is None else "present" if isinstance(value, dict | list) else repr(value)
@@ -78,7 +96,7 @@ def _differing(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[tuple[tupl
             yield from _differing(old.get(key), new.get(key), (*path, str(key)))
     elif isinstance(old, float) and isinstance(new, float):
         # An estimate can be tiny and still matter; any other number near zero is rounding.
-        slack = 1e-15 if path[-1] in ("estimate", "std_error") else 1e-9
+        slack = 1e-15 if path[-1] in ("estimate", "std_error") and path[0] != "checks" else 1e-9
         if not math.isclose(old, new, rel_tol=_TOLERANCE * (100 if "p_value" in path[-1] else 1), abs_tol=slack):
             yield path, old, new
     elif old != new:
@@ -101,16 +119,31 @@ def _verdict(each: Followed, results: Results) -> str:
 
 
 def _conclusions(results: Results) -> dict[tuple, str]:
-    found = {}
+    found: dict[tuple, str] = {}
+    seen: Counter[tuple] = Counter()
+
+    def add(segment: Segment, model: str, name: str, state: str) -> None:
+        key = tuple(segment.items()), model, name
+        seen[key] += 1  # a step can run twice, and a metric can have two checks
+        found[*key, seen[key]] = state
+
+    for check in results.checks:
+        add(check.segment, check.model, f"The check on {check.metric}", check.status)
     for entry in results.results:
         warnings = listed(sorted({finding.code for finding in entry.findings if finding.severity == "warning"}))
-        state = entry.status if entry.status != "ok" else f"warning: {warnings}" if warnings else "no warning"
-        found[tuple(entry.segment.items()), entry.model, f"The step {entry.step}"] = state
-    for check in results.checks:
-        found[tuple(check.segment.items()), check.model, f"The check on {check.metric}"] = check.status
+        state = f"warning: {warnings}" if warnings else "no warning"
+        add(
+            entry.segment,
+            entry.model,
+            STEPS[entry.step].heading or entry.step,
+            state if entry.status == "ok" else entry.status,
+        )
     return found
 
 
 def _place(key: tuple, results: Results) -> str:
-    parts = [segment_name(dict(key[0]))] * bool(key[0]) + [key[1]] * (len(results.models) > 1)
+    segment, model, *_ = key
+    parts = [segment_name(dict(segment))] if segment else []
+    if len(results.models) > 1:
+        parts.append(model)
     return f"[{', '.join(parts)}] " if parts else ""

@@ -33,4 +33,6 @@ def followed(entry: Entry, confidence: float, fitted: bool) -> Iterator[Followed
         yield Followed(name, term.estimate, term.std_error, term.conf_low, term.conf_high, term.agreeing_p)
     for field, name in _METRICS.get(entry.step, {}).items():
         low, high = result.interval(field, confidence) or (math.nan, math.nan)
-        yield Followed(name, getattr(result, field), (high - low) / (2 * critical_value(confidence)), low, high)
+        # PSI piles up against 0, so the width of its interval is no yardstick for a move.
+        std_error = math.nan if field == "psi" else (high - low) / (2 * critical_value(confidence))
+        yield Followed(name, getattr(result, field), std_error, low, high)

@@ -1,72 +1,86 @@
 """A folder with one results file for each period. Nothing in it is ever lost: a replaced run is kept aside."""
 
 import hashlib
-import re
-from collections.abc import Mapping
+import math
 from pathlib import Path
 
+from reportgen.errors import InputError, Problem
 from reportgen.files import locked, safe_name, write_atomically
 from reportgen.monitor.differences import causes, differences
 from reportgen.monitor.estimates import followed
+from reportgen.monitor.periods import identity, place_in_time
 from reportgen.results import History, Results, Trend, TrendPoint
 
 _MOST_PERIODS = 120
-_TIME_WORDS = re.compile("(.*_)?(period|date|day|week|month|quarter|year|season|as_?of)", re.IGNORECASE)
-
-
-def period_from(params: Mapping[str, str]) -> str | None:
-    """The parameters that name a time. With none, a period is known by its data."""
-    times = [
-        value for name, value in params.items() if _TIME_WORDS.fullmatch(name) or re.match(r"\d{4}-[\dQW]\d?", value)
-    ]
-    return " ".join(times) or None
 
 
 def history_of(folder: Path, current: Results) -> History:
     """The runs up to this one's period, and what changed since the last."""
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise InputError(Problem("`history` must be a folder, and a file is in its place.", ("history",)))
     own = _path(folder, current)
     stored = {path: Results.read(path, overall_only=True) for path in sorted(folder.glob("run-*.json"))}
-    replaced = stored.pop(own, None)
-    earlier = sorted(
-        (path for path in stored if _order(stored[path]) <= _order(current)), key=lambda p: _order(stored[p])
-    )
-    last = own if replaced and causes(replaced, current) else earlier[-1] if earlier else None
-    trends: dict[tuple[str, str], Trend] = {}
-    runs = [*(stored[path] for path in earlier[1 - _MOST_PERIODS :]), current]
-    for run, label in zip(runs[::-1], _labels(runs)[::-1], strict=True):
-        for entry in (entry for entry in run.results if not entry.segment):
-            for each in followed(entry, current.confidence, run.models[entry.model].origin == "fitted"):
-                if run is current:
-                    trends[entry.model, each.name] = Trend(model=entry.model, name=each.name, points=[])
-                if trend := trends.get((entry.model, each.name)):
-                    trend.points.insert(0, TrendPoint.of(label, each.value, each.conf_low, each.conf_high))
-    changes = differences(Results.read(last), current) if last else None
-    if changes and last == own:
+    earlier = _earlier(stored, own, current)
+    changes = None
+    if own in stored and causes(stored[own], current):
+        changes = differences(Results.read(own), current)
         changes.since = "the earlier run of this period"
-    return History(trends=list(trends.values()), changes=changes)
+    elif earlier:
+        changes = differences(Results.read(earlier[-1]), current)
+    return History(trends=_trends([*(stored[path] for path in earlier), current][-_MOST_PERIODS:]), changes=changes)
 
 
 def record(folder: Path, results: Results) -> None:
-    path, stored = _path(folder, results), results.model_copy(update={"history": None})
-    with locked(folder / ".reportgen"):
-        if path.exists() and causes(Results.read(path, overall_only=True), stored):
-            earlier = path.read_bytes()
-            write_atomically(
-                folder / "replaced" / f"{path.stem}-{hashlib.sha256(earlier).hexdigest()[:8]}.json", earlier
-            )
-        write_atomically(path, stored.to_json())
+    path, work = _path(folder, results), folder / ".reportgen"
+    with locked(work):
+        if path.exists():
+            if _substance(Results.read(path)) == _substance(results):
+                return
+            content = path.read_bytes()
+            aside = folder / "replaced" / f"{path.stem}.{hashlib.sha256(content).hexdigest()[:8]}.json"
+            write_atomically(aside, content, work / "draft")
+        write_atomically(path, results.model_copy(update={"history": None}).to_json(), work / "draft")
 
 
 def _path(folder: Path, results: Results) -> Path:
-    return folder / f"run-{safe_name(results.provenance.period or results.provenance.data.hash[-12:])}.json"
+    return folder / f"run-{safe_name(identity(results.provenance))}.json"
 
 
-def _order(results: Results) -> tuple:
-    """Periods that start with a year, or are numbers, sort by name. Any others sort by when they were run."""
-    period = results.provenance.period or ""
-    if re.fullmatch(r"\d{4}.*|\D*\d+", period) and not re.fullmatch(r"[A-Za-z]{3,9}[ -]?\d{4}", period):
-        return 1, [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", period)]
-    return 0, [results.provenance.created]
+def _substance(results: Results) -> str:
+    return results.model_dump_json(exclude={"history": True, "provenance": {"created"}})
+
+
+def _earlier(stored: dict[Path, Results], own: Path, current: Results) -> list[Path]:
+    """In the order of the periods' names if they all settle it, and otherwise in the order first run."""
+    runs = {path: run.provenance for path, run in stored.items()}
+    runs.setdefault(own, current.provenance)
+    places = {path: place_in_time(run.period or "") or [] for path, run in runs.items()}
+    if all(places.values()):
+        order = sorted(runs, key=lambda path: (places[path], path))
+    else:
+        order = sorted(runs, key=lambda path: _first_run(path, runs[path].created))
+    return order[: order.index(own)]
+
+
+def _first_run(path: Path, latest: str) -> tuple[str, float]:
+    """The file's own time breaks ties, as when SOURCE_DATE_EPOCH stops the clock."""
+    files = list(path.parent.glob(f"replaced/{path.stem}.*.json"))
+    created = min([latest, *(Results.read(file, overall_only=True).provenance.created for file in files)])
+    return created, path.stat().st_mtime_ns if path.exists() else math.inf
+
+
+def _trends(runs: list[Results]) -> list[Trend]:
+    """Each overall estimate of the last run, in every run that has it."""
+    points: dict[tuple[str, str], list[TrendPoint]] = {}
+    for run, label in zip(runs, _labels(runs), strict=True):
+        estimates = {
+            (entry.model, each.name): TrendPoint.of(label, each.value, each.conf_low, each.conf_high)
+            for entry in run.by_segment()[0][1]
+            for each in followed(entry, run.confidence, run.models[entry.model].origin == "fitted")
+        }
+        for key, point in estimates.items():
+            points.setdefault(key, []).append(point)
+    return [Trend(model=model, name=name, points=points[model, name]) for model, name in estimates]
 
 
 def _labels(runs: list[Results]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,8 +18,8 @@ from reportgen.model.fit import Fit, Scored
 from reportgen.model.formula import Formula
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.saving import Recipe, saved_from
-from reportgen.results import Entry, Segment
-from reportgen.steps.step import Step
+from reportgen.results import OTHER_REFERENCE, Entry, Segment
+from reportgen.steps.step import Step, warning
 
 
 @dataclass
@@ -46,7 +47,8 @@ class Analysis:
                     wanted = subject is self.subjects[-1]
                 else:
                     wanted = subject.about.name in step.models or not step.models or step.name == "data"
-                yield from [(subject, step)] * wanted
+                if wanted:
+                    yield subject, step
 
     def entry(self, subject: Subject, step: Step, **outcome: Any) -> Entry:
         options = step.model_dump(mode="json", exclude_unset=True)
@@ -57,6 +59,17 @@ class Analysis:
 class Analysed:
     entries: list[Entry]
     models: dict[str, SavedModel] = field(default_factory=dict)
+    references: dict[str, dict[str, str]] = field(default_factory=dict)  # each model's, by factor
+
+    def warn_of_other_references(self, whole: "Analysed") -> None:
+        """Where a segment lacks a reference level, its terms keep their names and change their meaning."""
+        for entry in self.entries:
+            if entry.status != "ok" or entry.step not in ("coefficients", "marginal_effects"):
+                continue
+            for factor, level in self.references[entry.model].items():
+                if (usual := whole.references.get(entry.model, {}).get(factor, level)) != level:
+                    message = f"No case here has {factor} = {usual}, so its reference level is {level} instead."
+                    entry.findings.append(warning(OTHER_REFERENCE, message))
 
 
 def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map) -> Analysed:
@@ -68,8 +81,9 @@ def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[A
         if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
             raise next(fit for fit in fits.values() if isinstance(fit, Exception))
         done = Analysed([_run(analysis, subject, step, fits[subject.about.name]) for subject, step in analysis.tasks()])
-        for subject in [] if analysis.segment else analysis.subjects:
-            if isinstance(own := fits[subject.about.name], Fit):
+        done.references = {fit.about.name: fit.design.encoding.references for fit in fitted}
+        for subject in analysis.subjects:
+            if isinstance(own := fits[subject.about.name], Fit) and not analysis.segment:
                 done.models[subject.about.name] = saved_from(own, subject.recipe)
         for fit in fitted:  # break the cycle, so that the memory goes now
             fit.peers = []
@@ -109,7 +123,7 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
         if about.origin != "fitted":
             scored, saved = Scored(about, sample, subject.account), analysis.saved
             scored.segment, scored.saved = analysis.segment, saved
-            given = sample.columns[about.predictors[0]] if not saved else saved.probability(sample.columns, len(sample))
+            given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[about.predictors[0]]
             scored.probability = np.asarray(given)
             return scored
         design = Design.learn(subject.formula, sample)
@@ -159,8 +173,8 @@ def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
 def _failure(error: Exception) -> dict[str, str]:
     if isinstance(error, NotApplicable):
         return {"status": "skipped", "reason": str(error)}
+    if isinstance(error, BrokenExecutor):
+        return {"status": "error", "reason": "Its worker was killed, perhaps for lack of memory."}
     # Only our own messages are known to hold no path or row.
-    return {
-        "status": "error",
-        "reason": str(error) if isinstance(error, FitError) else f"It broke ({type(error).__name__}).",
-    }
+    reason = str(error) if isinstance(error, FitError) else f"It broke ({type(error).__name__})."
+    return {"status": "error", "reason": reason}

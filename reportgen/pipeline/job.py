@@ -12,16 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from reportgen import __version__
+from reportgen.data.patterns import MISSING_SEGMENT
 from reportgen.errors import InputError, Problem
 from reportgen.model.links import link_named
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
-from reportgen.monitor.history import history_of, period_from
+from reportgen.monitor.history import history_of
+from reportgen.monitor.periods import period_from
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
 from reportgen.pipeline.preparation import Prepared, prepare
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
-from reportgen.results import Look, Provenance, Results
+from reportgen.results import Look, Provenance, Results, Segment
 from reportgen.spec.loading import load
 from reportgen.spec.public import HIDDEN, public
 from reportgen.spec.text import SpecText
@@ -70,7 +72,9 @@ class Job:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
         with self.located(), ThreadPoolExecutor(1) as background:
             background.submit(link_named, "logit")
-            return prepare(self.spec, self.text.folder, self.frame)
+            prepared = prepare(self.spec, self.text.folder, self.frame)
+            _require_distinct([analysis.segment for analysis in prepared.analyses])
+            return prepared
 
     def run(self, workers: Workers, progress: Progress = lambda _: None, offload: bool = False) -> Report:
         """`offload` sends even the overall analysis to a worker, as when several specs share them."""
@@ -89,7 +93,9 @@ class Job:
             for index, (segment, wait) in enumerate(zip(segments, waiting, strict=True), 1):
                 progress(f"Segment {index} of {len(segments)}")
                 _add_baselines(whole.models, segment)
-                entries += _finished(segment, wait).entries
+                done = _finished(segment, wait)
+                done.warn_of_other_references(whole)
+                entries += done.entries
             models = {subject.about.name: subject.about for subject in overall.subjects}
             results = Results(provenance=self._provenance(prepared), look=look, models=models, results=entries)
             results.checks = run_checks(spec.checks, results)
@@ -126,10 +132,18 @@ class Job:
         )
 
 
+def _require_distinct(segments: list[Segment]) -> None:
+    if len({tuple(segment.values()) for segment in segments}) < len(segments):
+        message = f"The value {MISSING_SEGMENT!r} is also the name of the segment of missing values. "
+        raise InputError(Problem(message + "List it under `missing`, or rename it with `levels`.", ("segments",)))
+
+
 def _finished(segment: Analysis, wait: Callable[[], Analysed]) -> Analysed:
     try:
         return wait()
     except Exception as error:
+        if os.environ.get("REPORTGEN_DEBUG"):
+            raise
         return broken(segment, error)
 
 

@@ -37,6 +37,8 @@ def write_predictions(
     """Gives the number of rows, and of those scored."""
     if out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out must end in .csv or .parquet, not {out.name!r}.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. --out must name a file.")
 
     def write(rows: RowsWith) -> tuple[int, int]:
         if out.resolve() in [path.resolve() for path in (model, *rows.files)]:

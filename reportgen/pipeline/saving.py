@@ -78,5 +78,8 @@ def _binning(fit: Fit, name: str) -> Binning:
 
 def _deciles(tally: Tally) -> Binning:
     """Edges lie midway between values, so that rounding cannot move a tied value across one."""
-    starts = tally.bins(10)[1:]
+    # Tied deciles merge, which would leave a column of mostly zeros one bin, and a PSI of 0 whatever happened to it.
+    common = np.flatnonzero(tally.trials >= tally.trials.sum() / 10)
+    starts = np.unique(np.concatenate([tally.bins(10), common, common + 1]))
+    starts = starts[(starts > 0) & (starts < len(tally))]
     return Binning(edges=((tally.values[starts - 1] + tally.values[starts]) / 2).tolist())

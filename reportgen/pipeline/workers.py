@@ -6,12 +6,18 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from reportgen import __version__
 from reportgen.errors import InputError, import_extra
+from reportgen.model.links import link_named
+
+_CONNECT_SECONDS = 10
+_SECONDS_WITHOUT_WORKERS = 60
 
 
 def available_cores() -> int:
@@ -23,41 +29,80 @@ class Workers:
     executor: Executor | None = None
     cores: int = 1  # for the work that stays in this process
     local: bool = True  # the workers can see this machine's files
+    rescue: Callable[[Callable[[], Any]], Any] | None = None  # takes the tasks of an executor that is lost
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
         """Start a task, and give the call that waits for it. With no executor, that call does the work."""
+        task = partial(work, *arguments)
         if not self.executor:
-            return lambda: work(*arguments)
-        future: Future = self.executor.submit(work, *arguments)
-        return future.result
+            return task
+        try:
+            future = self.executor.submit(work, *arguments)
+        except BrokenExecutor as error:
+            future = Future()
+            future.set_exception(error)
+        return partial(self._result, future, task)
 
     def map(self, work: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
         return (wait() for wait in [self.submit(work, item) for item in items])
 
+    def _result(self, future: Future, task: Callable[[], Any]) -> Any:
+        try:
+            return future.result()
+        except (BrokenExecutor, CancelledError):
+            if not self.rescue:
+                raise
+        return self.rescue(task)
+
 
 @contextmanager
 def processes(count: int) -> Iterator[Workers]:
-    from reportgen.model.links import link_named
-
     link_named("logit")  # forked workers inherit the slow import
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    pool = ProcessPoolExecutor(count, context, initializer=_end_with_parent)
+    pool, spare = _pool(count, "fork" if sys.platform == "linux" else "spawn"), _Spare()
     try:
         pool.submit(int).result()  # fork now, before this process has threads or data
-        yield Workers(pool, count)
+        yield Workers(pool, count, rescue=spare.run)
     finally:
         pool.shutdown(cancel_futures=True)
+        spare.close()
 
 
-def _end_with_parent() -> None:
+class _Spare:
+    """One worker's death fails all of a pool's tasks. Run here one at a time, only the fatal one fails again."""
+
+    def __init__(self) -> None:
+        self._pool: Executor | None = None
+        self._turn = threading.Lock()
+
+    def run(self, task: Callable[[], Any]) -> Any:
+        with self._turn:
+            self._pool = self._pool or _pool(1, "spawn")  # by now there are threads, so forking is not safe
+            try:
+                return self._pool.submit(task).result()
+            except BrokenExecutor:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
+
+
+def _pool(count: int, method: str) -> Executor:
+    context = multiprocessing.get_context(method)
+    return ProcessPoolExecutor(count, context, initializer=_end_with_parent, initargs=(os.getpid(),))
+
+
+def _end_with_parent(parent: int) -> None:
     """A job that is killed must leave no workers behind."""
 
-    def watch(parent: int) -> None:
+    def watch() -> None:
         while os.getppid() == parent:
             threading.Event().wait(0.5)
         os._exit(1)
 
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -65,12 +110,51 @@ def cluster(address: str, cores: int) -> Iterator[Workers]:
     distributed = import_extra("distributed", "dask")
     logging.getLogger("distributed").setLevel(logging.ERROR)
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=60)
+            client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
         except TimeoutError:
             raise InputError(f"The scheduler at {address} has no workers. Start some with `dask worker`.") from None
-        yield Workers(client.get_executor(pure=False), cores, local=False)
+        _require_same_version(client)
+        done = threading.Event()
+        threading.Thread(target=_leave_if_deserted, args=(client, done), daemon=True).start()
+        try:
+            yield Workers(client.get_executor(pure=False), cores, local=False, rescue=_cluster_lost)
+        finally:
+            done.set()
+
+
+def _require_same_version(client: Any) -> None:
+    """The report names the version that made its numbers."""
+
+    def version() -> str | None:  # nested, so that it travels by value to a worker that lacks this module
+        try:
+            import reportgen
+        except ImportError:
+            return None
+        return reportgen.__version__
+
+    for worker, found in client.run(version, on_error="ignore").items():
+        if found != __version__:
+            has = f"reportgen {found}" if found else "no reportgen"
+            raise InputError(f"The Dask worker at {worker} has {has}. Install reportgen {__version__} there.")
+
+
+def _leave_if_deserted(client: Any, done: threading.Event) -> None:
+    """A scheduler that has lost its workers would keep the job waiting for ever. Leaving cancels the tasks."""
+    looks, empty = 10, 0
+    while not done.wait(_SECONDS_WITHOUT_WORKERS / looks):
+        empty += 1
+        with suppress(Exception):  # a scheduler that does not answer is no better than an empty one
+            if client.nthreads():
+                empty = 0
+        if empty > looks:
+            client.close()
+            return
+
+
+def _cluster_lost(task: Callable[[], Any]) -> Any:
+    raise ConnectionError("the Dask scheduler, or all of its workers, went away")

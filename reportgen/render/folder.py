@@ -23,14 +23,8 @@ _MANIFEST = f"{_OURS}/files.json"
 
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] = (), keep: bool = False) -> None:
     """With `keep`, the last run's other files stay."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, so the report cannot be written into it. Choose another --out.")
     folder, sources = folder.resolve(), {path.resolve() for path in inputs}
-    for name in files:
-        if folder / name in sources or (folder / name).resolve() in sources or (folder / name).is_dir():
-            raise InputError(
-                f"{name} in {folder.name} is an input or a folder, so it is not overwritten. Choose another --out."
-            )
+    _require_room(folder, files, sources)
     with locked(folder / _OURS):
         _settle(folder)
         try:
@@ -43,6 +37,17 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] =
             _switch(folder, [*new, *(name for name in before if name not in manifest)])
         finally:
             _settle(folder)
+
+
+def _require_room(folder: Path, names: Collection[str], sources: set[Path]) -> None:
+    paths = [folder / name for name in names]
+    for path in paths:
+        if path.resolve() in sources or path.is_dir():
+            kind = "a folder" if path.is_dir() else "an input"
+            raise InputError(f"{path} is {kind}, so it is not overwritten. Choose another --out.")
+    for parent in {parent for path in paths for parent in path.parents}:
+        if parent.is_file():
+            raise InputError(f"{parent} is a file, where the report needs a folder. Choose another --out.")
 
 
 def _switch(folder: Path, names: list[str]) -> None:

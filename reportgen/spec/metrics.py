@@ -1,5 +1,7 @@
 """Names for what is in the results, such as `coefficients.terms.age.estimate`. Checks and prose use them."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -30,11 +32,8 @@ class Metric(NamedTuple):
             hint = "Add it to `steps`." if self.step in STEPS else suggest(self.step, steps)
             return f"no step that runs is called {self.step!r}. {hint}"
         patterns = list(_patterns(STEPS[self.step].result, kinds))
-        for before, row, after in (pattern.partition("NAME") for pattern in patterns):
-            if self.path == before or (
-                row and self.path.startswith(before) and self.path.endswith(after.split("NAME")[-1])
-            ):
-                return None
+        if any(re.fullmatch(re.escape(pattern).replace("NAME", ".+"), self.path) for pattern in patterns):
+            return None
         return f"{self.step} gives no {self.path!r}. {suggest(self.path, patterns)}"
 
     def find(self, result: Record) -> tuple[Record, str] | None:
@@ -44,23 +43,34 @@ class Metric(NamedTuple):
 
 def _patterns(kind: type[BaseModel], kinds: tuple[type, ...]) -> Iterator[str]:
     for name, field in kind.model_fields.items():
-        is_list, inner = get_origin(field.annotation) is list, next(models_in(field.annotation), None)
+        container, inner = get_origin(field.annotation), next(models_in(field.annotation), None)
+        types = {field.annotation, *get_args(field.annotation)}
         if inner and not field.exclude:
-            yield from (f"{name}.{'NAME.' * is_list}{rest}" for rest in _patterns(inner, kinds))
-        elif get_origin(field.annotation) not in (list, dict) and {field.annotation, *get_args(field.annotation)} & {
-            *kinds
-        }:
+            prefix = f"{name}.NAME" if container is list else name
+            yield from (f"{prefix}.{rest}" for rest in _patterns(inner, kinds))
+        elif container not in (list, dict) and types.intersection(kinds):
             yield name
 
 
 def _find(node: Any, path: str) -> tuple[Record, str] | None:
     if isinstance(node, list):
-        named = [(str(getattr(row, name, None)), row) for row in node for name in _ROW_NAMES]
-        for name, row in [*named, *((str(index), row) for index, row in enumerate(node))]:
-            if path.startswith(f"{name}.") and (found := _find(row, path[len(name) + 1 :])):
+        for name, row in _named(node):
+            if path.startswith(f"{name}.") and (found := _find(row, path.removeprefix(f"{name}."))):
                 return found
         return None
     name, _, rest = path.partition(".")
     if not isinstance(node, Record) or name not in type(node).model_fields:
         return None
     return _find(getattr(node, name), rest) if rest else (node, name)
+
+
+def _named(rows: list[Any]) -> list[tuple[str, Any]]:
+    """Each name that means one row alone. A position is a name too, unless it could be taken for another."""
+    named = []
+    for field in _ROW_NAMES:
+        pairs = [(str(name), row) for row in rows if (name := getattr(row, field, None)) is not None]
+        counts = Counter(name for name, _ in pairs)
+        named += [(name, row) for name, row in pairs if counts[name] == 1]
+    if not any(name.isdecimal() for name, _ in named):
+        named += [(str(position), row) for position, row in enumerate(rows)]
+    return named
