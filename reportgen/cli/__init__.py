@@ -153,11 +153,13 @@ def explain(error: BaseException) -> int:
 def main() -> None:
     # This process is ours alone. Collecting garbage while libraries load, and tearing them down at exit, would
     # take a third of a small job; and BLAS's threads would only fight ours.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(5_000_000)
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     for unused in "polars", "pyarrow":  # statsmodels and pandas would import them wherever they are installed
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     try:
         commands(prog_name="reportgen")
-    finally:
-        gc.freeze()
+    except SystemExit as end:
+        for stream in sys.stdout, sys.stderr:
+            stream.flush()
+        os._exit(end.code if isinstance(end.code, int) else 0)

@@ -1,5 +1,6 @@
 """An orthonormal basis for a design's columns, in which every fit is well conditioned whatever the units."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -95,11 +96,23 @@ class Basis:
         return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T
 
 
+def cross(vectors: Array, row_weights: Array) -> Array:
+    scaled = vectors * np.sqrt(row_weights)
+    return scaled @ scaled.T  # NumPy sees that this is symmetric, and computes half
+
+
 def _triangle(matrix: Array, trials: Array) -> Array:
-    """R of the weighted design's QR. Cross-products would lose half the digits of a nearly aliased column."""
-    parts = over_blocks(
-        lambda rows: np.linalg.qr((matrix[:, rows] * np.sqrt(trials[rows])).T, mode="r"), len(trials), len(matrix)
-    )
+    """R of the weighted design's QR. Cross-products are quicker, but lose half the digits of a nearly aliased column."""
+    (squares,) = sum_blocks(lambda rows: (cross(matrix[:, rows], trials[rows]),), len(trials), len(matrix))
+    with suppress(np.linalg.LinAlgError):
+        lower = np.linalg.cholesky(squares)
+        if (np.diag(lower) > 3e-3 * np.sqrt(np.diag(squares))).all():
+            return lower.T
+
+    def block(rows: slice) -> Any:
+        return np.linalg.qr((matrix[:, rows] * np.sqrt(trials[rows])).T, mode="r")
+
+    parts = over_blocks(block, len(trials), 2 * len(matrix), fewest_rows=8 * len(matrix))
     triangle: Any = next(parts)
     for part in parts:
         triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")

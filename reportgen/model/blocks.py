@@ -12,6 +12,7 @@ import numpy as np
 T = TypeVar("T")
 _CELLS = 1 << 17
 _THREADED_FROM = 16
+_AHEAD = 64  # blocks whose results may wait in memory
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 
 
@@ -33,14 +34,15 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def over_blocks(work: Callable[[slice], T], size: int, width: int) -> Iterator[T]:
-    step = max(_CELLS // max(width, 8), 1024, 4 * width)
+def over_blocks(work: Callable[[slice], T], size: int, width: int, fewest_rows: int = 512) -> Iterator[T]:
+    step = max(_CELLS // max(width, 8), fewest_rows)
     blocks = [slice(start, start + step) for start in range(0, size, step)]
     if len(blocks) < _THREADED_FROM or _threads.get() == 1:
         yield from map(work, blocks)
     else:
         with ThreadPoolExecutor(_threads.get()) as pool:
-            yield from pool.map(work, blocks)
+            for first in range(0, len(blocks), _AHEAD):
+                yield from pool.map(work, blocks[first : first + _AHEAD])
 
 
 def sum_blocks(work: Callable[[slice], tuple[Any, ...]], size: int, width: int) -> list[Any]:

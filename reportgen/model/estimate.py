@@ -15,7 +15,7 @@ from reportgen.model.likelihood import Likelihood, Point
 from reportgen.model.links import LinkName
 from reportgen.model.sandwich import sandwich
 from reportgen.model.separation import separated_rows
-from reportgen.model.solver import maximise
+from reportgen.model.solver import maximise, warm_start
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,14 @@ class Estimate:
     def __init__(self, basis: Basis, whole: Likelihood, inference: Inference, start: Array | None = None) -> None:
         self.basis, self.whole, self.inference = basis, whole, inference
         self.likelihood = whole
-        self.top = self.whole_top = maximise(whole, whole.start() if start is None else start)
+        self.top = self.whole_top = maximise(whole, warm_start(whole) if start is None else start)
         self.separated = None if whole.firth else separated_rows(whole, self.top)
         self.rank = whole.vectors.count
         self._finite, self._unbounded = np.eye(self.rank), np.empty((self.rank, 0))
         if self.separated is not None:
-            rest = ~self.separated
-            self._finite, self._unbounded = split_space(remaining := whole.vectors[rest])
-            offset = None if whole.offset is None else whole.offset[rest]
-            vectors = Vectors((self._finite.T @ remaining,))
-            self.likelihood = Likelihood(vectors, whole.events[rest], whole.trials[rest], offset, whole.link_name)
+            rest = whole.of_rows(~self.separated)
+            self._finite, self._unbounded = split_space(rest.vectors[:])
+            self.likelihood = replace(rest, vectors=(vectors := Vectors((self._finite.T @ rest.vectors[:],))))
             nothing = Point(np.empty(0), self.top.value, np.empty(0), np.empty((0, 0)))
             self.top = maximise(self.likelihood, self.top.weights @ self._finite) if vectors.count else nothing
 

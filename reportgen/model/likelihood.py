@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.basis import Vectors
+from reportgen.model.basis import Vectors, cross
 from reportgen.model.blocks import join_blocks, sum_blocks
 from reportgen.model.links import Link, LinkName, link_named
 
@@ -38,6 +38,11 @@ class Likelihood:
         level = self.link((self.events.sum() + 0.5) / (self.trials.sum() + 1))
         return self.project(self.trials * (level if self.offset is None else level - self.offset))
 
+    def of_rows(self, rows: Array | slice) -> "Likelihood":
+        offset = None if self.offset is None else self.offset[rows]
+        vectors = Vectors((np.ascontiguousarray(self.vectors[rows]),))
+        return Likelihood(vectors, self.events[rows], self.trials[rows], offset, self.link_name)
+
     def project(self, values: Array) -> Array:
         return sum_blocks(lambda rows: (self.vectors[rows] @ values[rows],), *self._shape)[0]
 
@@ -48,7 +53,7 @@ class Likelihood:
         def block(rows: slice) -> tuple[float, Array, Array]:
             vectors = self.vectors[rows]
             own = self.link.contributions(self._eta(weights, vectors, rows), self.events[rows], self.trials[rows])
-            return own.log_likelihood.sum(), vectors @ own.score, _cross(vectors, own.curvature)
+            return own.log_likelihood.sum(), vectors @ own.score, cross(vectors, own.curvature)
 
         point = Point(weights, *sum_blocks(block, *self._shape))
         return self._penalised(point) if self.firth else point
@@ -70,7 +75,7 @@ class Likelihood:
         return self.cross(self.trials * self.link.information(self.eta(weights)))
 
     def cross(self, row_weights: Array) -> Array:
-        return sum_blocks(lambda rows: (_cross(self.vectors[rows], row_weights[rows]),), *self._shape)[0]
+        return sum_blocks(lambda rows: (cross(self.vectors[rows], row_weights[rows]),), *self._shape)[0]
 
     def quadratic(self, matrix: Array) -> Array:
         """z'Mz for each row z."""
@@ -97,7 +102,3 @@ class Likelihood:
         # The penalty acts like extra trials, one for each unit of leverage. This curvature only steers the search.
         curvature = point.curvature + self.cross(leverage * up * down)
         return Point(point.weights, point.value + np.log(sizes).sum() / 2, point.gradient + gradient, curvature)
-
-
-def _cross(vectors: Array, row_weights: Array) -> Array:
-    return (vectors * row_weights) @ vectors.T

@@ -1,5 +1,7 @@
 """The one safeguarded routine behind every fit, refit, profile and bootstrap."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from reportgen.data.sample import Array
@@ -7,9 +9,10 @@ from reportgen.errors import FitError
 from reportgen.model.basis import null_space
 from reportgen.model.likelihood import Likelihood, Point
 
-EXACT = 1e-16  # squared distance from the maximum, in standard errors
+EXACT = 1e-14  # squared distance from the maximum, in standard errors
 FOR_VALUE = 1e-7  # enough when only the maximum's height is wanted
 _MOST_STEPS = 500
+_START_ROWS = 40_000
 
 
 def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, tolerance: float = EXACT) -> Point:
@@ -36,6 +39,17 @@ def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, to
         else:
             break
     raise FitError("The fit did not converge. Look for extreme values among the predictors, or try fewer terms.")
+
+
+def warm_start(likelihood: Likelihood) -> Array:
+    """On many rows, the fit to a few of them saves half the passes. It is only a start: the answer is the same."""
+    start, every = likelihood.start(), likelihood.vectors.size // max(_START_ROWS, 200 * likelihood.vectors.count)
+    if every >= 8:
+        with suppress(FitError):
+            top = maximise(likelihood.of_rows(slice(None, None, every)), start, tolerance=1e-6)
+            if np.linalg.eigvalsh(top.curvature)[0] * every > 1e-4:  # else the few rows leave something undecided
+                return top.weights
+    return start
 
 
 def _newton_step(point: Point, free: Array | None) -> Array:
