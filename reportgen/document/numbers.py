@@ -79,6 +79,15 @@ class Numbers:
             digits += 1
         return significant(value, digits)
 
+    def ratios(self, *values: float) -> list[str]:
+        """A ratio and its bounds. Near 1 they share their decimals, with enough to tell them apart."""
+        if not all(0.9 < value < 1.1 for value in values):
+            return [*map(self.ratio, values)]
+        distinct, decimals = {round(value, 10) for value in (*values, 1)}, self.digits
+        while decimals < 10 and len({round(value, decimals) for value in distinct}) < len(distinct):
+            decimals += 1
+        return [fixed(value, decimals) for value in values]
+
     def p(self, value: float) -> str:
         """Never 0, and never rounded onto or across 0.05 or the report's own significance level."""
         decimals = max(self.digits, 3, math.ceil(-math.log10(self.alpha)))
@@ -104,7 +113,7 @@ class Numbers:
     def ratio_interval(self, value: float, low: float, high: float) -> str:
         if math.isnan(value):
             return "not estimable"
-        return f"{self.ratio(value)} ({self.ratio(low)} to {self.ratio(high)})"
+        return "{} ({} to {})".format(*self.ratios(value, low, high))
 
     def percent_interval(self, value: float, low: float, high: float) -> str:
         return MISSING if math.isnan(value) else f"{percent(value)} ({percent(low)} to {percent(high)})"

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from reportgen.document.blocks import Document, Span, Table, Text, spans
+from reportgen.document.blocks import Document, Span, Table, Text, plain, spans
 from reportgen.render import templating
 from reportgen.render.svg.figure import ForestCells, inline
 
@@ -58,7 +58,7 @@ def _rows(table: Table) -> Markup:
 
     def cell(tag: str, column: int, text: Text, attributes: str = "") -> str:
         tag, attributes = (tag, attributes) if text else ("td", "")
-        left = ' class="text"' if column < table.text_columns else ""
+        left = f' class="text{" short" * (len(plain(text)) < 20)}"' if column < table.text_columns else ""
         return f"<{tag}{attributes}{left}>{_text(text)}</{tag}>"
 
     head = [cell("th", column, title, ' scope="col"') for column, title in enumerate(table.unbroken_header)]

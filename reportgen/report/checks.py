@@ -1,6 +1,7 @@
 """The spec's checks: those that need attention at the top, and all of them in a table."""
 
 import math
+from typing import Literal
 
 from reportgen.document.blocks import Block, Callout, Section, Span, Table, Text
 from reportgen.document.numbers import Numbers, short
@@ -37,25 +38,30 @@ def estimate(check: CheckResult, numbers: Numbers) -> str:
     return numbers.estimate(values[0]) if values else ""
 
 
-def verdicts(checks: list[CheckResult], results: Results, anchor: str) -> list[Block]:
-    failed, unclear = (
-        [check_name(c, results) for c in checks if c.status == status] for status in ("fail", "inconclusive")
+def in_words(check: CheckResult, results: Results) -> str:
+    name, numbers = check_name(check, results), Numbers(results.confidence, results.look.digits)
+    return (
+        name if math.isnan(check.estimate) else f"{name} is {estimate(check, numbers)}, and should be {bounds(check)}"
     )
-    link: list[str | Span] = [" See ", Span("Checks", "link", f"#{anchor}"), "."]
-    blocks: list[Block] = []
-    if failed:
-        blocks.append(
-            Callout("error", f"{counted(len(failed), 'check')} failed", [f"{listed(failed, most=8)}.", *link])
-        )
-    if unclear:
-        title = f"{counted(len(unclear), 'check')} inconclusive"
-        blocks.append(Callout("warning", title, [f"{listed(unclear, most=8)}.", *link]))
-    if checks and not blocks:
-        blocks.append(Callout("good", "Every check passed", [f"{counted(len(checks), 'check')} in all.", *link]))
-    return blocks
 
 
-def checks_section(checks: list[CheckResult], results: Results, numbers: Numbers, anchor: str) -> Section:
+def verdicts(results: Results) -> list[Block]:
+    link: list[str | Span] = [" See ", Span("Checks", "link", "#checks"), "."]
+
+    def callout(status: str, tone: Literal["error", "warning"], verb: str) -> list[Block]:
+        own = [check for check in results.checks if check.status == status]
+        words = "; ".join(in_words(check, results) for check in own)
+        if len(own) > 2:
+            words = listed((check_name(check, results) for check in own), most=8)
+        return [Callout(tone, f"{counted(len(own), 'check')} {verb}", [f"{words}.", *link])] if own else []
+
+    passed: Block = Callout("good", "Every check passed", [f"{counted(len(results.checks), 'check')} in all.", *link])
+    attention = callout("fail", "error", "failed") + callout("inconclusive", "warning", "inconclusive")
+    return attention or [passed] * bool(results.checks)
+
+
+def checks_section(results: Results, numbers: Numbers) -> Section:
+    checks = results.checks
     ordered = sorted(checks, key=lambda check: _ORDER[check.status])
     shown = ordered[: max(_MOST_ROWS, sum(check.status != "pass" for check in checks))]
 
@@ -82,4 +88,4 @@ def checks_section(checks: list[CheckResult], results: Results, numbers: Numbers
         blocks.append(
             Section("Checks that passed in the segments", [table("Checks that passed.", rest, more)], folded=True)
         )
-    return Section("Checks", blocks, anchor)
+    return Section("Checks", blocks, "checks")

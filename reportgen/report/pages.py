@@ -38,12 +38,12 @@ def views_of(results: Results) -> list[View]:
 def compose(views: list[View]) -> Document:
     first, *segments = views
     results, look = first.results, first.results.look
-    summary = summary_of(first, [*verdicts(results.checks, results, "checks"), *_broken(segments)])
+    summary = summary_of(first, [*verdicts(results), *_broken(segments)])
     sections, inline = [summary], len(segments) <= _MOST_ON_ONE_PAGE
     if segments:
         targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
         sections.append(segments_section(views, targets))
-    sections += [checks_section(results.checks, results, first.numbers, "checks")] if results.checks else []
+    sections += [checks_section(results, first.numbers)] if results.checks else []
     sections += history_sections(results.history, first.numbers) if results.history else []
     sections += step_sections(first, summary)
     for view in segments * inline:

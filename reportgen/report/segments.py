@@ -42,7 +42,7 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
     figures = [view.figures(model) for view in views]
     titles = list(dict.fromkeys(title for own in figures for title in own))
     metrics = list(dict.fromkeys(check.metric for check in views[0].results.checks if check.model == model))
-    groups = {metric.rpartition(".")[2].replace("_", " "): [metric] for metric in metrics}
+    groups = {_metric_title(metric): [metric] for metric in metrics}
     if len(groups) < len(metrics) or len(groups) > _MOST_CHECK_COLUMNS:
         groups = {"all": metrics}
     rows: list[list[Text]] = []
@@ -52,6 +52,11 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
         rows.append([name, _state(view, model), *(own.get(title, "—") for title in titles), *verdicts])
     header = ["Segment", "Analysis", *titles, *(f"Check: {name}" for name in groups)]
     return Table.of(f"Key figures{' and checks' * bool(groups)} by segment{of_model}.", header, rows, text_columns=2)
+
+
+def _metric_title(metric: str) -> str:
+    field = metric.rpartition(".")[2]
+    return field.upper() if len(field) <= 3 else {"observed_expected": "O/E"}.get(field, field.replace("_", " "))
 
 
 def _verdict(view: View, model: str, metrics: list[str]) -> Text:

@@ -21,7 +21,7 @@ def summary_of(view: View, lead: Sequence[Block] = ()) -> Section:
             continue
         question, *found = lines
         if len(view.models) > 1:
-            question = [Span(f"{model}.", "strong"), " ", *spans(question)]
+            question = [Span(f"Model “{model}”.", "strong"), " ", *spans(question)]
         figures = list(view.figures(model).items())
         blocks += [Paragraph(question), *[Facts(figures)] * (not told)]
         if fresh := [line for line in found if plain(line) not in told]:

@@ -36,5 +36,7 @@ def test_an_estimate_keeps_three_digits(power, sign):
 
 def test_journal_forms():
     assert NUMBERS.ratio_interval(2.3301, 1.0612, 5.2899) == "2.33 (1.06 to 5.29)"
+    assert NUMBERS.ratio_interval(1.00742, 1.0042, 1.0107) == "1.007 (1.004 to 1.011)"
+    assert NUMBERS.ratio_interval(1.00002, 0.99999, 1.00005) == "1.00002 (0.99999 to 1.00005)"
     assert NUMBERS.estimate(2.7051796695e-09) == "2.71×10⁻⁹"
     assert (percent(0.00004), percent(0.9999)) == ("0.004%", "99.99%")

@@ -7,7 +7,7 @@ from reportgen.render.svg import marks, text
 from reportgen.render.svg.panel import centred, draw_panel
 from reportgen.render.svg.scales import Scale
 
-ALONE, BESIDE = 520, 370  # a panel's width
+ALONE, BESIDE = 470, 370  # a panel's width
 _FOREST = 170
 _FONTS = "Helvetica Neue, Helvetica, Arial, Liberation Sans, Noto Sans, sans-serif"
 
