@@ -1,0 +1,65 @@
+"""The docs' examples run, their links lead somewhere, and the generated pages are current."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+import reportgen
+from reportgen.spec.options import Spec
+from reportgen.spec.text import SpecText
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    found = [(page, pattern.findall(page.read_text(encoding="utf-8"))) for page in PAGES]
+    return [pytest.param(text, id=f"{page.stem}-{number}") for page, own in found for number, text in enumerate(own, 1)]
+
+
+@pytest.fixture
+def beside_the_data(configs, tmp_path, monkeypatch):
+    shutil.copytree(configs / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("text", examples("yaml"))
+def test_specs_run_and_fragments_are_valid(text, beside_the_data):
+    (path := beside_the_data / "spec.yaml").write_text(text, encoding="utf-8")
+    values = SpecText.of(path).values
+    if "data" in values and {"formula", "models"} & set(values):
+        report = reportgen.run(path)
+        assert report.status() < 2
+        assert report.write("out").stat().st_size > 1000
+    else:
+        assert Spec.model_validate(values).model_fields_set == set(values)
+
+
+@pytest.mark.parametrize("text", [each for each in examples("python") if "import reportgen" in each.values[0]])
+def test_python_runs(text, beside_the_data):
+    exec(text, names := {})
+    assert names["report"].status() == 0
+
+
+@pytest.mark.parametrize("text", examples("jinja"))
+def test_templates_render(text, births, tmp_path):
+    (tmp_path / "report.html.j2").write_text(text, encoding="utf-8")
+    assert (
+        "189 cases. Internal" in reportgen.run({"formula": "low ~ age", "output": {"templates": tmp_path}}, births).html
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    for name, text in runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["pages"]().items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == text, "run `make docs`"
