@@ -59,9 +59,8 @@ def steps_page() -> list[str]:
     for name, step in STEPS.items():
         facts = [f"In R: {step.in_r}", f"In SAS: {step.in_sas}"]
         facts = [fact.replace("—", "no direct equivalent") for fact in facts]
-        facts += [
-            f"Values: {', '.join(f'`{field}`' for field in step.result.model_fields if field != 'findings') or 'none'}"
-        ]
+        values = ", ".join(f"`{field}`" for field in step.result.model_fields if field != "findings")
+        facts += [f"Values: {values}"] * bool(values)
         facts += [f"Findings: {', '.join(f'`{code}`' for code in step.codes)}"] * bool(step.codes)
         facts += ["Also runs with `fitted` and `predicted`"] * (not step.needs_fit)
         lines += [f"## {name}", "", inspect.cleandoc(step.__doc__ or ""), "", *(f"- {fact}" for fact in facts), ""]

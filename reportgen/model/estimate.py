@@ -87,17 +87,19 @@ class Estimate:
     def dispersion(self) -> float:
         """Pearson's statistic over its degrees of freedom."""
         own = self.likelihood
-        if not self.inference.grouped or self.df_residual < 1 or self.separated is not None:
-            raise NotApplicable("Dispersion can be estimated only from more groups than coefficients, unseparated.")
+        if self.separated is not None:
+            raise NotApplicable("Dispersion cannot be estimated under separation. Merge the sparse levels.")
+        if self.df_residual < 1:
+            raise NotApplicable("Dispersion needs more groups than coefficients. Use fewer terms, or finer groups.")
         return own.link.pearson(own.eta(self.top.weights), own.events, own.trials) / self.df_residual
 
     def covariance_under(self, errors: Errors) -> Array:
         """Of the weights."""
         bread, inference = self.inverse_information, self.inference
-        if errors == "model" or not bread.size:
-            return bread
         if errors == "quasi":
             return bread * self.dispersion
+        if errors == "model" or not bread.size:
+            return bread
         clusters = inference.clusters
         if clusters is not None and self.separated is not None:
             clusters = clusters[~self.separated]

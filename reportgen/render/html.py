@@ -58,8 +58,10 @@ def _rows(table: Table) -> Markup:
 
     def cell(tag: str, column: int, text: Text, attributes: str = "") -> str:
         tag, attributes = (tag, attributes) if text else ("td", "")
-        left = f' class="text{" short" * (len(plain(text)) < 20)}"' if column < table.text_columns else ""
-        return f"<{tag}{attributes}{left}>{_text(text)}</{tag}>"
+        size = len(plain(text))
+        kind = ("text short" if size < 20 else "text") if column < table.text_columns else "long" * (size > 30)
+        attributes += f' class="{kind}"' * bool(kind)
+        return f"<{tag}{attributes}>{_text(text)}</{tag}>"
 
     head = [cell("th", column, title, ' scope="col"') for column, title in enumerate(table.unbroken_header)]
     body = []

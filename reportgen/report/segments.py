@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
-from reportgen.document.blocks import Block, Figure, Paragraph, Section, Span, Table, Text
+from reportgen.document.blocks import Block, Figure, Paragraph, Section, Span, Table, Text, spans
 from reportgen.document.numbers import significant
 from reportgen.document.plots import Axis, Panel, Points, Rule
 from reportgen.document.words import counted, listed
 from reportgen.monitor.estimates import followed
+from reportgen.report.steps import folded_if_long
 from reportgen.report.view import View
 from reportgen.steps.shared import effects as show
 
 _MOST_NAMED, _MOST_PANELS, _MOST_CHECK_COLUMNS = 40, 12, 4
+_FIRST_ROWS = 11
 Series = dict[str, tuple[float, float, float]]  # by segment: value, low, high
 
 
@@ -27,13 +30,13 @@ def segments_section(views: list[View], targets: list[str]) -> Section:
     ]
     for model in overall.models:
         of_model = f" (model {model})" * (len(overall.models) > 1)
-        blocks.append(_grid(views, targets, model, of_model))
+        blocks += _shortened(_grid(views, targets, model, of_model))
         if panels := _panels(views, model):
             caption = (
                 f"Each estimate across the segments{of_model}, with {overall.numbers.level} intervals. Where segments "
                 "are alike, most intervals cross the dashed line of the overall estimate."
             )
-            caption += " The segments are ranked; the grid names them." * (len(views) > _MOST_NAMED)
+            caption += " The segments are ranked; point at one for its name." * (len(views) > _MOST_NAMED)
             blocks.append(Figure(caption, panels))
     return Section("Segments", blocks, "segments")
 
@@ -52,6 +55,19 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
         rows.append([name, _state(view, model), *(own.get(title, "—") for title in titles), *verdicts])
     header = ["Segment", "Analysis", *titles, *(f"Check: {name}" for name in groups)]
     return Table.of(f"Key figures{' and checks' * bool(groups)} by segment{of_model}.", header, rows, text_columns=2)
+
+
+def _shortened(grid: Table) -> list[Block]:
+    """A long grid folds away, behind the rows that need attention."""
+    if (whole := folded_if_long(grid)) is grid:
+        return [grid]
+    styles = [{span.style for cell in row.cells for span in spans(cell) if isinstance(span, Span)} for row in grid.rows]
+    urgent = [
+        row for style in ("fail", "inconclusive") for row, own in zip(grid.rows, styles, strict=True) if style in own
+    ]
+    rows = list({id(row): row for row in [grid.rows[0], *urgent, *grid.rows]}.values())[:_FIRST_ROWS]
+    note = f"The first {len(rows) - 1} segments, with any that broke or did not pass a check first. All are below."
+    return [replace(grid, rows=rows, note=note), whole]
 
 
 def _metric_title(metric: str) -> str:

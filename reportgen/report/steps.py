@@ -5,6 +5,8 @@ from reportgen.document.prose import fill
 from reportgen.report.view import View, marked
 from reportgen.results import Entry
 
+_MOST_ROWS_UNFOLDED = 50
+
 
 def step_sections(view: View, summary: Section) -> list[Section]:
     """Prose that comes before every step joins the summary."""
@@ -41,4 +43,10 @@ def _blocks(view: View, entry: Entry) -> list[Block]:
     if step.caption and captioned:
         captioned[0].caption = fill(step.caption, page.quote)
     callouts = [Callout(each.severity, each.severity.capitalize(), marked(each.message)) for each in entry.findings]
-    return [*callouts, *blocks]
+    return [*callouts, *map(folded_if_long, blocks)]
+
+
+def folded_if_long(block: Block) -> Block:
+    if isinstance(block, Table) and len(block.rows) > _MOST_ROWS_UNFOLDED:
+        return Section(f"{block.caption.rstrip('.')} ({len(block.rows):,} rows)", [block], folded=True)
+    return block

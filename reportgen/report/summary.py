@@ -49,7 +49,12 @@ def _trust(view: View) -> list[Block]:
         return [Callout("skipped", "Not analysed", marked(analysed[0].reason or "")), *callouts.values()]
     if callouts:
         return list(callouts.values())
-    examined = list(dict.fromkeys(STEPS[entry.step].diagnostic for entry in view.entries if entry.status == "ok"))
+    # On the data that it was fitted to, a model's calibration is right by construction.
+    is_fitted = view.pages[view.models[0]].about.origin == "fitted"
+    telling = [
+        entry for entry in view.entries if entry.status == "ok" and not (is_fitted and entry.step == "calibration")
+    ]
+    examined = list(dict.fromkeys(STEPS[entry.step].diagnostic for entry in telling))
     if set(examined) <= {"", "separation"}:
         return [Callout("note", "Not checked", "No step in this report checks how well the model fits.")]
     words = f"The report looked at {listed(filter(None, examined))}, and found no serious problem."

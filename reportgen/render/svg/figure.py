@@ -7,31 +7,38 @@ from reportgen.render.svg import marks, text
 from reportgen.render.svg.panel import centred, draw_panel
 from reportgen.render.svg.scales import Scale
 
-ALONE, BESIDE = 470, 370  # a panel's width
+ALONE, BESIDE, WIDE = 470, 370, 660  # a panel's width
 _FOREST = 170
 _FONTS = "Helvetica Neue, Helvetica, Arial, Liberation Sans, Noto Sans, sans-serif"
 
 
+def _width(panel: Panel, alone: bool) -> int:
+    """Many long labels get a whole row, so that each needs fewer lines."""
+    labels = panel.y.categories
+    is_crowded = sum(text.width(label) > 0.42 * (ALONE if alone else BESIDE) for label in labels) > 4
+    return WIDE if is_crowded else ALONE if alone else BESIDE
+
+
 def inline(panel: Panel, alone: bool = True) -> str:
-    body, width, height = draw_panel(panel, ALONE if alone else BESIDE)
-    return (
+    body, width, height = draw_panel(panel, _width(panel, alone))
+    svg = (
         f'<svg class="plot" viewBox="0 0 {width} {height}" role="img" aria-label="{text.safe(panel.alt)}">{body}</svg>'
     )
+    return f'<div class="wide scroll" tabindex="0">{svg}</div>' if width == WIDE else svg
 
 
 def standalone(panels: Sequence[Panel]) -> str:
     """The panels two abreast, on white, so that they also read on a dark page."""
-    drawn, parts, top = [draw_panel(panel, ALONE if len(panels) == 1 else BESIDE) for panel in panels], [], 6
-    for first in range(0, len(drawn), 2):
-        pair = drawn[first : first + 2]
-        parts += [
-            f'<g transform="translate({6 + side * (BESIDE + 14)} {top})">{each.body}</g>'
-            for side, each in enumerate(pair)
-        ]
-        top += max(each.height for each in pair) + 10
-    width = 12 + (ALONE if len(panels) == 1 else 2 * BESIDE + 14)
+    parts, left, top, width, height = [], 6, 6, 0, 0
+    for panel in panels:
+        drawn = draw_panel(panel, _width(panel, len(panels) == 1))
+        if left > 6 and left + drawn.width > 2 * BESIDE + 20:
+            left, top = 6, height
+        parts.append(f'<g transform="translate({left} {top})">{drawn.body}</g>')
+        left += drawn.width + 14
+        width, height = max(width, left - 8), max(height, top + drawn.height + 10)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{top}" viewBox="0 0 {width} {top}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         f'font-family="{_FONTS}" font-size="{text.SIZE}" fill="#24292f">'
         f'<rect width="100%" height="100%" fill="#fff"/>{"".join(parts)}</svg>\n'
     )

@@ -67,6 +67,7 @@ def band(mark: Band, x: Scale, y: Scale, series: int) -> str:
 
 def points(mark: Points, x: Scale, y: Scale, series: int, shift: float) -> str:
     horizontal, largest = bool(y.axis.categories), max(mark.sizes, default=0)
+    is_dense = len(mark.x) > 60 and not horizontal
     bars, dots, names = [], [], []
     taken: list[Box] = []
     for index, (across, up) in enumerate(zip(mark.x, mark.y, strict=True)):
@@ -76,11 +77,12 @@ def points(mark: Points, x: Scale, y: Scale, series: int, shift: float) -> str:
         if mark.low:
             ends = mark.low[index], mark.high[index]
             bars.append(interval(x, *ends, top, True) if horizontal else interval(y, *ends, left, False))
-        radius = max(5.5 * math.sqrt(mark.sizes[index] / largest), 2) if largest else 3.4
+        radius = max(5.5 * math.sqrt(mark.sizes[index] / largest), 2) if largest else 2.2 if is_dense else 3.4
         dots.append(marker(left, top, radius, series, mark.tips[index] if mark.tips else ""))
         if mark.labels and mark.labels[index]:
             names.append(_name(mark.labels[index], left, top, x, taken))
-    return coloured(series, (stroke("".join(bars), 0, 1.2) if bars else "") + "".join(dots)) + "".join(names)
+    intervals = stroke("".join(bars), 0, 0.5 if is_dense else 1.2) if bars else ""
+    return coloured(series, f"{intervals}{''.join(dots)}") + "".join(names)
 
 
 def _name(label: str, left: float, top: float, x: Scale, taken: list[Box]) -> str:

@@ -22,11 +22,12 @@ def draw_panel(panel: Panel, width: int) -> Drawn:
     parts = [text.draw(title, 1, 14, bold=True), legend, text.draw(unit, 1, top + 11, bold=bool(panel.y.categories))]
     top += text.LEADING * len(unit) + 9
     if panel.y.categories:
-        labels = [(at, text.wrap(label, width * 0.42)) for at, label in enumerate(panel.y.categories)]
-        row = max(
-            text.LEADING * max(len(lines) for _, lines in labels) + 5, 9 * len(series) + 8, 26 * (len(labels) < 12)
-        )
-        y.start, y.end = top, top + row * len(labels)
+        labels = [
+            (at, text.wrap(label, width * 0.42, 3 if len(panel.y.categories) < 12 else 2))
+            for at, label in enumerate(panel.y.categories)
+        ]
+        least = max(9 * len(series) + 8, 26 * (len(labels) < 12))
+        y.start, y.end = top, top + len(labels) * max(text.LEADING * max(len(own) for _, own in labels) + 5, least)
     else:
         y.start, y.end = top + round(width * 0.3 + 70), top
         labels = [(at, [label]) for at, label in y.ticks(horizontal=False)]  # type: ignore[misc]
