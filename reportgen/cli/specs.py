@@ -27,13 +27,16 @@ def init(source: str | None, out: Path | None, options: dict[str, str]) -> None:
     else:
         spec = (out or Path()) / f"{source}.yaml"
         files = {spec.parent / name: content for name, content in starters.example_files(source).items()}
-    for path in (
-        path for path, content in files.items() if path.exists() and (path.is_dir() or path.read_bytes() != content)
-    ):
-        raise InputError(f"{path} exists already, and is left as it is. Choose another --out.")
+    for path, content in files.items():
+        if path.exists() and (path.is_dir() or path.read_bytes() != content):
+            raise InputError(f"{path} exists already, and is left as it is. Choose another --out.")
     for path, content in files.items():
         write_atomically(path, content)
-    click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
+    introduction = "" if Path(source).is_file() else starters.introduction(files[spec])
+    if "reportgen run" in introduction:
+        click.echo(f"Wrote {spec}. From its folder:\n{introduction}")
+    else:
+        click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
 
 
 def schema() -> None:

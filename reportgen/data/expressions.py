@@ -24,6 +24,11 @@ _REFUSED_FUNCTIONS = {
     *("current_setting", "current_query", "getenv", "getvariable", "write_log", "stats", "json_serialize_plan"),
     *("unnest", "unlist", "generate_subscripts", "regexp_split_to_table", "get_block_size"),
 }
+# These would quietly mean something other than what an analyst expects.
+_MISLEADING = {
+    ("log", 1): "log() is base 10 in SQL, and natural in a formula. Write ln() or log10().",
+    ("//", 2): "numbers here are not integers, so // would not round down. Write floor(a / b).",
+}
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,13 @@ def parse(database: DuckDBPyConnection, source: str, params: Mapping[str, str], 
         name = node.get("function_name", "").lower()
         if what := _REFUSED_NODES.get(node["class"]) or (name in _REFUSED_FUNCTIONS and f"{name}()"):
             raise refuse(f"{what} is not allowed. An expression may use only the columns of the table.")
+        if why := _MISLEADING.get((name, len(node.get("arguments") or node.get("children") or []))):
+            raise refuse(why)
     names = [node["column_names"] for node in nodes if node["class"] == "COLUMN_REF"]
     if dotted := next((name for name in names if len(name) > 1), None):
         raise refuse(f'a name with a dot needs double quotes: "{".".join(dotted)}".')
+    if any(name.startswith(("‘", "’", "“", "”")) for (name,) in names):
+        raise refuse(_hint(text))
     columns = list({name.lower(): name for (name,) in names if name.lower() not in _CLOCKS}.values())
     return Expression(text, key, columns, _comparisons(nodes), any(node["class"] == "WINDOW" for node in nodes))
 

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 from uuid import uuid4
 
+from reportgen.data.columns import Field
 from reportgen.data.sample import number_label
-from reportgen.data.sql import literals
-from reportgen.data.table import Field, Table
-from reportgen.data.types.labels import TRUTH, likeness, sort_key
+from reportgen.data.sql import literal, literals
+from reportgen.data.table import Table
+from reportgen.data.types.cells import setting
+from reportgen.data.types.labels import TRUTH, likeness, lookalikes, sort_key
 from reportgen.errors import InputError, Problem, suggest
 
 
@@ -25,8 +27,8 @@ class Coding(NamedTuple):
 
 def is_categorical(field: Field) -> bool:
     variable = field.variable
-    declared = variable.type == "categorical" or bool(variable.levels or variable.reference or variable.order)
-    return field.kind in ("categorical", "logical") or (declared and variable.type not in ("numeric", "date"))
+    declared = variable.describes_levels and variable.type not in ("numeric", "date")
+    return field.kind in ("categorical", "logical") or declared
 
 
 def levels_of(table: Table, field: Field, rows: str, most: int, outcome: bool = False) -> list[Level]:
@@ -51,7 +53,7 @@ def levels_of(table: Table, field: Field, rows: str, most: int, outcome: bool = 
     # Text is relabelled as it is read. It keeps the place of its value, so labels never move the reference.
     counts = dict(found)
     if not (outcome and all(label.lower() in TRUTH for label in counts)):
-        table.check_labels(field, counts)
+        _check_labels(table, field, counts)
     originals = {label: value for value, label in reversed(named.items()) if not _merges(value, label)}
     levels = [Level(label, originals.get(label, label), label, count) for label, count in found]
     if all(level.value.isdecimal() for level in levels):
@@ -82,6 +84,22 @@ def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
     if (codes := [position[level.label] for level in found]) != list(range(len(found))):
         code = f"{codes}[{code} + 1]"
     return Coding(f"coalesce({code}, -1)::{'SMALLINT' if len(found) < 2**14 else 'INT'}", tuple(position), reference)
+
+
+def _check_labels(table: Table, field: Field, counts: dict[str, int]) -> None:
+    """Refuse labels that seem to be one label typed in two ways, or several rows run together."""
+    if alike := lookalikes(counts, field.variable.levels.values()):
+        merge = ", ".join(f"{label!r}: {alike[0]!r}" for label in alike[1:])
+        keep = ", ".join(f"{label!r}: {label!r}" for label in alike[1:])
+        raise table.refuse(
+            field,
+            f"{field.sql} = {literal(alike[1])}",
+            f"differs from {alike[0]!r} only in case, width or punctuation. To merge them, set "
+            f"{setting(field.name, f'levels: {{{merge}}}')}; to keep them apart, `levels: {{{keep}}}`.",
+        )
+    for label in counts:
+        if "\n" in label and label.count(",") + label.count(";") > 1 and label not in field.variable.levels.values():
+            raise table.refuse(field, f"{field.sql} = {literal(label)}", "runs over lines. Is a quote left open?")
 
 
 def _merges(value: str, label: str) -> bool:

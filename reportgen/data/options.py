@@ -43,9 +43,9 @@ class DataOptions(Options):
     """The thousands mark, when the values leave it ambiguous."""
     date_order: DateOrder | None = None
     """The order of day, month and year, when the values leave it ambiguous."""
-    skip: int = Field(0, ge=0)
+    skip: int = Field(default=0, ge=0)
     """Lines to pass over before looking for the header."""
-    footer: int = Field(0, ge=0)
+    footer: int = Field(default=0, ge=0)
     """Rows at the end, such as totals or notes, that are not data. Empty rows do not count."""
 
     @field_validator("encoding")
@@ -65,7 +65,7 @@ class Variable(Options):
     """Its name in the report."""
     unit: str | None = None
     """Its unit, in the singular. `%` also lets a value written `12%` be read as 12."""
-    per: float = Field(1, gt=0)
+    per: float = Field(default=1, gt=0)
     """The change that its odds ratio is shown for. The coefficient is never scaled."""
     type: Literal["numeric", "categorical", "date"] | None = None
     """Its type, when the values leave it ambiguous or numbers are codes."""
@@ -84,6 +84,10 @@ class Variable(Options):
         if isinstance(levels, list):
             raise ValueError("This maps values to labels, as {1: Open, 2: Dome}. To order levels, use `order`.")
         return levels
+
+    @property
+    def describes_levels(self) -> bool:
+        return self.type == "categorical" or bool(self.levels or self.reference or self.order)
 
     def over(self, defaults: "Variable") -> "Variable":
         """These settings, with `defaults` for whatever they leave out."""

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from reportgen.data.columns import Field
 from reportgen.data.levels import Level, levels_of
 from reportgen.data.request import Outcome
 from reportgen.data.sample import OutcomeInfo
+from reportgen.data.sources.layout import is_total
 from reportgen.data.sql import literal, literals
-from reportgen.data.table import Field, Table
+from reportgen.data.table import Table
+from reportgen.data.types.cells import setting
 from reportgen.data.types.labels import TRUTH, likeness
 from reportgen.errors import InputError, Problem, quoted, suggest
 
@@ -54,6 +57,21 @@ def counts_of(table: Table, outcome: Outcome, kept: str) -> Counts:
     return Counts(f"{is_event} * {trials}", trials, False, info)
 
 
+def forbid_totals(table: Table, field: Field, counts: Counts, kept: str) -> None:
+    """Refuse a level that holds the totals of the others, as it would count every case twice."""
+    if field.kind != "categorical" or counts.trials == "1":
+        return
+    trials = dict(table.ask(f"SELECT {field.sql}, sum(_n * {counts.trials}) FROM typed WHERE {kept} GROUP BY 1"))
+    for label in trials.keys() - field.variable.levels.values():
+        if (is_total(label) or label.lower() == "all") and 2 * trials[label] == sum(trials.values()):
+            raise table.refuse(
+                field,
+                f"{kept} AND {field.sql} = {literal(label)}",
+                "has as many trials as the other levels together, so it looks like their totals. Leave it out with "
+                f"`where`; or, if it is data, set {setting(field.name, f'levels: {{{label!r}: {label!r}}}')}.",
+            )
+
+
 def _distinct_labels(levels: list[Level]) -> list[str]:
     """Yes and YES are one value."""
     labels = [level.label for level in levels]
@@ -88,22 +106,27 @@ def _proportions(table: Table, share: Field, trials: Field, kept: str) -> Counts
     return _groups(table, events, f"round({trials.sql})", kept, info)
 
 
+def _truths(levels: list[Level]) -> list[bool] | None:
+    """Whether each level means yes. None if one says neither, or says both, as the code 1 with the label No does."""
+    meanings = [
+        {TRUTH[text] for text in (level.value.lower(), level.label.lower()) if text in TRUTH} for level in levels
+    ]
+    return [meaning.pop() for meaning in meanings] if all(len(meaning) == 1 for meaning in meanings) else None
+
+
 def _events(table: Table, field: Field, levels: list[Level], outcome: Outcome, kept: str) -> list[Level]:
-    truths = [TRUTH.get(level.value.lower(), TRUTH.get(level.label.lower())) for level in levels]
-    shown = quoted(_distinct_labels(levels))
-    if outcome.event is None:
-        if None in truths:
-            odd = min((level for level in levels if level.value.lower() not in TRUTH), key=lambda level: level.rows)
-            raise table.refuse(
-                field,
-                f"{kept} AND {field.sql} = {literal(odd.key)}",
-                f"is not 0 or 1, true or false, yes or no. The outcome's values are {shown}. "
-                "Name the one to model with `event`, or mend the data.",
-            )
-        return [level for level, truth in zip(levels, truths, strict=True) if truth]
-    wanted = TRUTH.get(outcome.event.lower())
-    if wanted is not None and None not in truths:
+    truths = _truths(levels)
+    wanted = TRUTH.get((outcome.event or "true").lower())
+    if truths is not None and wanted is not None:
         return [level for level, truth in zip(levels, truths, strict=True) if truth == wanted]
+    if outcome.event is None:
+        odd = min(levels, key=lambda level: (level.value.lower() in TRUTH, level.rows))
+        raise table.refuse(
+            field,
+            f"{kept} AND {field.sql} = {literal(odd.key)}",
+            f"leaves the event unclear: the outcome's values are {quoted(_distinct_labels(levels))}, and not simply "
+            "0 or 1, true or false, yes or no. Name the one to model with `event`, or mend the data.",
+        )
     spellings: list[Callable[[str], str]] = [
         lambda text: text.lower() if wanted is not None else text,
         likeness,

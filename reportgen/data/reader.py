@@ -14,9 +14,9 @@ import duckdb
 from reportgen.data.names import Header
 from reportgen.data.request import Request
 from reportgen.data.sources import find_files, open_file
-from reportgen.data.sources.columnar import Frame
+from reportgen.data.sources.columnar import open_frame
 from reportgen.data.sources.database import Query, public_name, sqlite_file
-from reportgen.data.sources.part import Part, Reading
+from reportgen.data.sources.part import Part, Reading, reason_for
 from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.schema import Record
 
@@ -51,12 +51,14 @@ class Reader:
         self.parts: list[Part] = []
         self.files: list[Path] = []
         self.merged = False
+        self._is_files = request.frame is None and not request.options.url
 
     def open(self, wanted: list[str]) -> None:
         request, options = self.request, self.request.options
-        reading = Reading(options, request.params, wanted, self.database, self.scratch, self.careful)
+        labels = frozenset(value for variable in request.variables.values() for value in variable.levels)
+        reading = Reading(options, request.params, wanted, self.database, self.scratch, labels, self.careful)
         if request.frame is not None:
-            self.parts = [Frame(request.frame, reading)]
+            self.parts = [open_frame(request.frame, reading)]
         elif options.url:
             self.parts = [Query(request.folder, reading, self.resources)]
             self.files = list(filter(None, [sqlite_file(options.url, request.folder)]))
@@ -76,10 +78,9 @@ class Reader:
             header, problems = Header(part.header), []
             for name, key in named.items():
                 if not (found := header.positions(name)):
-                    hint = suggest(name, filter(None, [*part.header, *derived]))
-                    if len(part.header) == 1:
-                        hint += " Only one column was found: if there are more, name the `delimiter`."
-                    problems.append(Problem(f"{part.name} has no column {name!r}. {hint}", key))
+                    problems.append(
+                        Problem(f"{part.name} has no column {name!r}. {_hint(name, key, part, derived)}", key)
+                    )
                 elif len(found) > 1:
                     problems.append(Problem(f"{part.name} has {len(found)} columns named {name!r}. Rename one.", key))
             if problems:
@@ -100,19 +101,28 @@ class Reader:
             texts = {name for name in names if stored[name].startswith("ENUM") or stored[name] == "UUID"}
             columns = ", ".join(f"{name}::VARCHAR AS {name}" if name in texts else name for name in names)
             self.merged = not (keep_rows or self.careful) and self._repeats(source, names)
-            rest = (
-                f"count(*) AS n FROM {source} GROUP BY ALL" if self.merged else f"1::TINYINT AS n, part FROM {source}"
-            )
-            self.ask(f"CREATE TABLE raw AS SELECT {columns}, {rest}")
+            if self.merged:
+                self.ask(f"CREATE TABLE raw AS SELECT {columns}, count(*) AS n FROM {source} GROUP BY ALL")
+            else:
+                self.ask(f"CREATE TABLE raw AS SELECT {columns}, 1::TINYINT AS n, part FROM {source}")
+            if any(part.needs_tidying(own, "raw") for part, own in zip(self.parts, positions, strict=True)):
+                raise ReadCarefully
+        except duckdb.OutOfMemoryException:
+            raise
         except duckdb.Error as error:
             if not all(part.traceable for part in self.parts):
                 raise ReadCarefully from None
-            raise InputError(f"{self.name} cannot be read: {str(error).splitlines()[0]}") from None
+            raise InputError(f"{self.name} cannot be read: {reason_for(error)}") from None
         self.database.execute("SET enable_external_access = false; SET lock_configuration = true")
         if not self.ask("SELECT 1 FROM raw LIMIT 1"):
             raise InputError(f"{self.name} has a header but no rows.")
         self._names = names
         return {name: "VARCHAR" if name in texts else stored[name] for name in names}
+
+    def release_text(self) -> None:
+        """Free the copied columns once they are typed, unless they are to be written out or hashed."""
+        if self._is_files and not self.request.carried:
+            self.database.execute("; ".join(f"ALTER TABLE raw DROP {name}" for name in self._names))
 
     def _repeats(self, source: str, names: list[str]) -> bool:
         """Whether the source is large, with no column that makes most rows distinct. This decides only speed."""
@@ -134,7 +144,7 @@ class Reader:
         return self.parts[part].place(row - start)
 
     def describe(self) -> SourceInfo:
-        if self.request.frame is None and not self.request.options.url:
+        if self._is_files:
             return SourceInfo(names=[file.name for file in self.files], hash=self._digest.result())
         total = self.ask(f"SELECT sum(hash({', '.join(self._names)})::HUGEINT * n) FROM raw")[0][0]
         name = self.name if self.request.frame is not None else public_name(self.request.options.url or "")
@@ -142,6 +152,15 @@ class Reader:
 
     def ask(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()
+
+
+def _hint(name: str, key: Key, part: Part, derived: Sequence[str]) -> str:
+    hint = suggest(name, filter(None, [*part.header, *derived]))
+    if len(part.header) == 1 and not part.stores_numbers:
+        return f"{hint} Only one column was found: if there are more, name the `delimiter`."
+    if key[:1] == ("data",) and not hint.startswith("Did"):
+        return f"{hint} In an expression, text takes 'single quotes'."
+    return hint
 
 
 def _digest(files: Sequence[Path]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from reportgen.data.names import Header
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
 
@@ -38,3 +39,8 @@ class Request:
     carried: bool = False  # copy the columns that are not named, without typing them
     keep_rows: bool = False  # identical rows must not be merged as they are read
     tolerant: bool = False  # a column that cannot be typed is noted, and left as text
+
+    def variable(self, name: str, among: Header) -> Variable:
+        """What the spec says of one of some columns, however it spells the name."""
+        named = self.variables.items()
+        return next((own for key, own in named if among.positions(key) == among.positions(name)), Variable())

@@ -1,36 +1,44 @@
 """A first look at every column of a file, in which one column's trouble does not hide the others."""
 
 from dataclasses import dataclass, field
+from itertools import permutations
 from pathlib import Path
 
+from reportgen.data.columns import Field
+from reportgen.data.levels import levels_of
 from reportgen.data.options import DataOptions
 from reportgen.data.request import Request
 from reportgen.data.table import Table, with_table
 from reportgen.data.types.labels import TRUTH
+from reportgen.errors import InputError
 
-_FEW_VALUES, _MANY_LEVELS = 6, 30
+_FEW_VALUES, _MANY_LEVELS, _MOST_COUNTS = 6, 30, 12
 
 
 @dataclass
 class Surveyed:
     name: str
-    kind: str = ""
-    rows: int = 0
-    missing: int = 0
-    distinct: int = 0
+    kind: str
+    rows: int
+    missing: int
+    distinct: int
+    is_count: bool  # whole numbers, none negative
     values: list[str] = field(default_factory=list)  # if there are few, the rarest first
-    is_counter: bool = False  # whole numbers, all different
+    within: list[str] = field(default_factory=list)  # the counts that it never exceeds
     problem: str = ""
 
     @property
     def is_usable(self) -> bool:
-        too_many = self.kind == "categorical" and self.distinct > min(_MANY_LEVELS, self.rows / 2)
-        return not (self.problem or too_many or self.is_counter) and self.distinct > 1 and self.missing < self.rows / 2
+        too_many = self.kind == "categorical" and self.distinct > min(_MANY_LEVELS, max(self.rows / 2, _FEW_VALUES))
+        return not (self.problem or too_many) and self.distinct > 1 and self.missing < self.rows / 5
 
     @property
-    def event(self) -> str | None:
-        """What `event` would have to name, if this were the outcome."""
-        return None if all(value.lower() in TRUTH for value in self.values) else self.values[0]
+    def is_yes_or_no(self) -> bool:
+        return {TRUTH.get(value.lower()) for value in self.values} == {True, False}
+
+    @property
+    def is_binary(self) -> bool:
+        return self.is_yes_or_no or (self.distinct == 2 and not self.problem)
 
 
 def survey(options: DataOptions, folder: Path) -> list[Surveyed]:
@@ -38,17 +46,31 @@ def survey(options: DataOptions, folder: Path) -> list[Surveyed]:
 
 
 def _columns(table: Table) -> list[Surveyed]:
-    columns = []
-    for name in table.names:
-        own = table[name]
-        whole = f"bool_and({own.sql} = round({own.sql}))" if own.kind == "numeric" else "false"
-        rows, known, distinct, is_whole = table.ask(
-            f"SELECT count(*), count({own.sql}), count(DISTINCT {own.sql}), {whole} FROM typed"
-        )[0]
-        rarest = f"SELECT {own.sql}::VARCHAR FROM typed WHERE {own.sql} NOT NULL GROUP BY 1 ORDER BY count(*), 1"
-        values = [value.removesuffix(".0") for (value,) in table.ask(rarest)] if distinct <= _FEW_VALUES else []
-        is_counter = bool(is_whole) and distinct == rows > _MANY_LEVELS
-        columns.append(
-            Surveyed(name, own.kind, rows, rows - known, distinct, values, is_counter, table.problems.get(name, ""))
-        )
+    columns = [_column(table, table[name]) for name in table.names]
+    counts = [column for column in columns if column.is_count and column.distinct > 2][:_MOST_COUNTS]
+    if pairs := list(permutations(counts, 2)):
+        tests = ", ".join(f"bool_and({table[part.name].sql} <= {table[whole.name].sql})" for part, whole in pairs)
+        for (part, whole), holds in zip(pairs, table.ask(f"SELECT {tests} FROM typed")[0], strict=True):
+            if holds:
+                part.within.append(whole.name)
     return columns
+
+
+def _column(table: Table, own: Field) -> Surveyed:
+    counts = f"bool_and({own.sql} = round(abs({own.sql})))" if own.kind == "numeric" else "false"
+    rows, known, distinct, is_count = table.ask(
+        f"SELECT count(*), count({own.sql}), count(DISTINCT {own.sql}), {counts} FROM typed"
+    )[0]
+    column = Surveyed(own.name, own.kind, rows, rows - known, distinct, bool(is_count))
+    column.problem = table.problems.get(own.name, "")
+    if distinct <= _MANY_LEVELS and not column.problem:
+        try:
+            levels = levels_of(table, own, "true", _MANY_LEVELS)
+        except InputError as error:
+            column.problem = str(error)
+            rarest = f"SELECT {own.sql} FROM typed WHERE {own.sql} NOT NULL GROUP BY 1 ORDER BY count(*), 1"
+            values = [value for (value,) in table.ask(rarest)]
+        else:
+            values = [level.value for level in sorted(levels, key=lambda level: level.rows)]
+        column.values = values if distinct <= _FEW_VALUES else []
+    return column

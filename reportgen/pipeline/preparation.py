@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reportgen.data.outcome import Counts, counts_of
+from reportgen.data.outcome import Counts, counts_of, forbid_totals
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
 from reportgen.data.table import Table, with_table
@@ -52,12 +52,13 @@ def _analyses(spec: Spec, models: list[Planned], saved: SavedModel | None, table
     for model in models:
         _require_distinct(model, table)
         counts = counts_of(table, model.outcome, patterns.kept)
+        for name in model.formula.variables:
+            forbid_totals(table, table[name], counts, patterns.kept)
         if model.settings.cluster and model.settings.cluster not in model.formula.variables:
             patterns.use_as_labels(model.settings.cluster)
         layout = _layout(spec, model, models, counts, extras)
-        about = _about(
-            spec, model, saved, counts, {name: patterns.describe(name) for name in [*layout.columns, *extras]}
-        )
+        variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
+        about = _about(spec, model, saved, counts, variables)
         recipe = recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
         samples = patterns.samples(layout)
         for segment, analysis in analyses.items():

@@ -4,7 +4,9 @@ import json
 import os
 import re
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from reportgen.data.survey import Surveyed, survey
 from reportgen.document.words import counted
@@ -12,6 +14,12 @@ from reportgen.errors import InputError, suggest
 from reportgen.spec.validation import data_options
 
 _MOST_PREDICTORS = 10
+_OUTCOME = re.compile("^y$|outcome|event|target|result|default|died|death|status|surviv|churn|admit|respon", re.I)
+_TRIALS = re.compile("^n$|trial|attempt|total|tested|exposed|size|people|patients|subjects|sent", re.I)
+_FAILURES = re.compile("fail|miss|control|non.?event", re.I)
+_SUCCESSES = re.compile("success|made|case|event", re.I)
+_WEIGHTS = re.compile("n|count|freq|frequency|people", re.I)
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?(id|index|key)|row(name)?s?|unnamed.*)|.*[a-z]I[Dd]")
 
 
 def examples() -> list[str]:
@@ -37,17 +45,24 @@ def example_files(name: str) -> dict[str, bytes]:
     return found
 
 
+def introduction(spec: bytes) -> str:
+    """The comment that opens an example, which says what it shows and how to run it."""
+    comments = takewhile(lambda line: line.startswith("#"), spec.decode().splitlines())
+    return "\n".join(line.removeprefix("#").removeprefix(" ") for line in comments)
+
+
+class _Guess(NamedTuple):
+    left: str  # of the formula
+    columns: list[str]
+    settings: list[str]
+
+
 def starter(data: Path, spec: Path, options: dict[str, str]) -> str:
     """A commented spec for a data file, from its real columns."""
     columns = survey(data_options({"path": data.name, **options}), data.parent)
-    binary = [column for column in columns if column.distinct == 2 and not column.problem]
-    telling = [
-        column
-        for column in binary
-        if re.search("^y$|outcome|event|target|result|default|died|death|status", column.name, re.I)
-    ]
-    outcome = (telling or binary or columns)[0 if telling else -1]
-    usable = [column for column in columns if column is not outcome and column.is_usable]
+    outcome = _guess_outcome(columns)
+    others = [column for column in columns if column.name not in outcome.columns]
+    usable = [column for column in others if column.is_usable and not _IDENTIFIER.fullmatch(column.name)]
     terms = " + ".join(_in_formula(column.name) for column in usable[:_MOST_PREDICTORS]) or "1"
     source = {"path": Path(os.path.relpath(data, spec.parent)).as_posix(), **options}
     lines = [
@@ -58,8 +73,8 @@ def starter(data: Path, spec: Path, options: dict[str, str]) -> str:
         "  # where: [age >= 18]      # SQL conditions that a row must meet",
         "  # missing: [NA, -99]      # values that mean missing",
         "",
-        f"formula: {_scalar(f'{_in_formula(outcome.name)} ~ {terms}')}",
-        f"{'' if outcome.event else '# '}event: {_scalar(outcome.event or '1')}    # the value of the outcome that is modelled",
+        f"formula: {_scalar(f'{outcome.left} ~ {terms}')}",
+        *outcome.settings,
         "",
         "# The file's columns. To label one, remove the # before `variables` and before its line.",
         "# variables:",
@@ -68,13 +83,50 @@ def starter(data: Path, spec: Path, options: dict[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _guess_outcome(columns: list[Surveyed]) -> _Guess:
+    binary = [column for column in columns if column.is_binary]
+    if telling := [column for column in binary if _OUTCOME.search(column.name)]:
+        return _one_column(telling[0], columns)
+    if counts := _counts(columns):
+        return counts
+    if likely := [column for column in binary if column.is_yes_or_no] or binary:
+        return _one_column(likely[0] if likely[0] is columns[0] else likely[-1], columns)
+    if few := [column for column in columns if len(column.values) > 1 and not column.problem]:
+        return _one_column(few[-1], columns)
+    return _Guess(
+        "OUTCOME", [], ["# No column looks like an outcome. Replace OUTCOME with one, or with `events / trials`."]
+    )
+
+
+def _one_column(outcome: Surveyed, columns: list[Surveyed]) -> _Guess:
+    event = "# event: 1" if outcome.is_yes_or_no else f"event: {_scalar(outcome.values[0])}"
+    guess = _Guess(_in_formula(outcome.name), [outcome.name], [f"{event}    # the outcome's value that is modelled"])
+    if weights := next((c.name for c in columns if c.is_count and _WEIGHTS.fullmatch(c.name) and c is not outcome), ""):
+        guess.columns.append(weights)
+        guess.settings.append(f"weights: {_scalar(weights)}    # the number of cases that a row stands for")
+    return guess
+
+
+def _counts(columns: list[Surveyed]) -> _Guess | None:
+    """Events with their trials, or with their non-events."""
+    counts = [column for column in columns if column.is_count]
+    for trials in (column for column in counts if _TRIALS.search(column.name)):
+        if within := [column for column in counts if trials.name in column.within]:
+            at = columns.index(trials)
+            events = min(within, key=lambda c: (not _SUCCESSES.search(c.name), abs(columns.index(c) - at)))
+            return _Guess(f"{_in_formula(events.name)} / {_in_formula(trials.name)}", [events.name, trials.name], [])
+    failures = [column.name for column in counts if _FAILURES.search(column.name)]
+    successes = [column.name for column in counts if _SUCCESSES.search(column.name) and column.name not in failures]
+    if successes and failures:
+        pair = [successes[0], failures[0]]
+        return _Guess(f"cbind({', '.join(map(_in_formula, pair))})", pair, [])
+    return None
+
+
 def _describe(column: Surveyed) -> str:
     values = f": {', '.join(column.values)}" if column.values else ""
-    return " ".join(
-        (
-            column.problem or f"{column.kind}, {counted(column.distinct, 'value')}{values}; {column.missing:,} missing"
-        ).split()
-    )
+    summary = f"{column.kind}, {counted(column.distinct, 'value')}{values}; {column.missing:,} missing"
+    return " ".join((column.problem or summary).split())
 
 
 def _in_formula(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from reportgen.spec.options import Spec
@@ -9,7 +10,8 @@ from reportgen.steps import STEPS
 
 
 def json_schema() -> dict[str, Any]:
-    _, schema = models_json_schema([(kind, "validation") for kind in (Spec, *STEPS.values())])
+    kinds: list[type[BaseModel]] = [Spec, *STEPS.values()]
+    _, schema = models_json_schema([(kind, "validation") for kind in kinds])
     root = schema["$defs"].pop("Spec")
     options = {name: {"$ref": f"#/$defs/{step.__name__}"} for name, step in STEPS.items()}
     with_options = {"type": "object", "properties": options, "additionalProperties": False, "maxProperties": 1}

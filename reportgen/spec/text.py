@@ -65,7 +65,9 @@ class SpecText:
         except UnicodeError:
             raise InputError(f"The spec {path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
         text = PARAMETER.sub("\ue000\\1\ue001", text.replace("\u00a0", " "))
-        text = re.sub(r"(?<=[:-])\t+|[ \t]+$|\t+(?=#)", lambda gap: " " * bool(gap[0].count("\t")), text, flags=re.M)
+        # PyYAML refuses tabs even where they only pad: after a key or a dash, before a comment, at a line's end.
+        text = re.sub(r"(?<=[:-])\t+|\t+(?=#)", " ", text)
+        text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
         try:
             return yaml.compose(text, Loader=yaml.BaseLoader)
         except RecursionError:
@@ -90,9 +92,8 @@ class SpecText:
         self._tally(len(key))
         self.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode):
-            is_null = (
-                node.style is None and node.value in ("", "~", "null") and not isinstance(key[-1:] and key[-1], int)
-            )
+            in_list = bool(key) and isinstance(key[-1], int)  # `missing: [null]` lists a word
+            is_null = node.style is None and node.value in ("", "~", "null") and not in_list
             return None if is_null else _scalar(node)
         if isinstance(node, yaml.SequenceNode):
             return [self._from_node(item, (*key, index)) for index, item in enumerate(node.value)]
@@ -119,13 +120,9 @@ class SpecText:
 
 
 def as_text(value: Any) -> str:
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else value.as_posix()
-        if isinstance(value, PurePath)
-        else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.as_posix() if isinstance(value, PurePath) else str(value)
 
 
 def _scalar(node: Any) -> str:

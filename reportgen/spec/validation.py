@@ -10,6 +10,7 @@ from reportgen.data.options import DataOptions
 from reportgen.errors import InputError, Key, Problem, suggest
 
 M = TypeVar("M", bound=BaseModel)
+_BRANCH = re.compile(r"literal\[|Clustered$")
 _SHAPES = {
     "model_type": "keys and values, as {key: value}",
     "dict_type": "keys and values, as {key: value}",
@@ -23,13 +24,17 @@ def validated(kind: type[M], values: Any, key: Key, problems: list[Problem]) -> 
         return kind.model_validate(values)
     except ValidationError as error:
         for detail in error.errors(include_url=False):
-            # Of a union's branches, only the one that has the value's shape has anything to say.
-            branch = next((part for part in detail["loc"] if re.match(r"literal\[|Clustered$", str(part))), None)
-            wrong_shape = detail["type"] == ("model_type" if branch == "Clustered" else "literal_error")
-            if not (branch and wrong_shape and isinstance(detail["input"], str) == (branch == "Clustered")):
-                place = tuple(part for part in detail["loc"] if part != branch)
+            if not _is_other_branch(detail):
+                place = tuple(part for part in detail["loc"] if not _BRANCH.match(str(part)))
                 problems.append(Problem(_message(kind, key, place, detail), (*key, *place)))
         return None
+
+
+def _is_other_branch(detail: Any) -> bool:
+    """Of a union of words and a mapping, only the branch that has the value's shape has anything to say."""
+    if not any(_BRANCH.match(str(part)) for part in detail["loc"]):
+        return False
+    return detail["type"] == ("model_type" if isinstance(detail["input"], str) else "literal_error")
 
 
 def data_options(values: dict[str, Any]) -> DataOptions:
@@ -44,8 +49,8 @@ def _message(root: type[BaseModel], key: Key, place: Key, detail: Any) -> str:
     names = [part for part in (*key, *place) if isinstance(part, str)]
     name, value, kind = ".".join(names), detail["input"], detail["type"]
     if kind == "extra_forbidden":
-        hint = "Put a space after the colon." if ":" in names[-1] else _nearest_key(root, place)
-        return f"Unknown key `{name}`. {hint}"
+        name, colon, _ = name.partition(":")  # what follows is a value, and may hold a password
+        return f"Unknown key `{name}{colon}`. {'Put a space after the colon.' if colon else _nearest_key(root, place)}"
     if kind == "missing":
         return f"`{name}` is missing."
     if kind == "value_error":

@@ -1,6 +1,7 @@
 """Each kind of source as parts that DuckDB can select from."""
 
 import glob
+from collections.abc import Callable
 from pathlib import Path
 
 from reportgen.data.sources.columnar import JsonLines, Parquet
@@ -10,7 +11,7 @@ from reportgen.data.sources.spreadsheet import Spreadsheet
 from reportgen.data.sources.statistical import READERS, Statistical
 from reportgen.errors import InputError, Problem, suggest
 
-_BY_SUFFIX: dict[str, type[Parquet | JsonLines | Spreadsheet | Statistical]] = {
+_BY_SUFFIX: dict[str, Callable[[Path, Reading], Part]] = {
     **dict.fromkeys([".parquet", ".pq"], Parquet),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], JsonLines),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Spreadsheet),
@@ -20,6 +21,9 @@ _BY_SUFFIX: dict[str, type[Parquet | JsonLines | Spreadsheet | Statistical]] = {
 
 def find_files(pattern: str, folder: Path) -> list[Path]:
     """The files that a path or a glob names, in sorted order."""
+    if "://" in pattern:  # never echoed, as it may hold a password
+        message = "`path` is a file on this machine. For a database, use `url` and `query`."
+        raise InputError(Problem(message, ("data", "path")))
     path = folder / Path(pattern).expanduser()
     if path.is_file():
         return [path]
@@ -43,4 +47,7 @@ def open_file(path: Path, reading: Reading) -> Part:
             f"{path.name}: {suffix} files are not read by `path`. Use CSV, Parquet, JSON Lines, Excel, ODS, SAS, "
             "SPSS or Stata; for a database, use `url` and `query`."
         )
-    return _BY_SUFFIX.get(suffix, Delimited)(path, reading)
+    kind = _BY_SUFFIX.get(suffix, Delimited)
+    if path.suffix.lower() == ".gz" and kind not in (Delimited, JsonLines):
+        raise InputError(f"{path.name}: only text files are read gzipped. Unpack it first.")
+    return kind(path, reading)

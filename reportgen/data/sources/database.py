@@ -1,6 +1,7 @@
 """A database query: read-only, with bound parameters and streamed rows."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from reportgen.data.sources.part import Part, Reading
+from reportgen.data.sources.part import Part, Reading, cell_text
 from reportgen.data.sql import statements, with_parameters
 from reportgen.errors import InputError, Problem, import_extra
 
@@ -19,19 +20,21 @@ _READ_ONLY = {
     "mariadb": "START TRANSACTION READ ONLY",
     "oracle": "SET TRANSACTION READ ONLY",
 }
-_SQLITE_READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+# DATE '2024-01-31' takes only a literal, so a bound value needs a cast in its place.
+_TYPED_PARAMETER = re.compile(r"\b(date|time|timestamp|timestamptz|interval)\s+(\0p\d+)", re.IGNORECASE)
 
 
 def public_name(url: str) -> str:
     """A database's kind and name, without its credentials, host or folder."""
     kind, separator, rest = url.partition("://")
-    name = rest.rpartition("@")[2].partition("?")[0].partition("/")[2].rpartition("/")[2]
-    return f"{kind.partition('+')[0]}://…/{name}" if separator else "a database"
+    address = re.split(r"[?;][\w ]+=", rest)[0].rpartition("@")[2]
+    name = re.split(r"[/\\]", address.partition("/")[2])[-1]
+    return f"{kind.partition('+')[0]}://…/{name}" if separator and re.fullmatch(r"[\w+]+", kind) else "a database"
 
 
 def sqlite_file(url: str, folder: Path) -> Path | None:
     kind, _, rest = url.partition(":///")
-    return folder / rest.partition("?")[0] if kind.partition("+")[0] == "sqlite" else None
+    return folder / rest.partition("?")[0].replace("\\", "/") if kind.partition("+")[0] == "sqlite" else None
 
 
 class Query(Part):
@@ -48,7 +51,8 @@ class Query(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         with self._explained():
-            return self.spool(enumerate(self.rows, 1), positions)
+            rows = ([cell_text(row[position]) for position in positions] for row in self.rows)
+            return self.spool(enumerate(rows, 1), range(len(positions)))
 
     def _bound(self, query: str, marker: str = ":") -> tuple[str, dict[str, str | float]]:
         values: dict[str, str | float] = {}
@@ -61,9 +65,6 @@ class Query(Part):
 
     def _from_sqlite(self, file: Path, query: str, resources: ExitStack) -> Any:
         connection = resources.enter_context(closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)))
-        connection.set_authorizer(
-            lambda action, *_: sqlite3.SQLITE_OK if action in _SQLITE_READS else sqlite3.SQLITE_DENY
-        )
         cursor = connection.execute(*self._bound(query))
         self.header = [column[0] for column in cursor.description]
         return cursor
@@ -71,7 +72,14 @@ class Query(Part):
     def _from_server(self, query: str, resources: ExitStack) -> Any:
         extra = "postgres" if self.url.startswith("postgres") else "database"
         sqlalchemy = import_extra("sqlalchemy", extra)
-        url = sqlalchemy.make_url(self.url.replace("postgres://", "postgresql://", 1))
+        try:
+            url = sqlalchemy.make_url(self.url.replace("postgres://", "postgresql://", 1))
+        except (ValueError, sqlalchemy.exc.ArgumentError):
+            url = None
+        # A driver's complaint about a malformed address would quote the part of a password that ended up in it.
+        if url is None or "@" in f"{url.host}{url.database}":
+            message = "`url` is not written as postgresql://USER@HOST:PORT/NAME. For a password, use `password_env`."
+            raise InputError(Problem(message, ("data", "url")))
         if variable := self.reading.options.password_env:
             if variable not in os.environ:
                 message = "The environment variable that `password_env` names is not set."
@@ -86,6 +94,7 @@ class Query(Part):
         if read_only := _READ_ONLY.get(engine.dialect.name):
             connection.exec_driver_sql(read_only)
         text, values = self._bound(query, marker="\0")
+        text = _TYPED_PARAMETER.sub(r"CAST(\2 AS \1)", text)
         statement = sqlalchemy.text(text.replace(":", "\\:").replace("\0", ":"))
         result = resources.enter_context(connection.execution_options(yield_per=_BATCH).execute(statement, values))
         self.header = list(result.keys())
@@ -97,6 +106,9 @@ class Query(Part):
             yield
         except InputError:
             raise
+        except ModuleNotFoundError as error:
+            message = f"This database needs its driver: install the package that provides {error.name}."
+            raise InputError(Problem(message, ("data", "url"))) from None
         except Exception as error:  # every driver has its own errors
             reason = str(getattr(error, "orig", None) or error).strip().split("\n")[0].replace(self.url, "the url")
             for secret in self.secrets:

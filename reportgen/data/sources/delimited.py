@@ -3,23 +3,29 @@
 import csv
 import gzip
 import re
+import zlib
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 from reportgen import limits
-from reportgen.data.sources.layout import Numbered, data_rows, find_header
+from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_total
 from reportgen.data.sources.part import Part, Reading, select_csv
 from reportgen.data.sql import literal
 from reportgen.errors import InputError
 
 DIRECT_FROM_BYTES = 1_000_000
 _DELIMITERS = ",;\t|"
+_HEADER_LINES = 20  # a header's cells may be wrapped over several lines
+_TAIL_BYTES = 1 << 16
 
 
 class Delimited(Part):
     """DuckDB reads a large, plain file directly. Any other is tidied first, record by record."""
+
+    stores_numbers = False
 
     def __init__(self, path: Path, reading: Reading) -> None:
         super().__init__(path.name, reading)
@@ -34,26 +40,60 @@ class Delimited(Part):
             raise self._wrong_encoding()
         announced = re.match(r'"?sep=(.)', head[0], re.IGNORECASE)
         delimiters = options.delimiter or (announced[1] if announced else _DELIMITERS)
-        found = {mark: find_header([_split(line, mark) for line in head], reading.wanted) for mark in delimiters}
+        rows = {mark: [_record_at(head, index, mark)[0] for index in range(len(head))] for mark in delimiters}
+        found = {mark: find_header(rows[mark], reading.wanted) for mark in delimiters}
         self.delimiter = max(found, key=lambda mark: found[mark][0])
         self.semicolons = self.delimiter == ";"
         index = found[self.delimiter][1]
-        self.above = options.skip + index
-        self.header = [name.strip() for name in _split(head[index], self.delimiter)]
-        plain = options.encoding == "utf-8" and not (options.footer or options.skip or self.delimiter == " ")
-        plain = plain and '"' not in "".join(head[:index]) and f'{self.delimiter} "' not in "".join(head)
-        self.traceable = reading.careful or not plain or path.stat().st_size < DIRECT_FROM_BYTES
+        names, height = _record_at(head, index, self.delimiter)
+        self.header = [name.strip() for name in names]
+        self.above = options.skip + index + height - 1  # the lines before the header's last
+        self.traceable = reading.careful or path.stat().st_size < DIRECT_FROM_BYTES or not self._is_plain(head)
 
     def select(self, positions: Sequence[int]) -> str:
         if self.traceable:
-            footer = self.reading.options.footer
-            return self.spool(data_rows(self._records(), self.header, footer, f"{self.name}, line"), positions)
+            footer, labels = self.reading.options.footer, self.reading.labels
+            return self.spool(data_rows(self._records(), self.header, footer, labels, f"{self.name}, line"), positions)
         compression = "gzip" if self.gzipped else "none"
         settings = f"delim={literal(self.delimiter)}, skip={self.above}, header=true, compression='{compression}'"
         return select_csv(self.path, positions, len(self.header), settings)
 
+    def needs_tidying(self, positions: Sequence[int], table: str) -> bool:
+        if self.traceable:
+            return False
+
+        def any_row(source: str, conditions: Iterable[str]) -> bool:
+            query = f"SELECT 1 FROM {source} WHERE {' AND '.join(conditions)} LIMIT 1"
+            return bool(self.reading.database.execute(query).fetchall())
+
+        # The columns in use are at hand. Only if a row is blank in all of those are the others read.
+        everywhere = range(len(self.header))
+        if any_row(table, (_is_blank(f"_c{index}") for index in range(len(positions)))):
+            return any_row(f"({self.select(everywhere)})", (_is_blank(f"f{position}") for position in everywhere))
+        return any_row(table, (f"_c{index} = {literal(self.header[at])}" for index, at in enumerate(positions)))
+
     def place(self, row: int) -> str:
         return f"{self.name}, line {self._lines[row]}"
+
+    def _is_plain(self, head: list[str]) -> bool:
+        """Whether the start and the end of the file are as DuckDB expects them."""
+        options = self.reading.options
+        if options.encoding != "utf-8" or options.footer or options.skip or self.delimiter == " ":
+            return False
+        if '"' in "".join(head[: self.above]) or f'{self.delimiter} "' in "".join(head):
+            return False
+        try:
+            last = self._tail().rstrip().splitlines()[-1:]
+        except (OSError, EOFError, zlib.error):
+            return False
+        return not is_total(first_cell(_record_at(last, 0, self.delimiter)[0]))
+
+    def _tail(self) -> str:
+        with gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
+            if not self.gzipped:
+                file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
+            chunks = deque(iter(lambda: file.read(_TAIL_BYTES), b""), maxlen=2)
+        return b"".join(chunks).decode(errors="ignore")  # it may start inside a character
 
     def _read_lines(self) -> Generator[str, None, None]:
         opener = gzip.open if self.gzipped else open
@@ -63,7 +103,7 @@ class Delimited(Part):
                     yield line.lstrip("\ufeff").rstrip("\x1a")
         except UnicodeError:
             raise self._wrong_encoding() from None
-        except (OSError, EOFError) as error:
+        except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{self.name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
     def _wrong_encoding(self) -> InputError:
@@ -95,8 +135,15 @@ def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
     return (padding.sub('"', line) if '" ' in line and delimiter != " " else line for line in lines)
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
+def _record_at(lines: list[str], index: int, delimiter: str) -> tuple[list[str], int]:
+    """The record that starts on a line, and its number of lines. A quote that is never closed ends with its line."""
+    for height, strict in (_HEADER_LINES, True), (1, False):
+        source = _unpadded(lines[index : index + height], delimiter)
+        reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=strict)
+        with suppress(csv.Error):
+            return next(reader, []), reader.line_num
+    return [], 1
+
+
+def _is_blank(column: str) -> str:
+    return f"({column} IS NULL OR ({column} < '!' AND trim({column}) = ''))"

@@ -2,13 +2,26 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from statistics import multimode
 
 from reportgen.data.names import loose
 from reportgen.errors import InputError
 
 Numbered = tuple[int, Sequence[str]]
-_TOTAL = re.compile(r"\s*((grand |sub ?)?totals?|sum|summe|gesamt|overall)\s*:?\s*", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub[ -]?)?totals?( général| \(.*\))?|totaal|totale|sum|summe|gesamt(summe|ergebnis)?|overall|average"
+    r"|合計|合计|итого) ?:?",
+    re.IGNORECASE,
+)
+
+
+def is_total(label: str) -> bool:
+    return bool(_TOTAL.fullmatch(label))
+
+
+def first_cell(cells: Sequence[str]) -> str:
+    return next(filter(None, map(str.strip, cells)), "")
 
 
 def width(cells: Sequence[str]) -> int:
@@ -23,7 +36,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[t
     """How good the best header is, and its index: the first row that names the most of the wanted columns."""
     names = {loose(name) for name in wanted}
     widths = [width(row) for row in rows]
-    usual = max(Counter(size for size in widths if size).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+    usual = max(multimode(filter(None, widths)), default=0)
     best, best_index = (-1, False), 0
     for index, row in enumerate(rows):
         # A title can hold a column's name too, but it is narrower than the table.
@@ -35,32 +48,48 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[t
     return (*best, widths[best_index] if rows else 0), best_index
 
 
-def data_rows(records: Iterable[Numbered], header: Sequence[str], footer: int, where: str) -> Iterator[Numbered]:
-    """The records that are data, each as wide as the header. `where` starts an error, as 'a.csv, line'."""
-    named, full = width(header), len(header)
+def data_rows(
+    records: Iterable[Numbered], header: Sequence[str], footer: int, labels: Collection[str], where: str
+) -> Iterator[Numbered]:
+    """The records that are data, each as wide as the header.
+
+    `labels` are the values known to be data, and `where` starts an error, as 'a.csv, line'.
+    """
+    totals: Counter[str] = Counter()
+    line, start, heading = 0, "", first_cell(header)
+    for line, cells in _without_footer(records, footer):
+        start = first_cell(cells)
+        if start == heading and [cell.strip() for cell in cells] == header:
+            continue  # files joined end to end repeat their header
+        if is_total(start):
+            totals[start] += 1
+        yield line, cells if len(cells) == len(header) else _fitted(cells, header, f"{where} {line}")
+    if totals[start] == 1 and start not in labels:
+        raise InputError(
+            f"{where} {line}: the last row starts with {start!r}, so it looks like totals, not data. "
+            f"Set `data: {{footer: {footer + 1}}}` to leave it out. If it is data, name {start!r} in its column's "
+            "`levels`."
+        )
+
+
+def _without_footer(records: Iterable[Numbered], footer: int) -> Iterator[Numbered]:
+    """The records that hold something, except the last few."""
     held: deque[Numbered] = deque()
-    before: Sequence[str] = ()
-    last: Numbered = (0, ())
     for record in records:
-        if not any(map(str.strip, record[1])):
-            continue
-        held.append(record)
-        if len(held) <= footer:
-            continue
-        before, last = last[1], held.popleft()
-        line, cells = last
-        if len(cells) != full:
-            if len(cells) < named or width(cells) > full:
-                raise InputError(
-                    f"{where} {line}: the row has {max(width(cells), min(len(cells), named))} values, and the header "
-                    f"names {named} columns. Mend the row, and put quotes around a value that holds the separator. "
-                    "If it is a note beneath the table, set `data: {footer: N}` to leave out the last N rows."
-                )
-            cells = [*cells[:full], *[""] * (full - len(cells))]
-        yield line, cells
-    for cell, above in zip(last[1], before, strict=False):
-        if _TOTAL.fullmatch(cell) and cell != above and not any(map(str.strip, last[1][: last[1].index(cell)])):
-            raise InputError(
-                f"{where} {last[0]}: the last row starts with {cell.strip()!r}, so it looks like totals, not data. "
-                f"Set `data: {{footer: {footer + 1}}}` to leave it out. If it is data, give it another label."
-            )
+        if any(map(str.strip, record[1])):
+            held.append(record)
+            if len(held) > footer:
+                yield held.popleft()
+
+
+def _fitted(cells: Sequence[str], header: Sequence[str], place: str) -> list[str]:
+    """A row that differs from the header only in its trailing separators, at the header's width."""
+    named, full = width(header), len(header)
+    if len(cells) < named or width(cells) > full:
+        found = len(cells) if len(cells) < named else width(cells)
+        raise InputError(
+            f"{place}: the row has {found} value{'s' * (found != 1)}, and the header names {named} columns. "
+            "Mend the row, and put quotes around a value that holds the separator. "
+            "If it is a note beneath the table, set `data: {footer: N}` to leave out the last N rows."
+        )
+    return [*cells[:full], *[""] * (full - len(cells))]

@@ -2,11 +2,13 @@
 
 import csv
 import glob
+import re
 import tempfile
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from duckdb import DuckDBPyConnection
 
 from reportgen.data.options import DataOptions, Variable
 from reportgen.data.sql import literal
+
+LIKE_THOUSANDS = r"-?\d{1,3}\.\d{3}"
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Reading:
     wanted: list[str]  # the columns that the spec names
     database: DuckDBPyConnection
     scratch: Path
+    labels: frozenset[str] = frozenset()  # the values that the spec names under `levels`
     careful: bool = False  # go record by record, so that any row can be traced to its line
 
 
@@ -33,6 +38,7 @@ class Part(ABC):
 
     traceable = True  # `place` is exact
     semicolons = False  # a sign that commas may be decimal marks
+    stores_numbers = True  # its numbers have no notation of their own, and only its text cells do
 
     def __init__(self, name: str, reading: Reading) -> None:
         self.name = name
@@ -46,6 +52,10 @@ class Part(ABC):
     def select(self, positions: Sequence[int]) -> str:
         """A query of these columns, in this order."""
 
+    def needs_tidying(self, positions: Sequence[int], table: str) -> bool:
+        """Whether `table`, which holds these columns as _c0, _c1 and so on, has rows of this part that are not data."""
+        return False
+
     def place(self, row: int) -> str:
         return f"{self.name}, row {self._lines[row] if self._lines else row + 1}"
 
@@ -53,11 +63,26 @@ class Part(ABC):
         """Write numbered records to a clean file, and give the query that reads it."""
         handle, path = tempfile.mkstemp(".csv", dir=self.reading.scratch)
         with open(handle, "w", encoding="utf-8", newline="") as file:
-            write = csv.writer(file, quoting=csv.QUOTE_ALL).writerow
+            write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
             for line, cells in records:
                 self._lines.append(line)
                 write([cells[position] for position in positions])
-        return select_csv(Path(path), range(len(positions)), len(positions), "delim=',', header=false")
+        settings = "delim=',', new_line='\\n', header=false"
+        return select_csv(Path(path), range(len(positions)), len(positions), settings)
+
+
+def cell_text(cell: Any) -> str:
+    """A stored value as text. A stored 1.125 gains a zero, so that it cannot be taken for 1,125."""
+    if not isinstance(cell, float | Decimal):
+        return "" if cell is None else str(cell)
+    text = str(cell).removesuffix(".0")
+    return f"{text}0" if re.fullmatch(LIKE_THOUSANDS, text) else text
+
+
+def reason_for(error: Exception) -> str:
+    """The first line of one of DuckDB's errors, without its class or the path of a file."""
+    reason = str(error).splitlines()[0].split(" Error: ", 1)[-1]
+    return re.sub(r"""(['"])(/|[A-Za-z]:[/\\]).*[/\\]""", r"\1", reason)
 
 
 def file_literal(path: Path) -> str:

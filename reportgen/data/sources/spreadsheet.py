@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen import limits
 from reportgen.data.sources.layout import Numbered, data_rows, find_header
-from reportgen.data.sources.part import Part, Reading
+from reportgen.data.sources.part import Part, Reading, cell_text
 from reportgen.errors import InputError, Problem, import_extra, quoted, suggest
 
 
@@ -36,7 +36,8 @@ class Spreadsheet(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         records = islice(self._records(self.sheet), self.above + 1, None)
-        return self.spool(data_rows(records, self.header, self.reading.options.footer, f"{self.name}, row"), positions)
+        footer, labels = self.reading.options.footer, self.reading.labels
+        return self.spool(data_rows(records, self.header, footer, labels, f"{self.name}, row"), positions)
 
     def _candidates(self, names: list[str]) -> list[str]:
         if (asked := self.reading.options.sheet) is None:
@@ -50,4 +51,4 @@ class Spreadsheet(Part):
     def _records(self, sheet: Any) -> Iterator[Numbered]:
         if sheet.height:
             for number, row in islice(enumerate(sheet.iter_rows(), 1), self.reading.options.skip, None):
-                yield number, [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+                yield number, list(map(cell_text, row))

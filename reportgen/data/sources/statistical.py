@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.data.options import Variable
 from reportgen.data.sample import number_label
-from reportgen.data.sources.columnar import Frame
+from reportgen.data.sources.columnar import PandasFrame
 from reportgen.data.sources.part import Part, Reading
 from reportgen.errors import InputError, import_extra
 
@@ -27,7 +27,7 @@ class Statistical(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         names = [self.header[position] for position in positions]
-        return Frame(self._read(usecols=names)[0][names], self.reading).select(range(len(names)))
+        return PandasFrame(self._read(usecols=names)[0][names], self.reading).select(range(len(names)))
 
     def _read(self, **settings: Any) -> Any:
         pyreadstat = import_extra("pyreadstat", "stats")

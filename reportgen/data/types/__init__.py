@@ -10,12 +10,13 @@ from reportgen.errors import InputError, quoted
 def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] | None = None) -> list[Typed]:
     """Given `problems`, a column that cannot be typed is noted there and left as text."""
     texts = [cells for cells in columns if cells.is_text]
-    # A file has one way of writing numbers, so a column that shows it settles those that do not.
     unusual = [cells for cells in texts if semicolons or not numbers.all_plain(cells)]
+    plain = [cells for cells in texts if cells not in unusual]
+    # A file has one way of writing numbers, so a column that shows it settles those that do not.
     marks = numbers.decimal_marks_shown(unusual)
     if "," in marks:
         unusual = texts
-    elif not semicolons and any(numbers.has_point(cells) for cells in texts if cells not in unusual and unusual):
+    elif unusual and any(numbers.has_point(cells) for cells in plain if not cells.stores_numbers):
         marks.add(".")
 
     def typed(cells: Cells) -> Typed:
@@ -35,8 +36,10 @@ def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] |
 def _from_stored(cells: Cells) -> Typed:
     typed = stored(cells.database, "raw", cells.sql, cells.stored_as)
     if typed is None:
-        raise InputError(f"Column {cells.name!r} holds {cells.stored_as} values, which cannot be analysed.")
+        raise InputError(f"Column {cells.name!r} holds {cells.stored_as} values, which cannot be analysed. Convert it.")
     if typed.kind == "numeric":
+        if cells.labels and "INT" in cells.stored_as and cells.ask(f"FROM raw WHERE abs({typed.sql}) >= 1e15 LIMIT 1"):
+            return Typed(f"{cells.sql}::VARCHAR", "categorical")  # as numbers, long identifiers would run together
         return numbers.without_codes(cells, typed.sql)
     return dates.without_codes(cells, typed) if typed.kind in ("date", "time") else typed
 
@@ -57,8 +60,10 @@ def _from_text(cells: Cells, marks: set[str], semicolons: bool) -> Typed:
     others = [shape for shape in shapes if not numbers.looks_like_number(shape)]
     padded = next((shape for shape in numeric if shape.is_code), None)
     if cells.labels:
-        is_number = not (others or padded or any(set(shape.text) - set("09.,-") for shape in numeric))
-        return numbers.from_text(cells, marks, semicolons) if is_number else labels.from_text(cells, bool(others))
+        words = bool(others) or cells.has_word_level
+        if words or padded or any(set(shape.text) - set("09.,-") for shape in numeric):
+            return labels.from_text(cells, words)
+        return numbers.from_text(cells, marks, semicolons)
     if padded and not others and cells.analysed and padded.text.startswith("0"):
         raise cells.refuse(
             padded.example,

@@ -15,7 +15,7 @@ from reportgen.errors import InputError
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", ".", "<na>", "nat", "\\n")
-_SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff")
+_SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff") + " || chr(0)"
 _MOST_SHAPES = 20_000
 
 
@@ -49,6 +49,7 @@ class Cells:
     labels: bool  # the spec uses it as categories
     analysed: bool  # it reaches a model, not only an expression
     is_outcome: bool
+    stores_numbers: bool  # its source holds numbers as such, so only some cells were typed as text
     place: Callable[[str], str]  # the first row that meets a condition
 
     @property
@@ -85,6 +86,12 @@ class Cells:
     @property
     def values(self) -> list[Shape]:
         return [shape for shape in self.shapes if shape.example.lower() not in (*MISSING_WORDS, "none")]
+
+    @property
+    def has_word_level(self) -> bool:
+        """Whether, among numbers used as categories, a word that could mean missing is one of the categories."""
+        words = {shape.example.lower() for shape in self.shapes} & {*MISSING_WORDS, "none"}
+        return "none" in words or (bool(words) and self.variable.missing == [])
 
     @cached_property
     def distinct(self) -> str:

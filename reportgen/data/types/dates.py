@@ -7,8 +7,10 @@ from reportgen.data.types.cells import Cells, Shape, Typed, stored
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
 _DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3\d\d|\d\d\.\d\d\.\d\d|\d\d?([-/.]) ?\d\d?\4 ?\d{{4}}"
+    rf"(?:{_WEEKDAY})?(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/])\d\d?\3\d\d|\d\d\.\d\d\.\d\d"
+    rf"|\d\d?([-/.]) ?\d\d?\4 ?\d{{4}}|\d{{4}}年\d\d?月\d\d?日"
     rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*\d\d(\d\d)?|{_MONTH}[-/ ]{_DAY},?[-/ ]\d{{4}})([ t,:]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
@@ -17,6 +19,8 @@ _NAMED = [f"%d {month} {year}" for month in ("%b", "%B") for year in ("%y", "%Y"
 _ORDERS = {"dmy": ["%d %m %y", "%d %m %Y"], "mdy": ["%m %d %y", "%m %d %Y"], "ymd": ["%y %m %d"]}
 # Rewrite every spelling with single spaces between its parts.
 _REWRITES = [
+    (f"(?i)^{_WEEKDAY}", ""),
+    ("[年月日]", " "),
     (r"(\d)(st|nd|rd|th)\b", r"\1"),
     (r"(\d)T(\d)", r"\1 \2"),
     (r"([A-Za-z])(\d)", r"\1 \2"),
@@ -32,8 +36,7 @@ def looks_like_date(shape: Shape) -> bool:
 
 
 def from_text(cells: Cells) -> Typed:
-    given = cells.options.date_order
-    readings = {order: _parsed(cells.clean, order) for order in ([given] if given else ["dmy", "mdy"])}
+    readings = {order: _parsed(cells.clean, order) for order in _orders(cells)}
     unread = {order: cells.first(f"{cells.present} IS NOT NULL AND {sql} IS NULL") for order, sql in readings.items()}
     possible = [readings[order] for order, value in unread.items() if value is None]
     if not possible:
@@ -43,12 +46,13 @@ def from_text(cells: Cells) -> Typed:
             "is not a date like the others in its column. Mend it; or, if it means missing, list it under "
             "`data: {missing: [...]}`; or name the order of day, month and year with `data: {date_order: ...}`.",
         )
-    if doubtful := cells.first(f"{possible[0]} <> {possible[-1]}"):
-        raise cells.refuse(
-            doubtful,
-            "could have its day first or its month first, and no other value shows which. "
-            "Set `data: {date_order: dmy}` or `data: {date_order: mdy}`.",
-        )
+    if doubtful := cells.first(" OR ".join(f"{possible[0]} <> {other}" for other in possible)):
+        orders = " or ".join(f"`data: {{date_order: {order}}}`" for order, value in unread.items() if value is None)
+        why = "could have its day, month and year in more than one order, and no other value shows which."
+        raise cells.refuse(doubtful, f"{why} Set {orders}.")
+    # Two-digit years run from 1969 to 2068, which would put a birth in 1955 in the future.
+    if late := cells.first(f"year({possible[0]}) >= 2050 AND NOT regexp_matches({cells.clean}, '\\d{{4}}')"):
+        raise cells.refuse(late, "could be in either century. Write the years with four digits.")
     # Each spelling is parsed once, however many rows have it.
     table = f"dates{cells.sql}"
     cells.ask(f"CREATE TABLE {table} AS SELECT {cells.sql} AS text, {possible[0]} AS moment FROM {cells.distinct}")
@@ -63,6 +67,13 @@ def without_codes(cells: Cells, typed: Typed) -> Typed:
     return typed._replace(sql=f"CASE WHEN {typed.sql}::VARCHAR NOT IN ({literals(cells.codes)}) THEN {typed.sql} END")
 
 
+def _orders(cells: Cells) -> list[str]:
+    if cells.options.date_order:
+        return [cells.options.date_order]
+    short_iso = all(re.match(r"\d\d-\d\d-\d\d\b", shape.text) for shape in cells.values)
+    return ["dmy", "mdy", "ymd"] if short_iso else ["dmy", "mdy"]
+
+
 def _parsed(text: str, order: str) -> str:
     spaced = text
     for pattern, replacement in _REWRITES:
@@ -73,6 +84,6 @@ def _parsed(text: str, order: str) -> str:
 
     iso = f"try_cast({text} AS TIMESTAMPTZ)::TIMESTAMP"
     return (
-        f"(CASE WHEN regexp_matches({text}, '^\\d{{4}}') THEN coalesce({iso}, {parse(['%Y %m %d'])}) "
+        f"(CASE WHEN regexp_matches({spaced}, '^\\d{{4}}') THEN coalesce({iso}, {parse(['%Y %m %d'])}) "
         f"ELSE {parse(_ORDERS[order] + _NAMED)} END)"
     )

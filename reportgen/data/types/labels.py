@@ -10,11 +10,13 @@ from reportgen.data.types.cells import MISSING_WORDS, Cells, Typed
 
 TRUTH = {"1": True, "true": True, "yes": True, "y": True, "t": True}
 TRUTH |= {"0": False, "false": False, "no": False, "n": False, "f": False}
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\u00ad\u200b-\u200f\u2060\ufeff]")
 
 
 def from_text(cells: Cells, words: bool) -> Typed:
     """`words` is false for a column of numeric codes, where `NA` can only mean missing."""
-    if not words or (cells.is_outcome and all(shape.example.lower() in TRUTH for shape in cells.values)):
+    yes_or_no = cells.is_outcome and all(shape.example.lower() in TRUTH for shape in cells.values)
+    if not words or (yes_or_no and cells.variable.missing != []):
         return Typed(cells.present, "categorical")
     settled = cells.options.missing == [] or cells.variable.missing is not None
     for shape in cells.shapes:
@@ -27,14 +29,17 @@ def from_text(cells: Cells, words: bool) -> Typed:
     return Typed(cells.clean, "categorical")
 
 
-def relabelled(sql: str, levels: Mapping[str, str]) -> str:
+def relabelled(typed: Typed, levels: Mapping[str, str]) -> str:
+    """SQL for text under its labels. Numeric codes keep their values, so that expressions can use them."""
+    if typed.kind != "categorical" or not levels:
+        return typed.sql
     cases = " ".join(f"WHEN {literal(value)} THEN {literal(label)}" for value, label in levels.items())
-    return f"CASE WHEN {sql} IN ({literals(levels)}) THEN CASE {sql} {cases} END ELSE {sql} END" if levels else sql
+    return f"CASE WHEN {typed.sql} IN ({literals(levels)}) THEN CASE {typed.sql} {cases} END ELSE {typed.sql} END"
 
 
 def likeness(label: str) -> str:
     """A label without its case, width, spacing and stray punctuation."""
-    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", label)).casefold().replace("’", "'").split())
     return folded.rstrip(".,;:!?。、\"' ").lstrip("\"'") or folded
 
 

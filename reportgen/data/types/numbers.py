@@ -11,13 +11,17 @@ from reportgen.data.types.cells import MISSING_WORDS, Cells, Shape, Typed
 _GAPS = " \u00a0\u202f\u2009'’"
 _CURRENCIES = "$€£¥₹"
 _AFFIXES = re.compile(f"[{_GAPS[:4]}]?[{_CURRENCIES}%][{_GAPS[:4]}]?")
+_WIDE, _NARROW = "０１２３４５６７８９－＋−", "0123456789-+-"
+_AS_SHAPE = str.maketrans(f"{_WIDE}．，", "9999999999-+-.,")
 _OTHER = {".": ",", ",": "."}
 _WRITTEN_WITH = {
     mark: re.compile(
-        rf"[-+−]?(?=\{mark}?\d)(\d*|9\d{{0,2}}([{other}{_GAPS}]999)+|99?(,99)+,999)(\{mark}\d*)?([eE][-+]?\d+)?"
+        rf"[-+]?(?=\{mark}?\d)(\d*|9\d{{0,2}}([{other}{_GAPS}]999)+|99?(,99)+,999)(\{mark}\d*)?([eE][-+]?\d+)?",
+        re.ASCII,
     )
     for mark, other in _OTHER.items()
 }
+_MEASUREMENT = re.compile(r"[-+<>~]?\s?\d[\d.,]*\s?[^\d\s]{1,12}|[A-Z]{3} \d[\d.,]*|(\d+ days?, )?\d+:\d\d[\d:.]*")
 
 
 def all_plain(cells: Cells) -> bool:
@@ -39,7 +43,7 @@ def from_plain(cells: Cells) -> Typed:
 
 
 def without_codes(cells: Cells, sql: str) -> Typed:
-    codes = []
+    codes: list[float] = []
     for code in cells.codes:
         with suppress(ValueError):
             codes += filter(math.isfinite, [float(code.replace("−", "-"))])
@@ -51,13 +55,17 @@ def looks_like_number(shape: Shape) -> bool:
 
 
 def looks_like_measurement(shape: Shape) -> bool:
-    return bool(re.fullmatch(r"[-+<>~]?\s?\d[\d.,]*\s?[^\d\s]{1,12}|[A-Z]{3} \d[\d.,]*", shape.text))
+    return bool(_MEASUREMENT.fullmatch(shape.text))
 
 
 def decimal_marks_shown(columns: Iterable[Cells]) -> set[str]:
     """The decimal marks that whole columns of numbers can only be read with."""
-    readable = [{".", ","}.intersection(*map(_possible_marks, cells.values)) for cells in columns]
-    return {mark for marks in readable if len(marks) == 1 for mark in marks}
+    shown = set()
+    for cells in columns:
+        marks = set(_OTHER).intersection(*map(_possible_marks, cells.values))
+        if marks == {","} or (marks == {"."} and not cells.stores_numbers):
+            shown |= marks
+    return shown
 
 
 def from_text(cells: Cells, shown: set[str], semicolons: bool) -> Typed:
@@ -73,13 +81,16 @@ def from_text(cells: Cells, shown: set[str], semicolons: bool) -> Typed:
     if (share := next((shape for shape in cells.values if "%" in shape.text), None)) and cells.variable.unit != "%":
         unit = cells.setting("unit: '%'")
         raise cells.refuse(share.example, f"could be read as a percentage or as a fraction. {unit} reads 12% as 12.")
-    dropped = f"){_OTHER[mark]}{_GAPS}{_CURRENCIES}%"
-    digits = f"translate({cells.clean}, {literal(f'{mark}−({dropped}')}, '.--')"
-    return without_codes(cells, f"nullif(try_cast({digits} AS DOUBLE), 'nan')")
+    narrow = f"translate({cells.clean}, '{_WIDE}．，', '{_NARROW}.,')"
+    dropped = f"){_OTHER[mark]}{_GAPS}{_CURRENCIES}%"  # translate() drops what it has no replacement for
+    number = f"try_cast(translate({narrow}, {literal(f'{mark}({dropped}')}, '.-') AS DOUBLE)"
+    if unread := cells.first(f"{cells.present} IS NOT NULL AND isfinite({number}) IS NOT TRUE"):
+        raise cells.refuse(unread, "cannot be read as a number. Mend it, or list it under `data: {missing: [...]}`.")
+    return without_codes(cells, f"nullif({number}, 'nan')")
 
 
 def _possible_marks(shape: Shape) -> set[str]:
-    text = _AFFIXES.sub("", shape.text)
+    text = _AFFIXES.sub("", shape.text.translate(_AS_SHAPE))
     text = f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text  # an accountant's negative
     return {mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(text)}
 
@@ -88,14 +99,18 @@ def _odd_affixes(cells: Cells) -> list[Shape]:
     """Values whose currency or percent sign is not that of the rest."""
     signs = [set(shape.text) & set(_CURRENCIES + "%") for shape in cells.values]
     usual = next(filter(None, signs), set())
-    allowed = [usual] if usual == {"%"} and signs[0] else [set()] if usual == {"%"} else [usual, set()]
+    # An amount may go without its currency. A percentage without its sign could be a fraction.
+    allowed = signs[:1] if usual == {"%"} else [usual, set()]
     return [shape for shape, sign in zip(cells.values, signs, strict=True) if sign not in allowed]
 
 
 def _decimal_mark(cells: Cells, shown: set[str], semicolons: bool) -> str:
-    if given := cells.options.decimal or _OTHER.get(cells.options.thousands or ""):
-        return given
+    given = cells.options.decimal or _OTHER.get(cells.options.thousands or "")
     votes = {mark: sum(shape.rows for shape in cells.values if _possible_marks(shape) == {mark}) for mark in _OTHER}
+    if cells.stores_numbers and votes["."] and not votes[","]:
+        return "."  # `decimal` is about text, and these may be stored numbers
+    if given:
+        return given
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
     doubtful = [shape for shape in cells.values if set(shape.text) & set(_OTHER) and looks_like_number(shape)]

@@ -1,0 +1,163 @@
+"""The source's columns in use: find them, copy them, and give each its type and settings."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reportgen.data import types
+from reportgen.data.expressions import Expression
+from reportgen.data.names import Header
+from reportgen.data.options import Variable
+from reportgen.data.reader import Reader
+from reportgen.data.sample import Kind
+from reportgen.data.types.cells import Cells, Typed
+from reportgen.data.types.labels import relabelled
+from reportgen.errors import InputError, Key, Problem, suggest
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    sql: str
+    kind: Kind  # as it is held here: numeric codes for categories are still numeric
+    variable: Variable
+
+
+class SourceColumns:
+    """Its table `read` has the fields, `_n` and `_row`."""
+
+    def __init__(self, reader: Reader, derived: Mapping[str, Expression], conditions: Sequence[Expression]) -> None:
+        self.request, self.reader = reader.request, reader
+        self._derived, self._conditions = derived, conditions
+        self._expressions = [*derived.values(), *conditions]
+        self.fields: dict[str, Field] = {}  # under each spelling that the spec uses
+        self.problems: dict[str, str] = {}
+        in_use = self._named()
+        reader.open(list(in_use))
+        self._check_variables(in_use)
+        spellings, stored_as = self._copy(in_use | self._others(in_use))
+        sqls = dict(zip(spellings, stored_as, strict=True))
+        self.copied = {reader.header.names[position]: sqls[position] for position in sorted(sqls)}
+        self._type(
+            [
+                (names, self._cells(names, sqls[position], stored_as[sqls[position]]))
+                for position, names in spellings.items()
+                if names[0] in in_use or not self.request.carried
+            ]
+        )
+        reader.release_text()
+
+    def _named(self) -> dict[str, Key]:
+        """The names that must be in the source, because nothing derived before them has that name."""
+        named: dict[str, Key] = {}
+        made: list[str] = []
+
+        def use(names: Sequence[str], key: Key) -> None:
+            for name in names:
+                if not Header(made).positions(name):
+                    named.setdefault(name, key)
+
+        for name, expression in self._derived.items():
+            use(expression.columns, expression.key)
+            made.append(name)
+        for condition in self._conditions:
+            use(condition.columns, condition.key)
+        for name, key in self.request.named.items():
+            use([name], key)
+        return named
+
+    def _others(self, named: Mapping[str, Key]) -> dict[str, Key]:
+        """The columns to read that the spec does not name."""
+        request, header = self.request, self.reader.header
+        if named and not (request.everything or request.carried):
+            return {}
+        taken = {position for name in named for position in header.positions(name)}
+        others = [name for position, name in enumerate(header.names) if name and position not in taken]
+        return {name: () for name in others if not request.tolerant or len(header.positions(name)) == 1}
+
+    def _check_variables(self, named: dict[str, Key]) -> None:
+        known = Header([*self.reader.header.names, *self._derived])
+        problems = []
+        for name in self.request.variables:
+            if not known.positions(name) and name not in self.request.optional:
+                message = f"`variables` names {name!r}, which is not a column. {suggest(name, known.names)}"
+                problems.append(Problem(message, ("variables", name)))
+        if problems:
+            self.reader.locate(named, list(self._derived))  # a column that the model lacks matters more
+            raise InputError(*problems)
+
+    def _copy(self, named: dict[str, Key]) -> tuple[dict[int, list[str]], dict[str, str]]:
+        """Copy each column once, and give its spellings, by position, and its stored type, by SQL name."""
+        positions = self.reader.locate(named, list(self.request.options.derive))
+        spellings: dict[int, list[str]] = {}
+        for name, position in zip(named, positions[0], strict=True):
+            spellings.setdefault(position, []).append(name)
+        firsts = [positions[0].index(position) for position in spellings]
+        keep_rows = self.request.keep_rows or any(expression.over_rows for expression in self._expressions)
+        return spellings, self.reader.copy([[own[index] for index in firsts] for own in positions], keep_rows)
+
+    def _cells(self, names: list[str], sql: str, stored_as: str) -> Cells:
+        request, reader, part = self.request, self.reader, self.reader.parts[0]
+        name = reader.header.names[reader.header.positions(names[0])[0]]
+        variable = request.variable(name, reader.header).over(part.declared.get(name, Variable()))
+        if stored_as == "VARCHAR" and (known := self._value_labels(name)):
+            variable = variable.model_copy(update={"levels": known | variable.levels})
+        if replaced := bool(Header(list(self._derived)).positions(name)):
+            variable = Variable(missing=variable.missing, unit=variable.unit)  # the rest describe the derived column
+        is_outcome = not request.outcomes.isdisjoint(names)
+        used_as_labels = self._is_compared_as_code(names) or not (replaced or request.labels.isdisjoint(names))
+        is_named = request.everything or any(name in request.named for name in names)
+        return Cells(
+            database=reader.database,
+            name=names[0],
+            sql=sql,
+            stored_as=stored_as,
+            variable=variable,
+            options=request.options,
+            labels=(variable.describes_levels or used_as_labels) and variable.type != "numeric",
+            analysed=is_named and not (replaced or is_outcome),
+            is_outcome=is_outcome,
+            stores_numbers=any(part.stores_numbers for part in reader.parts),
+            place=reader.place,
+        )
+
+    def _is_compared_as_code(self, names: list[str]) -> bool:
+        """`branch = '01'` must not match a branch 1."""
+        compared = (expression.compared.get(name.lower(), []) for expression in self._expressions for name in names)
+        return any(re.fullmatch(r"0\d+", text) for texts in compared for text in texts)
+
+    def _value_labels(self, name: str) -> dict[str, str]:
+        """The labels that the files themselves give to a column's values."""
+        known: dict[str, str] = {}
+        for part in (part for part in self.reader.parts if part.value_labels):
+            own = part.header[Header(part.header).positions(name)[0]]
+            for value, label in part.value_labels.get(own, {}).items():
+                if known.setdefault(value, label).casefold() != label.casefold():
+                    raise InputError(
+                        f"In {part.name}, {value} in column {name!r} means {label!r}, and in an earlier file it "
+                        f"means {known[value]!r}. Give the files one coding."
+                    )
+        return known
+
+    def _type(self, columns: list[tuple[list[str], Cells]]) -> None:
+        semicolons = any(part.semicolons for part in self.reader.parts)
+        problems = self.problems if self.request.tolerant else None
+        selected = []
+        inferred = types.infer([cells for _, cells in columns], semicolons, problems)
+        for (names, cells), typed in zip(columns, inferred, strict=True):
+            selected.append(f"{relabelled(typed, cells.variable.levels)} AS {cells.sql}")
+            variable = self._with_value_labels(cells, typed)
+            self.fields |= {name: Field(name, cells.sql, typed.kind, variable) for name in names}
+        selected += ["n AS _n", "(rowid + 1)::UINTEGER AS _row"]
+        self.reader.ask(f"CREATE TABLE read AS SELECT {', '.join(selected)} FROM raw")
+
+    def _with_value_labels(self, cells: Cells, typed: Typed) -> Variable:
+        """Numbers are categories if the file has a label for every one of them."""
+        variable = cells.variable
+        if typed.kind != "numeric" or not (known := self._value_labels(cells.name)):
+            return variable
+        values = self.reader.ask(f"SELECT DISTINCT printf('%.15g', {typed.sql}) FROM raw LIMIT {len(known) + 2}")
+        if cells.labels or {value for (value,) in values} <= {None, *known}:
+            variable = variable.over(Variable(type="categorical"))
+            return variable.model_copy(update={"levels": known | variable.levels})
+        return variable
