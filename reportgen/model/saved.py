@@ -58,6 +58,7 @@ class SavedModel(Record):
     variables: dict[str, dict] = {}  # how the spec said to read each column
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
     covariance: list[list[Number]]
+    aliases: dict[str, list[float]] = {}  # each aliased column, as a combination of the others
     t_df: int | None = None
     encoding: Encoding
     performance: Performance
@@ -100,7 +101,21 @@ class SavedModel(Record):
         return self.model_copy(update={"derive": {k: v for k, v in self.derive.items() if k not in self.outcome_only}})
 
     def eta(self, columns: Columns, size: int) -> Array:
+        if self.aliases:
+            self._require_estimable(columns, size)
         return self.design.linear_predictor(columns, size, np.array(list(self.coefficients.values())))
+
+    def _require_estimable(self, columns: Columns, size: int) -> None:
+        """An aliased coefficient's 0 is harmless only in rows where the aliasing still holds."""
+        for _, each in self.design.chunks(columns, size):
+            matrix = np.array(list(each), float)
+            for name, weights in self.aliases.items():
+                own, twin = matrix[self.design.names.index(name)], np.array(weights)
+                if (np.abs(twin @ matrix - own) > 1e-6 * (np.abs(twin) @ np.abs(matrix) + np.abs(own))).any():
+                    raise InputError(
+                        f"Some rows need the coefficient of {name}, which the model's own data could not estimate. "
+                        "Leave those rows out with `where`, or fit the model again without that term."
+                    )
 
     def probability(self, columns: Columns, size: int) -> Array:
         return link_named(self.about.link).probability(self.eta(columns, size))

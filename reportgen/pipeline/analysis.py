@@ -68,7 +68,9 @@ class Analysed:
                 continue
             for factor, level in self.references[entry.model].items():
                 if (usual := whole.references.get(entry.model, {}).get(factor, level)) != level:
-                    message = f"No case here has {factor} = {usual}, so its reference level is {level} instead."
+                    message = (
+                        f"The terms of {factor} compare with {level} here, and with {usual} in the data as a whole."
+                    )
                     entry.findings.append(warning(OTHER_REFERENCE, message))
 
 
@@ -174,7 +176,7 @@ def _failure(error: Exception) -> dict[str, str]:
     if isinstance(error, NotApplicable):
         return {"status": "skipped", "reason": str(error)}
     if isinstance(error, BrokenExecutor):
-        return {"status": "error", "reason": "Its worker was killed, perhaps for lack of memory."}
+        return {"status": "error", "reason": "Its worker was lost: killed, out of memory or out of reach."}
     # Only our own messages are known to hold no path or row.
     reason = str(error) if isinstance(error, FitError) else f"It broke ({type(error).__name__})."
     return {"status": "error", "reason": reason}

@@ -8,6 +8,7 @@ from reportgen.data.levels import is_categorical
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
 from reportgen.data.table import Table
+from reportgen.model.basis import Basis
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.formula import Formula
 from reportgen.model.performance import auc, brier
@@ -60,6 +61,7 @@ def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
         **vars(recipe),
         coefficients={name: None if infinite else value for name, value, infinite in coefficients},
         covariance=(estimate.to_coefficients @ estimate.covariance @ estimate.to_coefficients.T).tolist(),
+        aliases=_aliases(estimate.basis, fit.design.names),
         t_df=estimate.t_df,
         encoding=fit.design.encoding,
         performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
@@ -68,6 +70,14 @@ def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
     )
     model.baselines = [model.distribution({}, sample.columns, sample.trials, fit.probability)]
     return model
+
+
+def _aliases(basis: Basis, names: list[str]) -> dict[str, list[float]]:
+    lengths, found = np.linalg.norm(basis.coordinates, axis=0), {}
+    for index in np.flatnonzero(~basis.kept):
+        twin = basis.to_coefficients @ basis.coordinates[:, index]
+        found[names[index]] = np.where(np.abs(twin) * lengths < 1e-7 * lengths[index], 0, twin).tolist()
+    return found
 
 
 def _binning(fit: Fit, name: str) -> Binning:

@@ -108,7 +108,8 @@ def _end_with_parent(parent: int) -> None:
 @contextmanager
 def cluster(address: str, cores: int) -> Iterator[Workers]:
     distributed = import_extra("distributed", "dask")
-    logging.getLogger("distributed").setLevel(logging.ERROR)
+    for name in "distributed", "distributed.client":  # they log tracebacks for what the job reports in words
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
@@ -132,10 +133,10 @@ def _require_same_version(client: Any) -> None:
 
     def version() -> str | None:  # nested, so that it travels by value to a worker that lacks this module
         try:
-            import reportgen
+            from reportgen import __version__ as theirs
         except ImportError:
             return None
-        return reportgen.__version__
+        return theirs
 
     for worker, found in client.run(version, on_error="ignore").items():
         if found != __version__:
@@ -157,4 +158,4 @@ def _leave_if_deserted(client: Any, done: threading.Event) -> None:
 
 
 def _cluster_lost(task: Callable[[], Any]) -> Any:
-    raise ConnectionError("the Dask scheduler, or all of its workers, went away")
+    raise BrokenExecutor("the Dask scheduler, or all of its workers, went away")

@@ -42,7 +42,8 @@ def periods(history):
     ],
 )
 def test_periods_sort_in_time(names):
-    assert sorted(names[::-1], key=place_in_time) == names
+    first, second, third = map(place_in_time, names)
+    assert first < second < third
 
 
 def test_a_late_period_takes_its_place(run):

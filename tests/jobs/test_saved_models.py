@@ -127,6 +127,15 @@ def test_an_unseen_level_is_an_error(save, draw):
             use(draw())
 
 
+def test_an_unseen_cell_of_an_interaction_is_an_error(save, draw):
+    seen = "kind != 'r' or region == 'a'"
+    save(draw().query(seen), "y ~ kind * region + x")
+    assert reportgen.predict(MODEL, draw(seed=1).query(seen)).probability.notna().all()
+    for use in score, lambda frame: reportgen.predict(MODEL, frame):
+        with pytest.raises(InputError, match=r"kind\[r\]:region\[b\]"):
+            use(draw())
+
+
 def test_a_value_outside_a_transform_is_an_error(save, draw):
     save(draw(), "y ~ log(z)")
     for use in score, lambda frame: reportgen.predict(MODEL, frame):

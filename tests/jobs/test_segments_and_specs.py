@@ -52,7 +52,7 @@ def test_a_segment_without_the_reference_level_says_so(draw):
     keys = {"formula": "y ~ kind", "segments": "region", "steps": ["coefficients"], "checks": [check]}
     report = reportgen.run(keys, data=frame)
     assert [check.status for check in report.results.checks] == ["pass", "pass", "inconclusive"]
-    assert "reference level is q" in report.html
+    assert "compare with q here" in report.html
 
 
 def break_segment(monkeypatch, how):
