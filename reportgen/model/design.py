@@ -46,8 +46,8 @@ class Design:
     encoding: Encoding
 
     @classmethod
-    def learn(cls, formula: Formula, sample: Sample) -> "Design":
-        encoding = Encoding()
+    def learn(cls, formula: Formula, sample: Sample, state: dict[str, State] | None = None) -> "Design":
+        encoding = Encoding(state=dict(state or {}))
         evaluator = Evaluator(sample.columns, encoding.state, sample.trials)
         for node in formula.factors:
             name, value = str(node), evaluator.factor(node)

@@ -43,6 +43,7 @@ class Effect(Record):
     adjusted_for: list[str] = []
     rows: list[Comparison] = []
     test: Test | None = None  # for an interaction or a curve, which no one number describes
+    joint: Test | None = None  # of all a factor's levels, if it makes several comparisons
 
     @property
     def stands_alone(self) -> bool:
@@ -51,6 +52,16 @@ class Effect(Record):
     @property
     def estimates(self) -> list[Comparison]:
         return [row for row in self.rows if not row.is_reference]
+
+    @property
+    def p_value(self) -> float:
+        """One for the whole effect. Where a factor has no joint test, its smallest with Bonferroni's correction."""
+        if self.test:
+            return self.test.p_value
+        if self.joint and not math.isnan(self.joint.p_value):
+            return self.joint.p_value
+        known = [row.agreeing_p for row in self.estimates if not math.isnan(row.agreeing_p)]
+        return min(min(known) * len(known), 1) if known else math.nan
 
 
 class Planned(NamedTuple):
@@ -66,6 +77,9 @@ def effects_of(fit: Fit) -> list[Effect]:
         contrasts = np.array([planned.contrast for planned in wanted])
         for planned, value, known in zip(wanted, fit.infer(contrasts), identified(fit, contrasts), strict=True):
             planned.row.fill(value.times(planned.size) if known else Inferred(), fit.about.ratios)
+    for effect, rows in effects:
+        if effect.stands_alone and len(rows) > 1 and fit.formula.intercept:
+            effect.joint = fit.term_tests([fit.term_named(effect.term)])[0]
     return [effect for effect, _ in effects]
 
 

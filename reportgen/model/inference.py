@@ -82,7 +82,7 @@ class Inferred(Record):
             value, low, high = np.exp(self.triple).tolist()
         return value, low, high
 
-    def as_fields(self) -> dict[str, float]:
+    def as_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Inferred.model_fields}
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:

@@ -98,7 +98,7 @@ class Evaluator:
                 return self._value(node.children[0])
         value = self._call(node) if node.kind == "call" else self._operate(node)
         if isinstance(value, np.ndarray | np.float64) and value.dtype == float and not np.isfinite(value).all():
-            raise self._undefined(node, value)
+            raise self._undefined(node, np.asarray(value))
         return value
 
     def _number(self, node: Node) -> Array:

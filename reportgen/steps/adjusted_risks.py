@@ -61,7 +61,8 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     def _risks(self, fit: Fit, name: str) -> Risks:
         if not (levels := self.at.get(name) or levels_of(fit, name)):
             raise InputError(f"{name!r} is a number. Name the values to compare, as `at: {{{name}: [1, 2]}}`.")
-        averages, rows = [risk_at(fit, name, level) for level in levels], []
+        averages = [risk_at(fit, name, level) for level in levels]
+        rows: list[Risk] = []
         base, base_gradient = averages[0]
         for level, (risk, gradient) in zip(levels, averages, strict=True):
             # On the scale of the log-odds, the interval stays within 0 to 1.

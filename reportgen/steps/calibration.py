@@ -110,8 +110,9 @@ class Calibration(Step[CalibrationResult]):
         x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in bins), strict=True)
         marks = [Line([0, top], [0, top], guide=True), *curve_marks(result.curve), Points(x, y, tips, (), low, high)]
         axes = percent_axis("Predicted probability"), percent_axis("Observed proportion")
+        smooth = " and as a smooth curve" if result.curve else ""
         caption = (
-            f"Observed against predicted risk, in up to ten groups of cases{' and as a smooth curve' * bool(result.curve)}, "
+            f"Observed against predicted risk, in up to ten groups of cases{smooth}, "
             f"with {numbers.level} intervals. A well calibrated model follows the diagonal."
         )
         return [
@@ -133,8 +134,9 @@ class Calibration(Step[CalibrationResult]):
 
 def _sentence(result: CalibrationResult, page: Page) -> str:
     numbers = page.numbers
-    low, high = map(numbers.ratio, result.interval("observed_expected", numbers.confidence) or ())
-    ratio = f"a ratio of {numbers.ratio(result.observed_expected)} ({numbers.ci} {low} to {high})"
+    ends = result.interval("observed_expected", numbers.confidence) or ()
+    value, low, high = numbers.ratios(result.observed_expected, *ends)
+    ratio = f"a ratio of {value} ({numbers.ci} {low} to {high})"
     return f"The model expected {result.expected:,.1f} events, and there were {count(result.observed)}: {ratio}."
 
 

@@ -86,18 +86,14 @@ class Coefficients(Step[CoefficientsResult]):
         return [_effects_table(result, page), in_words, model]
 
     def headlines(self, result: CoefficientsResult, page: Page) -> list[Text]:
-        def smallest_p(effect: Effect) -> float:
-            p_values = [effect.test.p_value] if effect.test else [row.agreeing_p for row in effect.estimates]
-            return min((p for p in p_values if not math.isnan(p)), default=math.inf)
-
         effects, alpha = [effect for effect in result.effects if not effect.condition], page.about.alpha
         if len(effects) <= 2:
             return [show.sentences(effect, page) for effect in effects]
-        clear = sorted((effect for effect in effects if smallest_p(effect) < alpha), key=smallest_p)
+        clear = sorted((effect for effect in effects if effect.p_value < alpha), key=lambda effect: effect.p_value)
         rest = {
             "Also associated": clear[_MOST_HEADLINES:],
-            "No clear evidence for": [effect for effect in effects if alpha <= smallest_p(effect) <= 1],
-            "Not estimable": [effect for effect in effects if smallest_p(effect) > 1],
+            "No clear evidence for": [effect for effect in effects if effect.p_value >= alpha],
+            "Not estimable": [effect for effect in effects if math.isnan(effect.p_value)],
         }
         closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in rest.items() if group]
         lines = [show.sentences(effect, page, adjustment=False) for effect in clear[:_MOST_HEADLINES]]

@@ -6,7 +6,9 @@ from reportgen.errors import NotApplicable
 from reportgen.model.fit import Fit
 from reportgen.model.inference import Test
 from reportgen.steps.shared.deviance import FEW_TRIALS, share_large_enough
-from reportgen.steps.step import Method, Page, Result, Step, warning
+from reportgen.steps.step import Method, Page, Result, Step, note, warning
+
+_SLIGHT = 1.1
 
 
 class DispersionResult(Result, Test):
@@ -24,7 +26,7 @@ class Dispersion(Step[DispersionResult]):
     heading = "Dispersion"
     result = DispersionResult
     diagnostic = "dispersion"
-    codes = ("overdispersion",)
+    codes = ("overdispersion", "small_misfit")
     in_r = "`summary(glm(family = quasibinomial))$dispersion`"
     in_sas = "`MODEL / SCALE=PEARSON`"
 
@@ -35,13 +37,16 @@ class Dispersion(Step[DispersionResult]):
             raise NotApplicable(f"Its test needs 80% of the groups to have {FEW_TRIALS} or more trials.")
         dispersion, df = fit.estimate.dispersion, fit.estimate.df_residual
         test = Test.chi_square(dispersion * df, df)
-        message = (
-            f"The groups vary {fixed(dispersion, 1)} times as much as binomial sampling allows "
-            f"({Numbers().p_equals(test.p_value)}), so the intervals are too narrow. Use `standard_errors: quasi`."
+        claim = (
+            f"The groups vary {fixed(dispersion, 2)} times as much as binomial sampling allows "
+            f"({Numbers(fit.about.confidence).p_equals(test.p_value)})"
         )
+        advice = "so the intervals are too narrow. Use `standard_errors: quasi`."
+        finding = warning("overdispersion", f"{claim}, {advice}", test.p_value)
+        if dispersion < _SLIGHT:
+            finding = note("small_misfit", f"{claim}, but that would widen the intervals by under 5%.")
         too_high = test.p_value < fit.about.alpha and fit.about.errors == "model"
-        findings = [warning("overdispersion", message, test.p_value)] * too_high
-        return DispersionResult(dispersion=dispersion, findings=findings, **test.as_fields())
+        return DispersionResult(dispersion=dispersion, findings=[finding] * too_high, **test.as_fields())
 
     def present(self, result: DispersionResult, page: Page) -> list[Block]:
         numbers = page.numbers

@@ -56,7 +56,7 @@ class EffectPlots(Step[EffectPlotsResult]):
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
         if by:
-            values: list[Value] = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
+            values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.about, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
         curves = {
             label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **own}, len(x)))

@@ -159,13 +159,13 @@ def _panel(variable: Variable, page: Page) -> Panel:
     few = len({each.x for each in variable.bins}) <= 2
     labels = [each.level or value_text(about, name, each.x or 0) for each in variable.bins] if few else []
     levels = list(dict.fromkeys(labels))
-    places = [levels.index(label) for label in labels] or [each.x or 0 for each in variable.bins]
+    places = [float(levels.index(label)) for label in labels] or [each.x or 0.0 for each in variable.bins]
     marks: list[Mark] = []
     for group in dict.fromkeys(each.group for each in variable.bins):
         bins = [each for each in variable.bins if each.group == group]
         along = [place for place, each in zip(places, variable.bins, strict=True) if each.group == group]
         if bins[0].line is not None:
-            marks.append(Line(along, [each.line for each in bins], group))
+            marks.append(Line(along, [each.line or 0.0 for each in bins], group))
         logits, sizes = [each.logit for each in bins], [each.trials for each in bins]
         ends = [each.conf_low for each in bins], [each.conf_high for each in bins]
         x, y = (logits, along) if few else (along, logits)

@@ -1,3 +1,5 @@
+import math
+
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import count, fixed, percent
 from reportgen.errors import NotApplicable
@@ -43,12 +45,14 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
             )
         deviance = Test.chi_square(2 * (saturated(groups) - fit.estimate.log_likelihood), df)
         pearson = Test.chi_square(pearson_of(fit), df)
-        claim = f"The {kind} vary about the model {fixed(pearson.statistic / df, 1)} times as much as chance allows"
+        claim = f"The {kind} vary about the model {fixed(pearson.statistic / df, 2)} times as much as chance allows"
         code, advice = "lack_of_fit", "A term may be missing or curved."
         if fit.sample.grouped:
             code = "overdispersion"
             advice += " If not, the data are overdispersed and the intervals too narrow: use `standard_errors: quasi`."
-        gap = abs(groups.events - groups.trials * fit.probability[members]).sum() / groups.cases
+        # Only the statistic's excess is misfit: small groups stray far from a correct model too.
+        variance = groups.trials @ (fit.probability * (1 - fit.probability))[members] / groups.cases
+        gap = math.sqrt(max(pearson.statistic - df, 0) * variance / groups.cases)
         # Pearson's statistic keeps its level better than the deviance does when some expected counts are small.
         findings = [] if quasi else misfit(fit, code, claim, pearson.p_value, advice, gap)
         return GoodnessOfFitResult(deviance=deviance, pearson=pearson, groups=len(groups), findings=findings)

@@ -1,4 +1,5 @@
 import math
+from itertools import compress
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +10,7 @@ from reportgen.document.numbers import count, fixed
 from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
 from reportgen.model.fit import Fit
+from reportgen.model.inference import critical_value
 from reportgen.model.influence import observations_of
 from reportgen.schema import Number, Record
 from reportgen.steps.shared import references
@@ -68,12 +70,15 @@ class Influence(Step[InfluenceResult]):
         rows = sample.rows[(each.events[top] > 0).astype(int), patterns]
         groups = [", ".join(group_values(fit.about, sample, index)) if sample.grouped else None for index in patterns]
         cases = Case.from_columns(rows, groups, each.copies[top], each.leverage[top], each.cooks_distance[top], dfbetas)
-        worst = max(cases, key=lambda case: np.nan_to_num(abs(case.largest[1])))
-        message = f"Leaving out {_moves(worst)}."
-        # A large group can move an estimate this far by chance, so a group must also fit badly.
-        serious = abs(worst.largest[1]) > 1 and (not sample.grouped or worst.cooks_distance > 1)
+        serious = [case for case in cases if abs(case.largest[1]) > 1]
+        if sample.grouped:  # one group among few moves an estimate this far by chance, so it must also fit badly
+            limit = critical_value(1 - fit.about.alpha / len(sample))
+            misfits = compress(cases, np.abs(each.standardized[top]) > limit)
+            serious = [case for case in misfits if case in serious]
+        serious.sort(key=lambda case: -abs(case.largest[1]))
+        findings = [warning("influential", f"Leaving out {_moves(case)}.") for case in serious[:1]]
         points = list(zip(each.leverage[ranked].tolist(), each.cooks_distance[ranked].tolist(), strict=True))
-        return InfluenceResult(cases=cases, points=points, findings=[warning("influential", message)] * serious)
+        return InfluenceResult(cases=cases, points=points, findings=findings)
 
     def present(self, result: InfluenceResult, page: Page) -> list[Block]:
         statistic, cases, unit = page.numbers.statistic, result.cases, "groups" if page.about.grouped else "cases"
@@ -96,7 +101,7 @@ class Influence(Step[InfluenceResult]):
         tips = [f"{name} Cook's D {statistic(distance)}".strip() for name, distance in zip(names, y, strict=True)]
         words = f"By Cook's distance, the most influential is {cases[0].name}. Leaving out {_moves(cases[0])}."
         points = Points(x, y, tips, labels=[name * (index < 3) for index, name in enumerate(names)])
-        caption = f"The {len(x)} most influential {unit}. In a stable fit, none stands far above the rest or near 1."
+        caption = f"The {len(x)} most influential {unit}. In a stable fit, none stands far above the rest."
         return [
             Paragraph(words),
             Table.of(f"The most influential {unit}.", header, rows, note, text_columns=2),

@@ -6,7 +6,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model.curvature import Curvature, curvature_of
 from reportgen.model.fit import Fit
-from reportgen.steps.shared.misfit import misfit, require_ranking
+from reportgen.steps.shared.misfit import misfit, require_overlap
 from reportgen.steps.step import Method, Page, Result, Step
 
 
@@ -26,7 +26,7 @@ class Linearity(Step[LinearityResult]):
     in_sas = "`EFFECT SPLINE(x / NATURALCUBIC)`"
 
     def run(self, fit: Fit) -> LinearityResult:
-        require_ranking(fit)
+        require_overlap(fit)
         if not (variables := fit.shared(curvature_of)):
             raise NotApplicable("No predictor with three or more values is entered as a straight line.")
         findings = []

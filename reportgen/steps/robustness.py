@@ -17,6 +17,7 @@ from reportgen.model.inference import Inferred
 from reportgen.model.influence import observations_of
 from reportgen.schema import Names, Record
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.subset import fitted_to
 from reportgen.steps.step import Method, Page, Result, Step, warning
 
 _MOST_ROWS = 12
@@ -166,16 +167,10 @@ def _without_influential(fit: Fit, contrasts: Array, count: int) -> list[Inferre
         trials[each.pattern[index]] -= copies * each.trials[index]
         count -= copies
     rest = replace(fit.sample, events=events, trials=trials)[trials > 0]
-    again = fit.refit(sample=rest) if 0 < rest.total_events < rest.cases else None
+    again = fitted_to(rest, fit) if 0 < rest.total_events < rest.cases else None
     if not again or again.design.names != fit.design.names or again.estimate.rank < fit.estimate.rank:
         raise NotApplicable("a level or an outcome would have no cases left.")
-    # scale() learns a new unit from the cases that are left; the comparison keeps the old one.
-    old, new = (own.design.encoding.state for own in (fit, again))
-    units = [
-        old[name]["scale"][0] / new[name]["scale"][0] if "scale" in old.get(name, {}) else 1
-        for name in fit.design.names
-    ]
-    return again.infer(contrasts * units)
+    return again.infer(contrasts)
 
 
 def _with_splines(fit: Fit, chosen: list[tuple[Effect, Planned]]) -> list[Inferred]:

@@ -27,4 +27,4 @@ class ScoreTest(JointTest):
         start = likelihood.start()
         null = maximise(likelihood, start - (constraints @ start) @ constraints, constraints)
         inverse = np.linalg.pinv(likelihood.information(null.weights), 1e-13, hermitian=True)
-        return Test.chi_square(null.gradient @ inverse @ null.gradient, len(constraints))
+        return Test.chi_square(float(null.gradient @ inverse @ null.gradient), len(constraints))

@@ -43,6 +43,7 @@ SETTINGS = {
 REFUSED = {
     *((odd, "quasi") for odd in ("intercept only", "one indicator", "banded number", "quasi-separation")),
     ("a level of one case", "quasi"),
+    ("complete separation", "quasi"),
 }
 
 

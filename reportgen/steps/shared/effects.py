@@ -7,7 +7,7 @@ from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import count, significant
 from reportgen.document.plots import Axis, Forest
-from reportgen.document.words import listed, sentence
+from reportgen.document.words import counted, listed, sentence
 from reportgen.model.effects import Comparison, Effect
 from reportgen.model.inference import Inferred
 from reportgen.steps.step import Page
@@ -82,12 +82,8 @@ def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
                 f"{evidence} of an association with the outcome (all its terms together, {p}). "
                 "The model lets its effect vary, so no one number describes it."
             )
-    elif len(effect.estimates) > _MOST_LEVELS_IN_WORDS:
-        differing = sum(row.agreeing_p < about.alpha for row in effect.estimates)
-        words = (
-            f"Of the {sum(row.agreeing_p >= 0 for row in effect.estimates)} levels that can be compared with {effect.reference}, {differing} "
-            f"differ{'s' * (differing == 1)} clearly from it, with no allowance for the number of comparisons."
-        )
+    elif len(effect.estimates) > 1:
+        words = _levels(effect, page)
     else:
         words = " ".join(_comparison(effect, row, page) for row in effect.estimates)
     if effect.condition:
@@ -95,6 +91,26 @@ def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
     if effect.adjusted_for and adjustment:
         words += f" Adjusted for {listed(effect.adjusted_for)}."
     return [Span(f"{about.heading(effect.label)}.", "strong"), f" {words}"]
+
+
+def _levels(effect: Effect, page: Page) -> str:
+    """The factor as a whole comes first, as one level in many can differ by chance."""
+    about, numbers, words = page.about, page.numbers, []
+    if not math.isnan(effect.p_value):
+        evidence = "There is evidence" if effect.p_value < about.alpha else "There is no clear evidence"
+        words.append(f"{evidence} that its levels differ ({numbers.p_equals(effect.p_value)}).")
+    known = sorted((row for row in effect.estimates if not math.isnan(row.estimate)), key=lambda row: row.estimate)
+    if len(effect.estimates) <= _MOST_LEVELS_IN_WORDS:
+        return " ".join(words + [_comparison(effect, row, page) for row in effect.estimates])
+    if len(known) > 1:
+        number = numbers.ratio if about.ratios else numbers.estimate
+        low, high = (f"{number(shown(row, page)[0])} (“{row.level}”)" for row in (known[0], known[-1]))
+        words.append(f"Against “{effect.reference}”, the {about.effect} runs from {low} to {high}.")
+    elif known:
+        words.append(_comparison(effect, known[0], page))
+    if unknown := len(effect.estimates) - len(known):
+        words.append(f"The {about.effect} cannot be estimated for {counted(unknown, 'level')}.")
+    return " ".join(words)
 
 
 def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
@@ -108,7 +124,7 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
 
     if math.isnan(row.estimate):
         return f"The {about.effect} {change('rather than')} cannot be estimated."
-    value, low, high = map(numbers.ratio if about.ratios else numbers.estimate, shown(row, page))
+    value, low, high = numbers.ratios(*row.ratios) if about.ratios else map(numbers.estimate, row.triple)
     evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
     if row.agreeing_p >= about.alpha:
         return f"The {about.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."

@@ -10,9 +10,11 @@ from reportgen.steps.step import Finding, note, warning
 def misfit(fit: Scored, code: str, claim: str, p_value: float, advice: str, gap: float | None = None) -> list[Finding]:
     if not p_value < fit.about.alpha:
         return []
+    # Without a gap from the caller, there is only the observed one, which includes chance.
+    lead = "observed and predicted risks differ by" if gap is None else "the probabilities are out by about"
     gap = mean_gap(fit.ranking) if gap is None else gap
     evidence = f"{claim} ({Numbers(fit.about.confidence).p_equals(p_value)})"
-    size = f"on average the probabilities are out by {significant(100 * gap, 2)} percentage points"
+    size = f"on average {lead} {significant(100 * gap, 2)} percentage points"
     if is_trivial(gap, fit.ranking):
         return [note("small_misfit", f"{evidence}, but the misfit is small: {size}.")]
     return [warning(code, f"{evidence}: {size}. {advice}", p_value)]
@@ -24,8 +26,12 @@ def require_independence(fit: Scored) -> None:
         raise NotApplicable(f"The test assumes independent cases, and the spec says that they are {kind}.")
 
 
-def require_ranking(fit: Scored) -> None:
+def require_overlap(fit: Scored) -> None:
     if isinstance(fit, Fit) and (separated := fit.estimate.separated) is not None and separated.all():
         raise NotApplicable("The predictors separate the outcome completely, so every fitted probability is 0 or 1.")
+
+
+def require_ranking(fit: Scored) -> None:
+    require_overlap(fit)
     if len(fit.ranking) < 2:
         raise NotApplicable("Every case has the same probability.")
