@@ -14,12 +14,13 @@ _AFFIXES = re.compile(f"[{_GAPS[:4]}]?[{_CURRENCIES}%][{_GAPS[:4]}]?")
 _WIDE, _NARROW = "０１２３４５６７８９－＋−", "0123456789-+-"
 _AS_SHAPE = str.maketrans(f"{_WIDE}．，", "9999999999-+-.,")
 _OTHER = {".": ",", ",": "."}
+_GROUPED = {  # whole numbers with thousands marks, which in India are followed by pairs
+    ".": rf"9{{1,3}}([,{_GAPS}]999)+|99?(,99)+,999",
+    ",": rf"9{{1,3}}([.{_GAPS}]999)+",
+}
 _WRITTEN_WITH = {
-    mark: re.compile(
-        rf"[-+]?(?=\{mark}?\d)(\d*|9\d{{0,2}}([{other}{_GAPS}]999)+|99?(,99)+,999)(\{mark}\d*)?([eE][-+]?\d+)?",
-        re.ASCII,
-    )
-    for mark, other in _OTHER.items()
+    mark: re.compile(rf"[-+]?(?=\{mark}?\d)(\d*|{grouped})(\{mark}\d*)?([eE][-+]?\d+)?", re.ASCII)
+    for mark, grouped in _GROUPED.items()
 }
 _MEASUREMENT = re.compile(r"[-+<>~]?\s?\d[\d.,]*\s?[^\d\s]{1,12}|[A-Z]{3} \d[\d.,]*|(\d+ days?, )?\d+:\d\d[\d:.]*")
 

@@ -1,0 +1,137 @@
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save("t.xlsx")
+    return "t.xlsx"
+
+
+def test_the_sheet_is_the_one_with_the_columns(read):
+    table = [[], [None, "Doses"], [], [None, "y", "x"], [None, 1, 1], [None, 0, "#DIV/0!"], [], [None, 0, 2]]
+    found = read(workbook(Notes=[["x is the dose"]], Data=table))
+    assert (found.cases, found.counts) == ({"x": [1, 2]}, (3, 2))
+
+
+def test_two_likely_sheets_need_a_name(read, refusal):
+    path = workbook(Jan=[["y", "x"], [1, 1]], Feb=[["y", "x"], [1, 2]])
+    assert "'Jan', 'Feb'" in refusal(path)
+    assert read({"path": path, "sheet": "feb"}).cases == read({"path": path, "sheet": 3}).cases == {"x": [2]}
+    assert "Did you mean 'Feb'" in refusal({"path": path, "sheet": "Febr"})
+
+
+def test_a_stray_cell_is_named_by_the_sheets_own_row(refusal):
+    path = workbook(Data=[[], [], ["y", "x"], [1, 1], [0, 2], [1, "4.2 mg"]])
+    assert "sheet 'Data', row 6, column 'x': '4.2 mg'" in refusal(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+@pytest.mark.parametrize("path", ["t.xlsx", "t.jsonl"])
+def test_stored_numbers_ignore_the_notation_of_text_beside_them(read, path, options):
+    frame = pd.DataFrame({"y": [0, 1], "x": [1.125, 2.375], "z": ["1,5", "2,5"], "w": ["1.125", "2.375"]})
+    frame.to_excel("t.xlsx", index=False)
+    frame.to_json("t.jsonl", orient="records", lines=True)
+    found = read({"path": path, **options}, "y ~ x + z + w")
+    assert found.cases == {"x": [1.125, 2.375], "z": [1.5, 2.5], "w": [1125, 2375]}
+
+
+def test_json_records_may_lack_or_reorder_keys(read):
+    Path("t.jsonl").write_text('{"y": true}\n{"x": 2, "y": false}\n\n{"y": true, "x": null}\n{"y": true, "x": "3"}\n')
+    found = read("t.jsonl")
+    assert (found.cases, found.counts) == ({"x": [2, 3]}, (4, 2))
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.jsonl", "t.xlsx", "t.ods", "t.sav", "t.dta", "t.sav.gz", "t.zip"])
+def test_a_broken_file_is_named_without_its_folder(refusal, tmp_path, name):
+    Path(name).write_text("not what its name says\n" * 9)
+    message = refusal(name)
+    assert name in message and str(tmp_path) not in message
+
+
+def test_parquet_folders_are_columns_in_a_glob(read):
+    pd.DataFrame({"y": [0, 1], "x": ["a", "b"]}).to_parquet("parts", partition_cols=["x"])
+    assert read("parts/*/*.parquet").cases == {"x": ["a", "b"]}
+
+
+SURVEY = pd.DataFrame({"y": [1, 2, 2, 2], "x": [1.5, 2.5, -99, 4], "g": [2, 1, 1, 9]})
+VALUE_LABELS = {"y": {1: "Alive", 2: "Dead"}, "g": {1: "Urban", 2: "Rural", 9: "Refused"}, "x": {-99: "Not asked"}}
+
+
+def test_spss_labels_and_missing_values_carry_over(read):
+    about = {"column_labels": {"x": "Daily dose"}, "missing_ranges": {"x": [-99], "g": [9]}}
+    pyreadstat.write_sav(SURVEY, "t.sav", variable_value_labels=VALUE_LABELS, **about)
+    found = read("t.sav", "y ~ x + g", event="Dead")
+    assert (found.cases, found.events) == ({"x": [1.5, 2.5], "g": ["Rural", "Urban"]}, 1)
+    assert found.levels == {"g": ["Urban", "Rural"]}
+    assert found.subject.about.variables["x"].label == "Daily dose"
+
+
+def test_stata_labels_and_lettered_missing_values_carry_over(read):
+    frame = SURVEY.assign(x=[1.5, 2.5, "a", 4.0])
+    pyreadstat.write_dta(
+        frame, "t.dta", variable_value_labels={"g": VALUE_LABELS["g"]}, missing_user_values={"x": ["a"]}
+    )
+    assert read("t.dta", "y ~ x + g", event=2).cases == {"x": [1.5, 2.5, 4], "g": ["Rural", "Urban", "Refused"]}
+    assert read("t.dta", "y ~ g", event=2, variables={"g": {"type": "numeric"}}).cases == {"g": [1, 1, 2, 9]}
+
+
+def test_files_that_label_a_code_differently_are_refused(refusal):
+    pyreadstat.write_sav(SURVEY, "1.sav", variable_value_labels=VALUE_LABELS)
+    pyreadstat.write_sav(SURVEY, "2.sav", variable_value_labels={"g": {1: "Rural", 2: "Urban"}})
+    assert "means 'Rural'" in refusal("*.sav", "y ~ g", event=2)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (pd.Categorical(["low", "high", "mid"], ["low", "mid", "high"], ordered=True), ["low", "mid", "high"]),
+        (pd.Categorical([10, 2, 1]), ["1", "2", "10"]),
+        (pd.array([1, None, 3], dtype="Int64"), [1, 3]),
+        ([Decimal("1.500"), 2, "3"], [1.5, 2, 3]),
+        (pd.array([0.1, 0.2, 0.3], dtype="float32"), [0.1, 0.2, 0.3]),
+        (pd.period_range("2024-01", periods=3, freq="M"), ["2024-01", "2024-02", "2024-03"]),
+    ],
+)
+def test_pandas_types(read, column, values):
+    frame = pd.DataFrame({"y": [0, 1, 0], "x": column, "unused": 1j}, index=[7, 7, 8])
+    assert read(frame=frame).cases == {"x": values}
+
+
+def test_a_named_index_is_a_column(read):
+    assert read(frame=pd.DataFrame({"y": [0, 1], "x": [3, 4]}).set_index("x")).cases == {"x": [3, 4]}
+
+
+def test_long_identifiers_stay_apart(read):
+    frame = pd.DataFrame({"y": [0, 1], "x": [2**60, 2**60 + 1]})
+    assert read(formula="y ~ factor(x)", frame=frame).levels == {"x": [str(2**60), str(2**60 + 1)]}
+
+
+def test_what_is_not_a_table_is_refused(refusal):
+    assert "not dict" in refusal(frame={"y": [0], "x": [1]})
+
+
+@pytest.mark.parametrize(
+    ("module", "data", "extra"),
+    [
+        ("python_calamine", "t.xlsx", "excel"),
+        ("pyreadstat", "t.sav", "stats"),
+        ("sqlalchemy", {"url": "postgresql:///loans", "query": "SELECT 1"}, "postgres"),
+    ],
+)
+def test_a_missing_extra_gives_its_command(refusal, monkeypatch, module, data, extra):
+    Path("t.xlsx").touch()
+    Path("t.sav").touch()
+    monkeypatch.setitem(sys.modules, module, None)
+    message = refusal(data)
+    assert "pip install" in message and f"[{extra}]" in message
