@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.blocks import over_blocks, sum_blocks
+from reportgen.model.blocks import each_block, over_blocks, sum_blocks
 
 ALIASED_BELOW = 1e-11  # R's tolerance in glm
 
@@ -47,13 +47,7 @@ class Basis:
         triangle = _triangle(matrix, trials)
         kept, directions = independent(triangle, np.linalg.norm(triangle, axis=0) * tolerance)
         coordinates = directions.T @ triangle
-        inverse, rank = _inverse(coordinates, kept).T, int(kept.sum())
-
-        def transform(rows: slice) -> None:
-            matrix[:rank, rows] = inverse @ matrix[:, rows]
-
-        list(over_blocks(transform, len(trials), len(matrix)))
-        return cls(Vectors((matrix[:rank],)), coordinates, kept)
+        return cls(Vectors((_transformed(matrix, coordinates, kept),)), coordinates, kept)
 
     def extended(self, extra: Array, trials: Array) -> "Basis":
         """The basis for a design with more columns. `extra` is overwritten."""
@@ -67,12 +61,12 @@ class Basis:
         def remove_overlap(rows: slice) -> None:
             extra[:, rows] -= overlap.T @ vectors[rows]
 
-        list(over_blocks(remove_overlap, size, vectors.count))
+        each_block(remove_overlap, size, vectors.count)
         triangle = _triangle(extra, trials)
         kept, directions = independent(triangle, np.sqrt(np.diag(squares)) * 1e-7)
         own = directions.T @ triangle
         coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(own), len(self.kept))), own]])
-        added = _inverse(own, kept).T @ extra
+        added = _transformed(extra, own, kept)
         return Basis(Vectors((*vectors.parts, added)), coordinates, np.append(self.kept, kept))
 
     @cached_property
@@ -117,6 +111,17 @@ def _triangle(matrix: Array, trials: Array) -> Array:
     for part in parts:
         triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
     return triangle
+
+
+def _transformed(matrix: Array, coordinates: Array, kept: Array) -> Array:
+    """The orthonormal vectors, written over the first rows of the matrix."""
+    inverse = _inverse(coordinates, kept).T
+
+    def transform(rows: slice) -> None:
+        matrix[: len(inverse), rows] = inverse @ matrix[:, rows]
+
+    each_block(transform, matrix.shape[1], len(matrix))
+    return matrix[: len(inverse)]
 
 
 def _inverse(coordinates: Array, kept: Array) -> Array:

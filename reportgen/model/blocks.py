@@ -53,5 +53,17 @@ def sum_blocks(work: Callable[[slice], tuple[Any, ...]], size: int, width: int) 
     return totals
 
 
-def join_blocks(work: Callable[[slice], Any], size: int, width: int) -> Any:
-    return np.concatenate(list(over_blocks(work, size, width)), axis=-1)
+def join_blocks(work: Callable[[slice], Any], size: int, width: int, shape: tuple[int, ...] = ()) -> Any:
+    """One array of each block's values, `shape` of them for each row, with no second copy on the way."""
+    joined = np.empty((*shape, size))
+
+    def fill(rows: slice) -> None:
+        joined[..., rows] = work(rows)
+
+    each_block(fill, size, width)
+    return joined
+
+
+def each_block(work: Callable[[slice], None], size: int, width: int) -> None:
+    for _ in over_blocks(work, size, width):
+        pass

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.data.sample import Array
 from reportgen.errors import NotApplicable
 from reportgen.model import curves
+from reportgen.model.blocks import join_blocks, sum_blocks
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.inference import Test, holm
 from reportgen.model.syntax import Node
@@ -45,21 +46,27 @@ def spline_columns(fit: Fit, node: Node) -> Array | None:
         knots = curves.quantile_knots(tally, 2, low, high)
     except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
         knots = np.quantile(tally.values, [1 / 3, 2 / 3])
-    return np.ascontiguousarray(
-        curves.apply("ns", x, {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]})
-    )
+    state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
+    return join_blocks(lambda rows: curves.apply("ns", x[rows], state), len(x), 3, shape=(3,))
+
+
+def _curvature(fit: Fit, node: Node) -> Curvature | None:
+    if (columns := spline_columns(fit, node)) is None:
+        return None
+    test, larger = fit.estimate.test_addition(columns)
+    line, trials = fit.probability, fit.sample.trials
+
+    def gap(rows: slice) -> tuple[float]:
+        spline = fit.link.probability(larger.whole.eta_of(larger.whole_top.weights, rows))
+        return (np.abs(spline - line[rows]) @ trials[rows],)
+
+    mean_gap = sum_blocks(gap, len(trials), larger.rank)[0] / trials.sum()
+    found = Curvature(variable=str(node), label=fit.label((node,)), mean_gap=mean_gap, **test.as_fields())
+    return found if test.df else None
 
 
 def curvature_of(fit: Fit) -> list[Curvature]:
-    results, trials = [], fit.sample.trials
-    for node in straight_terms(fit):
-        if (columns := spline_columns(fit, node)) is None:
-            continue
-        test, larger = fit.estimate.test_addition(columns)
-        gap = np.abs(fit.link.probability(larger.whole.eta(larger.whole_top.weights)) - fit.probability) @ trials
-        if test.df:
-            label = fit.label((node,))
-            results.append(Curvature(variable=str(node), label=label, mean_gap=gap / trials.sum(), **test.as_fields()))
+    results = [found for node in straight_terms(fit) if (found := _curvature(fit, node))]
     for result, p_value in zip(results, holm([result.p_value for result in results]), strict=True):
         result.adjusted_p_value = float(p_value)
     return results

@@ -11,6 +11,7 @@ from reportgen.data.sample import Account, Array, Categorical, Column, Sample, a
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.model.about import About
 from reportgen.model.basis import Basis
+from reportgen.model.blocks import join_blocks
 from reportgen.model.design import Design
 from reportgen.model.estimate import Estimate, Inference
 from reportgen.model.formula import Term, term_name
@@ -91,7 +92,8 @@ class Fit(Scored):
 
     @cached_property
     def probability(self) -> Array:  # type: ignore[override]
-        return self.link.probability(self.eta)
+        eta = self.eta
+        return join_blocks(lambda rows: self.link.probability(eta[rows]), len(eta), 1)
 
     @cached_property
     def patterns(self) -> tuple[Sample, Array]:

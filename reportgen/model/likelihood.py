@@ -47,7 +47,10 @@ class Likelihood:
         return sum_blocks(lambda rows: (self.vectors[rows] @ values[rows],), *self._shape)[0]
 
     def eta(self, weights: Array) -> Array:
-        return join_blocks(lambda rows: self._eta(weights, self.vectors[rows], rows), *self._shape)
+        return join_blocks(lambda rows: self.eta_of(weights, rows), *self._shape)
+
+    def eta_of(self, weights: Array, rows: slice) -> Array:
+        return self._eta(weights, self.vectors[rows], rows)
 
     def at(self, weights: Array) -> Point:
         def block(rows: slice) -> tuple[float, Array, Array]:
