@@ -75,9 +75,11 @@ class Fit(Scored):
         self._inferred: dict[bytes, Inferred] = {}
 
     def refit(self, terms: Sequence[Term] | None = None, sample: Sample | None = None, **settings: Any) -> "Fit":
+        """scale() and the splines keep what they learnt from all the cases, so that effects keep their units."""
         formula = self.formula if terms is None else replace(self.formula, terms=list(terms), intercept=True)
         sample = sample or self.sample
-        return Fit(self.about.model_copy(update=settings), sample, self.account, Design.learn(formula, sample))
+        design = Design.learn(formula, sample, self.design.encoding.state)
+        return Fit(self.about.model_copy(update=settings), sample, self.account, design)
 
     @property
     def link(self) -> Link:

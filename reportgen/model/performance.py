@@ -6,25 +6,29 @@ from reportgen.data.sample import Array
 from reportgen.model.tally import Tally
 
 
-def placements(ranking: Tally) -> tuple[Array, Array]:
-    """At each value: the share of non-events that an event there outranks, and of events that outrank a non-event."""
-    events, others = ranking.events, ranking.trials - ranking.events
-    return (np.cumsum(others) - others / 2) / others.sum(), 1 - (np.cumsum(events) - events / 2) / events.sum()
+def share_below(counts: Array) -> Array:
+    """At each value, the share of some cases that rank lower, with half of those tied."""
+    shares = counts / -2
+    shares += np.cumsum(counts)
+    shares /= counts.sum()
+    return shares
 
 
 def auc(ranking: Tally) -> float:
-    return float(ranking.events @ placements(ranking)[0] / ranking.events.sum())
+    return 1 - float(share_below(ranking.events) @ (ranking.trials - ranking.events) / ranking.non_events)
 
 
 def brier(ranking: Tally, power: int = 2) -> float:
-    errors = ranking.events @ (1 - ranking.values) ** power + (ranking.trials - ranking.events) @ ranking.values**power
+    errors = ranking.events @ (1 - ranking.values) ** power + ranking.values**power @ (ranking.trials - ranking.events)
     return float(errors / ranking.trials.sum())
 
 
 def above(ranking: Tally, thresholds: Array) -> tuple[Array, Array]:
     """The events and the non-events whose probability is at or above each threshold."""
     first = np.searchsorted(ranking.values, thresholds)
-    events, trials = (np.append(np.cumsum(counts[::-1])[::-1], 0)[first] for counts in (ranking.events, ranking.trials))
+    events, trials = (
+        counts.sum() - np.cumsum(counts)[first - 1] * (first > 0) for counts in (ranking.events, ranking.trials)
+    )
     return events, trials - events
 
 

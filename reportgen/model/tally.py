@@ -17,14 +17,19 @@ class Tally:
     @classmethod
     def of(cls, values: Array, events: Array, trials: Array) -> "Tally":
         order = np.argsort(values)
-        values, events, trials = values[order], events[order], trials[order]
-        starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-        if len(starts) == len(values):
-            return cls(values, events, trials)
-        return cls(values[starts], np.add.reduceat(events, starts), np.add.reduceat(trials, starts))
+        values = values[order]
+        is_first = np.append(True, values[1:] != values[:-1])
+        if is_first.all():
+            return cls(values, events[order], trials[order])
+        values, starts = values[is_first], np.flatnonzero(is_first)
+        return cls(values, *(np.add.reduceat(counts[order], starts) for counts in (events, trials)))
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def non_events(self) -> float:
+        return float(self.trials.sum() - self.events.sum())
 
     @property
     def mean(self) -> float:

@@ -2,13 +2,14 @@ import math
 
 import numpy as np
 
+from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, Text
 from reportgen.document.numbers import MISSING, fixed, percent, short
 from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model.fit import Scored
 from reportgen.model.inference import around, exact_interval, wilson_interval
-from reportgen.model.performance import above, auc, placements
+from reportgen.model.performance import above, auc, share_below
 from reportgen.model.tally import Tally
 from reportgen.schema import Number, Probabilities, Record
 from reportgen.steps.shared import references
@@ -173,13 +174,19 @@ def _rate(threshold: Threshold, rate: str, page: Page) -> str:
 def _delong(fit: Scored, area: float) -> float:
     """With clusters, each one's cases are summed first."""
     ranking, sample = fit.ranking, fit.sample
-    of_events, of_others = (placement - area for placement in placements(ranking))
     events, others = sample.total_events, sample.cases - sample.total_events
+
+    def of_events() -> Array:
+        return share_below(ranking.trials - ranking.events) - area
+
+    def of_others() -> Array:
+        return 1 - area - share_below(ranking.events)
+
     if (units := fit.units()) is None:
-        spread = ranking.events @ of_events**2 / (events * (events - 1))
-        return math.sqrt(spread + (ranking.trials - ranking.events) @ of_others**2 / (others * (others - 1)))
+        spread = of_events() ** 2 @ ranking.events / (events * (events - 1))
+        return math.sqrt(spread + of_others() ** 2 @ (ranking.trials - ranking.events) / (others * (others - 1)))
     at = np.searchsorted(ranking.values, fit.probability)
-    pulls = sample.events * of_events[at] / events + (sample.trials - sample.events) * of_others[at] / others
+    pulls = sample.events * of_events()[at] / events + (sample.trials - sample.events) * of_others()[at] / others
     sums = np.bincount(np.unique(units, return_inverse=True)[1], pulls)
     return math.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) if len(sums) > 1 else math.nan
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.data.sample import Array
@@ -5,6 +7,7 @@ from reportgen.document.blocks import Block, Figure
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
+from reportgen.model.blocks import join_blocks, sum_blocks
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.inference import critical_value
 from reportgen.model.scenarios import levels_of, predict_at, values_across
@@ -45,7 +48,7 @@ class FittedCurve(Step[FittedCurveResult]):
         alone, ranking, cases = not others and not levels_of(fit, name), fit.ranking, fit.sample.cases
         if len(ranking) < 3 and not alone:
             raise NotApplicable("The model gives only two probabilities, which make no curve.")
-        tally = fit.shared(tally_of, name) if alone else Tally(fit.link(ranking.values), ranking.events, ranking.trials)
+        tally = fit.shared(tally_of, name) if alone else _on_link_scale(fit)
         well_filled = len(tally) <= min(60, cases / 10)
         starts = tally.bins(60 if well_filled else min(max(cases // 15, 3), 20))
         bins = tally.pooled(starts)
@@ -76,13 +79,22 @@ class FittedCurve(Step[FittedCurveResult]):
         return [Figure(caption, [Panel(axis, percent_axis(), marks, alt)])]
 
 
+def _on_link_scale(fit: Fit) -> Tally:
+    ranking = fit.ranking
+    return replace(ranking, values=join_blocks(lambda rows: fit.link(ranking.values[rows]), len(ranking), 1))
+
+
 def _mean_fitted(fit: Fit, starts: Array) -> tuple[Array, Array, Array]:
     """Each bin's mean fitted probability, with an interval by the delta method on the scale of the link."""
     ranking, estimate, link = fit.ranking, fit.estimate, fit.link
     bins = ranking.pooled(starts)
-    bin_of = np.searchsorted(ranking.values[starts], fit.probability, side="right") - 1
-    weights = fit.sample.trials * link.density(fit.eta)
-    gradients = estimate.likelihood.vectors.sums_by(bin_of, weights) / bins.trials
+
+    def block(rows: slice) -> tuple[Array]:
+        bin_of = np.searchsorted(ranking.values[starts], fit.probability[rows], side="right") - 1
+        weights = fit.sample.trials[rows] * link.density(fit.eta[rows])
+        return (estimate.likelihood.vectors[rows] @ ((bin_of[:, None] == np.arange(len(starts))) * weights[:, None]),)
+
+    gradients = sum_blocks(block, len(fit.sample), estimate.rank + len(starts))[0] / bins.trials
     centre = link(bins.values)
     errors = np.sqrt(np.abs(np.einsum("ij,ij->j", estimate.covariance @ gradients, gradients))) / link.density(centre)
     reach = critical_value(fit.about.confidence, estimate.t_df) * errors

@@ -17,7 +17,6 @@ from reportgen.model.inference import Inferred
 from reportgen.model.influence import observations_of
 from reportgen.schema import Names, Record
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared.subset import fitted_to
 from reportgen.steps.step import Method, Page, Result, Step, warning
 
 _MOST_ROWS = 12
@@ -167,7 +166,7 @@ def _without_influential(fit: Fit, contrasts: Array, count: int) -> list[Inferre
         trials[each.pattern[index]] -= copies * each.trials[index]
         count -= copies
     rest = replace(fit.sample, events=events, trials=trials)[trials > 0]
-    again = fitted_to(rest, fit) if 0 < rest.total_events < rest.cases else None
+    again = fit.refit(sample=rest) if 0 < rest.total_events < rest.cases else None
     if not again or again.design.names != fit.design.names or again.estimate.rank < fit.estimate.rank:
         raise NotApplicable("a level or an outcome would have no cases left.")
     return again.infer(contrasts)

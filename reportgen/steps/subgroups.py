@@ -14,7 +14,6 @@ from reportgen.model.inference import Inferred, Test
 from reportgen.model.syntax import Node
 from reportgen.schema import Names, Record
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared.subset import fitted_to
 from reportgen.steps.step import Method, Page, Result, Step
 
 _MOST_LEVELS = 50
@@ -66,11 +65,11 @@ class Subgroups(Step[SubgroupsResult]):
         terms = [
             term for term in fit.formula.terms if any(node.variables != [name] and node != exposure for node in term)
         ]
-        base = fitted_to(sample, fit, [(exposure,), (factor,), *terms])
+        base = fit.refit([(exposure,), (factor,), *terms], sample)
         effect, planned = next(plan(base))
         if not effect.stands_alone or effect.term != str(exposure):
             raise NotApplicable(f"{self.exposure} is in a curve or another interaction, so it has no one effect.")
-        wider = fitted_to(sample, fit, [*base.formula.terms, (exposure, factor)])
+        wider = fit.refit([*base.formula.terms, (exposure, factor)], sample)
         rows = []
         for code in groups.present():
             level, own = groups.levels[code], sample[groups.codes == code]
