@@ -47,7 +47,7 @@ def survey(options: DataOptions, folder: Path) -> list[Surveyed]:
 
 def _columns(table: Table) -> list[Surveyed]:
     columns = [_column(table, table[name]) for name in table.names]
-    counts = [column for column in columns if column.is_count and column.distinct > 2][:_MOST_COUNTS]
+    counts = [column for column in columns if column.is_count and not column.is_yes_or_no][:_MOST_COUNTS]
     if pairs := list(permutations(counts, 2)):
         tests = ", ".join(f"bool_and({table[part.name].sql} <= {table[whole.name].sql})" for part, whole in pairs)
         for (part, whole), holds in zip(pairs, table.ask(f"SELECT {tests} FROM typed")[0], strict=True):

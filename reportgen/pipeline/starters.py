@@ -59,7 +59,11 @@ class _Guess(NamedTuple):
 
 def starter(data: Path, spec: Path, options: dict[str, str]) -> str:
     """A commented spec for a data file, from its real columns."""
-    columns = survey(data_options({"path": data.name, **options}), data.parent)
+    try:
+        columns = survey(data_options({"path": data.name, **options}), data.parent)
+    except InputError as error:
+        hint = ["To `init`, give a key of `data` as --data KEY=VALUE."] if "`" in str(error) else []
+        raise InputError(*error.problems, *hint) from None
     outcome = _guess_outcome(columns)
     others = [column for column in columns if column.name not in outcome.columns]
     usable = [column for column in others if column.is_usable and not _IDENTIFIER.fullmatch(column.name)]
@@ -90,7 +94,8 @@ def _guess_outcome(columns: list[Surveyed]) -> _Guess:
     if counts := _counts(columns):
         return counts
     if likely := [column for column in binary if column.is_yes_or_no] or binary:
-        return _one_column(likely[0] if likely[0] is columns[0] else likely[-1], columns)
+        is_first = likely[0] is columns[0] and likely[-1] is not columns[-1]  # an outcome is usually at one end
+        return _one_column(likely[0] if is_first else likely[-1], columns)
     if few := [column for column in columns if len(column.values) > 1 and not column.problem]:
         return _one_column(few[-1], columns)
     return _Guess(

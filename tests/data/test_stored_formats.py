@@ -31,6 +31,13 @@ def test_two_likely_sheets_need_a_name(read, refusal):
     assert "Did you mean 'Feb'" in refusal({"path": path, "sheet": "Febr"})
 
 
+def test_a_merged_label_belongs_to_each_of_its_rows(read):
+    book = openpyxl.load_workbook(workbook(Data=[[None, "x", "y"], [None, "a", 1], [None, None, 0], [None, "b", 1]]))
+    book["Data"].merge_cells("B2:B3")
+    book.save("t.xlsx")
+    assert read("t.xlsx").cases == {"x": ["a", "a", "b"]}
+
+
 def test_a_stray_cell_is_named_by_the_sheets_own_row(refusal):
     path = workbook(Data=[[], [], ["y", "x"], [1, 1], [0, 2], [1, "4.2 mg"]])
     assert "sheet 'Data', row 6, column 'x': '4.2 mg'" in refusal(path)

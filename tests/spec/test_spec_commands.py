@@ -25,6 +25,7 @@ FILES = {
     ),
     "trials": (rows("distance,made,attempts", lambda n: f"{n % 9},{5 + n % 4},{10 + n}"), "made / attempts ~ distance"),
     "non-events": (rows("dose,cases,controls", lambda n: f"{n},{n % 5},{n % 7 + 1}"), "cbind(cases, controls) ~ dose"),
+    "frequencies": (rows("x,y,n", lambda n: f"{n // 2},{n % 2},{n % 7 + 1}"), "y ~ x"),
     "coded 1 and 2": (rows("x,status", lambda n: f"{n % 7},{1 + (n % 3 == 0)}"), "status ~ x"),
     "three outcomes": (rows("x,grade", lambda n: f"{n % 7},{['a', 'b', 'c'][n % 3]}"), "grade ~ x"),
 }
@@ -44,7 +45,7 @@ def test_a_starter_runs_with_its_variables_uncommented(command, configs):
     command("init", configs / "data" / "heart_smoking.csv", "--out", "a.yaml")
     head, variables = Path("a.yaml").read_text("utf-8").split("# variables:")
     Path("a.yaml").write_text(f"{head}variables:{re.sub('(?m)^# ', '', variables)}", "utf-8")
-    assert yaml.safe_load(head)["weights"] == "people"
+    assert yaml.safe_load(head)["formula"] == "chd / people ~ smoker"
     assert command("run", "a.yaml", "--out", "out").exit_code == 0
 
 

@@ -82,7 +82,7 @@ def cell_text(cell: Any) -> str:
 def reason_for(error: Exception) -> str:
     """The first line of one of DuckDB's errors, without its class or the path of a file."""
     reason = str(error).splitlines()[0].split(" Error: ", 1)[-1]
-    return re.sub(r"""(['"])(/|[A-Za-z]:[/\\]).*[/\\]""", r"\1", reason)
+    return re.sub(r"""(['"])(/|[A-Za-z]:[/\\])[^'"]*[/\\]""", r"\1", reason)
 
 
 def file_literal(path: Path) -> str:

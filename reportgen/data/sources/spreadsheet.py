@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,9 +16,11 @@ class Spreadsheet(Part):
     def __init__(self, path: Path, reading: Reading) -> None:
         super().__init__(path.name, reading)
         calamine = import_extra("python_calamine", "excel")
+        self.merges = path.suffix.lower() != ".ods"  # calamine cannot list the merged cells of an ODS file
         try:
             with calamine.CalamineWorkbook.from_path(str(path)) as workbook:
-                sheets = {name: workbook.get_sheet_by_name(name) for name in self._candidates(workbook.sheet_names)}
+                names = self._candidates(workbook.sheet_names)
+                sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=self.merges) for name in names}
         except (calamine.CalamineError, OSError) as error:
             raise InputError(f"{path.name} cannot be read as a workbook: {error}.") from None
         heads = {
@@ -49,6 +52,22 @@ class Spreadsheet(Part):
         raise InputError(Problem(f"{self.name} has no sheet {asked!r}. {suggest(asked, names)}", ("data", "sheet")))
 
     def _records(self, sheet: Any) -> Iterator[Numbered]:
-        if sheet.height:
-            for number, row in islice(enumerate(sheet.iter_rows(), 1), self.reading.options.skip, None):
-                yield number, list(map(cell_text, row))
+        rows = _rows(sheet, (sheet.merged_cell_ranges or []) if self.merges else [])
+        for number, row in islice(enumerate(rows, 1), self.reading.options.skip, None):
+            yield number, list(map(cell_text, row))
+
+
+def _rows(sheet: Any, merged: list[Any]) -> Iterator[list[Any]]:
+    """A cell that is merged down over several rows gives its value to each of them."""
+    if not sheet.height:
+        return
+    continued = defaultdict(list)
+    for (top, left), (bottom, _) in merged:
+        if 0 <= (column := left - sheet.start[1]) < sheet.width:
+            for index in range(top + 1, min(bottom, sheet.end[0]) + 1):
+                continued[index].append(column)
+    above: list[Any] = []
+    for index, row in enumerate(sheet.iter_rows()):
+        for column in continued.get(index, []):
+            row[column] = above[column]
+        yield (above := row)
