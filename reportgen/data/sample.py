@@ -82,10 +82,10 @@ class Sample:
     def observations(self) -> int:
         return len(self) if self.grouped else self.cases
 
-    def pooled(self, names: Sequence[str]) -> tuple["Sample", Array]:
+    def pooled(self, names: Sequence[str]) -> tuple["Sample", Array | slice]:
         """The sample pooled over all other columns, and one member of each pool."""
         if set(names) >= set(self.columns):
-            return self, np.arange(len(self))
+            return self, slice(None)
         pool, first = np.zeros(len(self), np.int64), np.zeros(1, np.int64)
         for name in names:
             column = self.columns[name]

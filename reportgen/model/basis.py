@@ -96,7 +96,7 @@ def cross(vectors: Array, row_weights: Array) -> Array:
 
 
 def _triangle(matrix: Array, trials: Array) -> Array:
-    """R of the weighted design's QR. Cross-products are quicker, but lose half the digits of a nearly aliased column."""
+    """R of the weighted design's QR. Cross-products are quicker, but lose digits of a nearly aliased column."""
     (squares,) = sum_blocks(lambda rows: (cross(matrix[:, rows], trials[rows]),), len(trials), len(matrix))
     with suppress(np.linalg.LinAlgError):
         lower = np.linalg.cholesky(squares)

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.data.sample import Array
 from reportgen.errors import NotApplicable
 from reportgen.model import curves
+from reportgen.model.basis import null_space
 from reportgen.model.blocks import join_blocks, sum_blocks
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.inference import Test, holm
@@ -35,7 +36,7 @@ def straight_terms(fit: Fit) -> list[Node]:
 
 
 def spline_columns(fit: Fit, node: Node) -> Array | None:
-    """ns(x, 3), or None for a number with too few values to bend."""
+    """The two columns that ns(x, 3) adds to x, or None for a number with too few values to bend."""
     sample = fit.sample
     x = np.asarray(fit.design.evaluate(node, sample.columns))
     tally = fit.shared(tally_of, node.value) if node.kind == "name" else Tally.of(x, sample.events, sample.trials)
@@ -47,7 +48,10 @@ def spline_columns(fit: Fit, node: Node) -> Array | None:
     except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
         knots = np.quantile(tally.values, [1 / 3, 2 / 3])
     state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
-    return join_blocks(lambda rows: curves.apply("ns", x[rows], state), len(x), 3, shape=(3,))
+    grid = np.linspace(low, high, 9)
+    line = np.linalg.lstsq(curves.apply("ns", grid, state).T, grid - low)[0]  # the mixture that is x itself
+    bends = null_space(line[None]).T
+    return join_blocks(lambda rows: bends @ curves.apply("ns", x[rows], state), len(x), 3, shape=(2,))
 
 
 def _curvature(fit: Fit, node: Node) -> Curvature | None:

@@ -85,8 +85,9 @@ class Fit(Scored):
     def link(self) -> Link:
         return link_named(self.about.link)
 
-    @cached_property
+    @property
     def eta(self) -> Array:
+        """Computed afresh, as few steps need it and the rows may be many."""
         eta = self.design.linear_predictor(self.sample.columns, len(self.sample), self.estimate.coefficients)
         if (separated := self.estimate.separated) is not None:
             eta[separated] = np.where(self.sample.events[separated] > 0, np.inf, -np.inf)
@@ -98,7 +99,7 @@ class Fit(Scored):
         return join_blocks(lambda rows: self.link.probability(eta[rows]), len(eta), 1)
 
     @cached_property
-    def patterns(self) -> tuple[Sample, Array]:
+    def patterns(self) -> tuple[Sample, Array | slice]:
         """The groups, or the cases pooled by this model's own covariates; and where each is in the sample."""
         return self.sample.pooled(list(self.sample.columns) if self.sample.grouped else self.formula.variables)
 

@@ -91,7 +91,7 @@ def _mean_fitted(fit: Fit, starts: Array) -> tuple[Array, Array, Array]:
 
     def block(rows: slice) -> tuple[Array]:
         bin_of = np.searchsorted(ranking.values[starts], fit.probability[rows], side="right") - 1
-        weights = fit.sample.trials[rows] * link.density(fit.eta[rows])
+        weights = fit.sample.trials[rows] * link.density(estimate.likelihood.eta_of(estimate.top.weights, rows))
         return (estimate.likelihood.vectors[rows] @ ((bin_of[:, None] == np.arange(len(starts))) * weights[:, None]),)
 
     gradients = sum_blocks(block, len(fit.sample), estimate.rank + len(starts))[0] / bins.trials

@@ -181,6 +181,6 @@ def _with_splines(fit: Fit, chosen: list[tuple[Effect, Planned]]) -> list[Inferr
         others = tuple(name for name in splines if name != effect.term)
         if others and others not in estimates:
             estimates[others] = fit.estimate.extended(np.vstack([splines[name] for name in others]))
-        padded = np.pad(planned.contrast, (0, 3 * len(others)))[None]
+        padded = np.pad(planned.contrast, (0, 2 * len(others)))[None]
         results.append(estimates[others].infer(padded)[0] if others else Inferred())
     return results
