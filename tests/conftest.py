@@ -47,7 +47,7 @@ def framingham():
 
 @pytest.fixture(scope="session")
 def step_of():
-    """step_of("coefficients", frame, formula="y ~ x") runs that one step, and gives its entry as results.json has it."""
+    """step_of("coefficients", frame, formula="y ~ x") runs that step, and gives its entry in results.json."""
 
     def run(step, frame=None, **spec):
         name = step if isinstance(step, str) else next(iter(step))

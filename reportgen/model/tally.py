@@ -16,6 +16,10 @@ class Tally:
 
     @classmethod
     def of(cls, values: Array, events: Array, trials: Array) -> "Tally":
+        if values.dtype.kind == "i":  # a category's codes need no sorting
+            totals = np.bincount(values, trials)
+            present = np.flatnonzero(totals)
+            return cls(present, np.bincount(values, events)[present], totals[present])
         order = np.argsort(values)
         values = values[order]
         is_first = np.append(True, values[1:] != values[:-1])
