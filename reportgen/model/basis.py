@@ -151,10 +151,10 @@ def null_space(rows: Array) -> Array:
     return np.linalg.qr(rows.T, mode="complete")[0][:, len(rows) :]
 
 
-def split_space(vectors: Array) -> tuple[Array, Array]:
+def split_space(vectors: Array, tolerance: float = 1e-8) -> tuple[Array, Array]:
     """Orthonormal columns for the directions in which some rows vary, and for those in which they do not."""
     if not vectors.size:
         return np.empty((len(vectors), 0)), np.eye(len(vectors))
     _, lengths, directions = np.linalg.svd(_triangle(vectors, np.ones(vectors.shape[1])))
-    rank = int((lengths > lengths[0] * 1e-8).sum())
+    rank = int((lengths > lengths[0] * tolerance).sum())
     return directions[:rank].T, directions[rank:].T

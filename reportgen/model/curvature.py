@@ -57,7 +57,10 @@ def spline_columns(fit: Fit, node: Node) -> Array | None:
 def _curvature(fit: Fit, node: Node) -> Curvature | None:
     if (columns := spline_columns(fit, node)) is None:
         return None
-    test, larger = fit.estimate.test_addition(columns)
+    try:
+        test, larger = fit.estimate.test_addition(columns)
+    except NotApplicable:  # too few events for a curve: it is listed, with no test
+        return Curvature(variable=str(node), label=fit.label((node,)), df=len(columns))
     line, trials = fit.probability, fit.sample.trials
 
     def gap(rows: slice) -> tuple[float]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.errors import NotApplicable
+from reportgen.errors import FitError, NotApplicable
 from reportgen.model import profile
 from reportgen.model.basis import Basis, Vectors, orthonormal, split_space
 from reportgen.model.inference import Errors, Inferred, Test, critical_value
@@ -15,7 +15,7 @@ from reportgen.model.likelihood import Likelihood, Point
 from reportgen.model.links import LinkName
 from reportgen.model.sandwich import sandwich
 from reportgen.model.separation import separated_rows
-from reportgen.model.solver import maximise, warm_start
+from reportgen.model.solver import NOT_CONVERGED, is_flat, maximise, warm_start
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Estimate:
             self.likelihood = replace(rest, vectors=(vectors := Vectors((self._finite.T @ rest.vectors[:],))))
             nothing = Point(np.empty(0), self.top.value, np.empty(0), np.empty((0, 0)))
             self.top = maximise(self.likelihood, self.top.weights @ self._finite) if vectors.count else nothing
+        if is_flat(self.top):
+            raise FitError(NOT_CONVERGED)
 
     @classmethod
     def of(
@@ -58,7 +60,10 @@ class Estimate:
         """The model with more columns, started from this one."""
         basis = self.basis.extended(extra, self.whole.trials)
         start = np.pad(self.top.weights, (0, basis.vectors.count - self.rank)) if self.separated is None else None
-        return Estimate(basis, replace(self.whole, vectors=basis.vectors), self.inference, start)
+        try:
+            return Estimate(basis, replace(self.whole, vectors=basis.vectors), self.inference, start)
+        except FitError:
+            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
 
     @cached_property
     def to_coefficients(self) -> Array:

@@ -16,7 +16,7 @@ def separated_rows(likelihood: Likelihood, top: Point) -> Array | None:
     eta, link = likelihood.eta(top.weights), likelihood.link
     signs = (likelihood.events == likelihood.trials).astype(float) - (likelihood.events == 0)
     suspects = (signs != 0) & (np.where(signs > 0, link.complement(eta), link.probability(eta)) < 1e-4)
-    free = split_space(likelihood.vectors[~suspects])[1]  # directions that leave all other rows as they are
+    free = _free_directions(likelihood, top, signs, suspects)
     if not free.size or not suspects.any():
         return None
     vectors = likelihood.vectors[suspects]
@@ -29,6 +29,23 @@ def separated_rows(likelihood: Likelihood, top: Point) -> Array | None:
     else:
         suspects[suspects] = _separable(margins)
     return suspects if suspects.any() else None
+
+
+def _free_directions(likelihood: Likelihood, top: Point, signs: Array, suspects: Array) -> Array:
+    """The directions that move only the suspects, which this may add to.
+
+    A row just inside a spline's knot moves too little for the solver to push it to 0 or 1. It shows as most of the
+    movement along a direction that is nearly free.
+    """
+    for _ in range(8):
+        others = likelihood.vectors[~suspects]
+        free, nearly = split_space(others, 1e-12)[1], split_space(others, 1e-6)[1]
+        moves = nearly @ (top.weights @ nearly) @ others
+        lagging = moves * signs[~suspects] > np.linalg.norm(moves) / 4
+        if free.size == nearly.size or not lagging.any():
+            break
+        suspects[~suspects] = lagging
+    return free
 
 
 def _separable(margins: Array) -> Array:

@@ -11,6 +11,7 @@ from reportgen.model.likelihood import Likelihood, Point
 
 EXACT = 1e-14  # squared distance from the maximum, in standard errors
 FOR_VALUE = 1e-7  # enough when only the maximum's height is wanted
+NOT_CONVERGED = "The fit did not converge. Look for extreme values, or try fewer terms or `method: firth`."
 _MOST_STEPS = 500
 _START_ROWS = 40_000
 
@@ -22,13 +23,15 @@ def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, to
     """
     free = None if held is None else null_space(held)
     point, before = likelihood.at(start), np.inf
-    for _ in range(_MOST_STEPS):
+    for count in range(_MOST_STEPS):
         if not np.isfinite(point.value):
             break
         step = _newton_step(point, free)
         gain = float(point.gradient @ step)
         if gain < tolerance or before <= gain < 1e-9:  # there, or as near as rounding allows
             return point._replace(weights=point.weights + step, value=point.value + gain / 2)
+        if count > 100 and gain < 1e-3 and is_flat(point):  # rounding hides the way on, which leads to infinity
+            return point
         before = gain
         floor = point.value - 1e-13 * (abs(point.value) + 1)
         for _ in range(100):
@@ -38,7 +41,12 @@ def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, to
             step = step / 2
         else:
             break
-    raise FitError("The fit did not converge. Look for extreme values among the predictors, or try fewer terms.")
+    raise FitError(NOT_CONVERGED)
+
+
+def is_flat(point: Point) -> bool:
+    sizes = np.linalg.eigvalsh(point.curvature)
+    return bool(len(sizes) and sizes[0] < 1e-14 * sizes[-1])
 
 
 def warm_start(likelihood: Likelihood) -> Array:

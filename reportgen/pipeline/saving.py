@@ -12,7 +12,7 @@ from reportgen.model.basis import Basis
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.formula import Formula
 from reportgen.model.performance import auc, brier
-from reportgen.model.saved import Binning, Performance, SavedModel
+from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
 from reportgen.model.tally import Tally
 
 
@@ -68,8 +68,16 @@ def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
         score_bins=_deciles(fit.ranking),
         predictor_bins={name: _binning(fit, name) for name in fit.formula.predictors},
     )
-    model.baselines = [model.distribution({}, sample.columns, sample.trials, fit.probability)]
+    counts = {name: _counts(fit, name, bins) for name, bins in model.predictor_bins.items()}
+    model.baselines = [Baseline.of({}, model.score_bins.counts(fit.ranking.values, fit.ranking.trials), counts)]
     return model
+
+
+def _counts(fit: Fit, name: str, bins: Binning) -> list[int]:
+    if bins.levels:
+        return bins.counts(fit.column(name), fit.sample.trials)
+    tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
+    return bins.counts(tally.values, tally.trials)
 
 
 def _aliases(basis: Basis, names: list[str]) -> dict[str, list[float]]:

@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Line, Panel, Points
-from reportgen.errors import NotApplicable
+from reportgen.errors import FitError, NotApplicable
 from reportgen.model import curves
 from reportgen.model.estimate import Estimate
 from reportgen.model.fit import Fit, Scored
@@ -151,13 +151,13 @@ def _smooth(ranking: Tally, confidence: float) -> list[CurvePoint]:
     eta = logit(ranking.values)
     if min(len(eta), ranking.events.sum(), (ranking.trials - ranking.events).sum()) < _FEWEST_FOR_A_CURVE:
         return []
-    try:
-        state = curves.learn("ns", eta, ranking.trials, {"df": 3})
-    except NotApplicable:
-        return []
     low, high = ranking.quantiles([0.01, 0.99])
     grid = np.linspace(low, high, POINTS_ON_CURVE)
-    fitted, wanted = (np.vstack([np.ones_like(x), curves.apply("ns", x, state)]) for x in (eta, logit(grid)))
-    heights = Estimate.of(fitted, ranking.events, ranking.trials).infer(wanted.T)
+    try:
+        state = curves.learn("ns", eta, ranking.trials, {"df": 3})
+        fitted, wanted = (np.vstack([np.ones_like(x), curves.apply("ns", x, state)]) for x in (eta, logit(grid)))
+        heights = Estimate.of(fitted, ranking.events, ranking.trials).infer(wanted.T)
+    except (NotApplicable, FitError):  # too many ties, or too few events for so free a curve
+        return []
     triples = expit([[each.estimate, *around(each.estimate, each.std_error, confidence)] for each in heights])
     return CurvePoint.from_columns(grid, *triples.T) if np.isfinite(triples).all() else []

@@ -51,6 +51,8 @@ class Linearity(Step[LinearityResult]):
         note = (
             "The gap is the average difference between the line's and the spline's probabilities, in percentage points."
         )
+        if any(math.isnan(each.p_value) for each in result.variables):
+            note += " A row has no test where there are too few events, or clusters, for a spline."
         curved = listed(each.label for each in result.variables if each.adjusted_p_value < about.alpha)
         conclusion = f"There is evidence of a curve for {curved}" if curved else "There is no clear evidence of a curve"
         if all(math.isnan(each.p_value) for each in result.variables):

@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 import reportgen
+from reportgen.errors import FitError
 from reportgen.steps import STEPS
 
 ODD = {
@@ -72,3 +74,34 @@ def test_each_step_works_or_says_why_not(study, odd, setting):
     report = reportgen.run(spec, data=change(study[:120]))
     assert all(entry.status == "ok" or (entry.status == "skipped" and entry.reason) for entry in report.results.results)
     assert not re.search(r"\b(nan|None|inf)\b", re.sub(r"<(style|script).*?</\1>", "", report.html, flags=re.S))
+
+
+def rare_events(seed):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=350)
+    return pd.DataFrame({"x": x, "p": 1 / (1 + np.exp(3.9 - x)), "y": random.random(350) < 1 / (1 + np.exp(3.9 - x))})
+
+
+@pytest.mark.parametrize("seed", [95, 100, 166, 226])
+def test_a_spline_that_all_but_separates_rare_events_breaks_nothing(seed):
+    frame = rare_events(seed)
+    assert reportgen.run({"formula": "y ~ x"}, frame).status() == 0
+    assert reportgen.run({"outcome": "y", "predicted": "p"}, frame).status() == 0
+    # No event lies below the upper knot, so the spline can fall there without end.
+    assert frame.x[frame.y].min() > frame.x.quantile(2 / 3)
+    entry = reportgen.run({"formula": "y ~ ns(x, 3)", "steps": ["coefficients"]}, frame).results.results[-1]
+    assert [finding.code for finding in entry.findings] == ["separation"]
+
+
+@pytest.mark.parametrize("wild", [1e6, 999_999_999, 1e12])
+def test_one_wild_value_is_never_taken_for_separation(wild):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": (x := random.normal(size=300)), "y": random.logistic(size=300) < x})
+    expected = sm.GLM(frame.y, sm.add_constant(frame.x), sm.families.Binomial()).fit().params["x"]
+    frame.loc[300] = wild, True
+    spec = {"formula": "y ~ x", "steps": ["coefficients"]}
+    if wild < 1e7:
+        assert reportgen.run(spec, frame).tables["coefficients"].estimate[1] == pytest.approx(expected)
+    else:
+        with pytest.raises(FitError, match="extreme values"):
+            reportgen.run(spec, frame)
