@@ -33,7 +33,7 @@ class Patterns:
     """The rows that meet every condition and have a value in every required column."""
 
     def __init__(self, table: Table, required: Sequence[str], segments: Sequence[str] = ()) -> None:
-        self.table, self.required, self.segment_names = table, list(required), list(segments)
+        self.table, self.required, self.segment_names = table, list(dict.fromkeys(required)), list(segments)
         self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in required] or ["true"])
         self.kept = f"_failed IS NULL AND {self.complete}"
         self._codings: dict[str, Coding] = {}
@@ -85,7 +85,8 @@ class Patterns:
             removed = [Removal(reason="where", detail=c.text, rows=n) for c, n in zip(conditions, failed, strict=True)]
             removed.append(Removal(reason="missing", rows=read - sum(failed) - used))
             lacking = dict(zip(names, missing, strict=True))
-            return Account(rows_read=read, removed=removed, missing=lacking, rows_used=used)
+            required = {name: lacking.pop(name) for name in self.required}
+            return Account(rows_read=read, removed=removed, missing=required, rows_used=used, also_missing=lacking)
 
         accounts: dict[Segment, Account] = {segment: account(*sums) for segment, sums in totals.items()}
         if not accounts[()].rows_used:

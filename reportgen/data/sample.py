@@ -130,6 +130,7 @@ class Account(Record):
     removed: list[Removal]
     missing: dict[str, int]  # for each column, among the rows that met the conditions
     rows_used: int
+    also_missing: dict[str, int] = {}  # for the columns that only a step uses, which remove no row
 
     @property
     def incomplete(self) -> int:

@@ -104,6 +104,11 @@ class Design:
         wanted = set(terms)
         return [index for index, coefficient in enumerate(self.coefficients) if coefficient.term in wanted]
 
+    def resting_on(self, factor: str) -> list[str]:
+        """The coefficients whose meaning depends on a factor's reference level."""
+        terms = [set(term) for term in self.formula.terms if factor in map(str, term)]
+        return [each.name for each in self.coefficients if any(set(each.term) <= term for term in terms)]
+
     def evaluate(self, node: Node, columns: Columns) -> Column:
         return Evaluator(columns, self.encoding.state).factor(node)
 

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import significant
 from reportgen.document.words import amount, listed
+from reportgen.model.basis import orthonormal
 from reportgen.model.design import Coefficient
 from reportgen.model.fit import Fit
 from reportgen.model.formula import Term, term_name
@@ -55,13 +56,9 @@ class Effect(Record):
 
     @property
     def p_value(self) -> float:
-        """One for the whole effect. Where a factor has no joint test, its smallest with Bonferroni's correction."""
-        if self.test:
-            return self.test.p_value
-        if self.joint and not math.isnan(self.joint.p_value):
-            return self.joint.p_value
-        known = [row.agreeing_p for row in self.estimates if not math.isnan(row.agreeing_p)]
-        return min(min(known) * len(known), 1) if known else math.nan
+        """One for the whole effect."""
+        test = self.test or self.joint
+        return test.p_value if test else self.estimates[0].agreeing_p
 
 
 class Planned(NamedTuple):
@@ -78,9 +75,16 @@ def effects_of(fit: Fit) -> list[Effect]:
         for planned, value, known in zip(wanted, fit.infer(contrasts), identified(fit, contrasts), strict=True):
             planned.row.fill(value.times(planned.size) if known else Inferred(), fit.about.ratios)
     for effect, rows in effects:
-        if effect.stands_alone and len(rows) > 1 and fit.formula.intercept:
-            effect.joint = fit.term_tests([fit.term_named(effect.term)])[0]
+        if effect.kind == "levels" and len(rows) > 1:
+            effect.joint = _joint_test(fit, effect, np.array([planned.contrast for planned in rows]))
     return [effect for effect, _ in effects]
+
+
+def _joint_test(fit: Fit, effect: Effect, contrasts: Array) -> Test:
+    if effect.stands_alone and fit.formula.intercept:
+        return fit.term_tests([fit.term_named(effect.term)])[0]
+    constraints = orthonormal(contrasts[identified(fit, contrasts)] @ fit.estimate.basis.to_coefficients)
+    return fit.estimate.tests([(constraints, constraints[:0])])[0]
 
 
 def identified(fit: Fit, contrasts: Array) -> Array:
@@ -117,7 +121,10 @@ def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:
         elif len(term) > 1:
             yield _interaction(fit, term, others(names))
         elif fit.design.columns_of([term]):
-            yield _main_effect(fit, term[0], others(names))
+            effect, planned = _main_effect(fit, term[0], others(names))
+            for row in effect.rows if effect.condition else []:
+                row.events = row.cases = None  # they count all the cases, and the effect holds only for some
+            yield effect, planned
 
 
 def _is_tangled(fit: Fit, name: str) -> bool:

@@ -89,6 +89,11 @@ class Formula:
         return [_unwrapped(part) for part in ([outcome] if self.outcome_form == "single" else outcome.children)]
 
     @property
+    def trials(self) -> str | None:
+        """The denominator of `events / trials`. In R it is named again as the weights, so that is allowed."""
+        return str(self.outcome_parts[1]) if self.outcome_form == "trials" else None
+
+    @property
     def computed(self) -> dict[str, str]:
         """SQL for the parts of the outcome that are not plain columns."""
         return {str(part): _sql(part) for part in self.outcome_parts if part.kind != "name"}

@@ -49,10 +49,11 @@ def _bound(result: CheckResult, metric: Metric, entry: Entry, alpha: float, anal
     if not place or (value := getattr(*place)) is None or math.isnan(value):
         result.reason = f"It could not be computed. {entry.reason or ''}".strip()
         return result
-    if unlike := [finding.message for finding in entry.findings if finding.code == OTHER_REFERENCE]:
+    record, field = place
+    other_references = [finding for finding in entry.findings if finding.code == OTHER_REFERENCE]
+    if unlike := [finding.message for finding in other_references if getattr(record, "term", None) in finding.terms]:
         result.reason = unlike[0]
         return result
-    record, field = place
     interval = record.interval(field, 1 - alpha / analyses)
     if field.endswith("p_value") and analyses > 1:
         interval = value, min(value * analyses, 1)  # Bonferroni's correction, as for the intervals

@@ -59,19 +59,20 @@ class Analysis:
 class Analysed:
     entries: list[Entry]
     models: dict[str, SavedModel] = field(default_factory=dict)
-    references: dict[str, dict[str, str]] = field(default_factory=dict)  # each model's, by factor
+    designs: dict[str, Design] = field(default_factory=dict)
 
     def warn_of_other_references(self, whole: "Analysed") -> None:
         """Where a segment lacks a reference level, its terms keep their names and change their meaning."""
         for entry in self.entries:
             if entry.status != "ok" or entry.step not in ("coefficients", "marginal_effects"):
                 continue
-            for factor, level in self.references[entry.model].items():
-                if (usual := whole.references.get(entry.model, {}).get(factor, level)) != level:
-                    message = (
-                        f"The terms of {factor} compare with {level} here, and with {usual} in the data as a whole."
-                    )
+            design, overall = self.designs[entry.model], whole.designs.get(entry.model)
+            for factor, level in design.encoding.references.items():
+                usual = overall.encoding.references.get(factor, level) if overall else level
+                if usual != level and len(design.encoding.levels[factor]) > 1:
+                    message = f"The terms of {factor} compare with {level} here, and with {usual} in the whole."
                     entry.findings.append(warning(OTHER_REFERENCE, message))
+                    entry.findings[-1].terms = design.resting_on(factor)
 
 
 def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map) -> Analysed:
@@ -83,7 +84,7 @@ def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[A
         if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
             raise next(fit for fit in fits.values() if isinstance(fit, Exception))
         done = Analysed([_run(analysis, subject, step, fits[subject.about.name]) for subject, step in analysis.tasks()])
-        done.references = {fit.about.name: fit.design.encoding.references for fit in fitted}
+        done.designs = {fit.about.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
             if isinstance(own := fits[subject.about.name], Fit) and not analysis.segment:
                 done.models[subject.about.name] = saved_from(own, subject.recipe)

@@ -27,8 +27,8 @@ def check(job: Job) -> list[str]:
             f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: {counted(sample.cases, 'case')}, "
             f"{counted(sample.total_events, 'event')} ({about.event})",
         ]
-        width = max(map(len, account.missing))
-        for name, missing in account.missing.items():
+        width = max(map(len, counts := account.missing | account.also_missing))
+        for name, missing in counts.items():
             info = about.variables.get(name)
             levels = f"; {counted(len(info.levels), 'level')}: {listed(info.levels)}" if info and info.levels else ""
             role = "outcome" if name in about.outcome.columns else "used"

@@ -50,9 +50,8 @@ def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None)
         formula = Formula.parse(settings.formula, dot or [])
     except FormulaError as error:
         raise InputError(Problem(str(error), key)) from None
-    outcome = Outcome(
-        formula.outcome_form, [str(part) for part in formula.outcome_parts], settings.event, settings.weights
-    )
+    weights = None if settings.weights == formula.trials else settings.weights
+    outcome = Outcome(formula.outcome_form, [str(part) for part in formula.outcome_parts], settings.event, weights)
     return Planned(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
 
 

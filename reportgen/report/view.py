@@ -77,16 +77,15 @@ class View:
         value, field = (getattr(*place), place[1]) if place else (math.nan, "")
         if not isinstance(value, int | float):
             return numbers.MISSING if value is None else str(value)
-        if form.isdecimal() and int(form) < 16:
-            return numbers.fixed(value, int(form))
-        if form not in ("", "percent"):
+        if form not in ("", "percent") and not (form.isdecimal() and int(form) < 16):
             raise InputError(f"In {{{{ {name} }}}}, what follows | must be a number of decimals, or `percent`.")
-        if form or isinstance(value, int):
-            return numbers.percent(value) if form else numbers.count(value)
-        if field.endswith("p_value"):
+        if field.endswith("p_value"):  # it has rules of its own, which no format may break
             return self.numbers.p(value)
-        return (
-            self.numbers.ratio(value)
-            if "ratio" in metric.path or "observed_" in field
-            else self.numbers.estimate(value)
-        )
+        if form == "percent":
+            return numbers.percent(value)
+        if isinstance(value, int):
+            return numbers.count(value)
+        is_ratio = "odds_ratio" in metric.path or field in ("risk_ratio", "observed_expected")
+        usual = self.numbers.ratio(value) if is_ratio else self.numbers.estimate(value)
+        hides_direction = form and round(value, int(form)) == int(is_ratio) != value
+        return numbers.fixed(value, int(form)) if form and not hides_direction else usual

@@ -139,11 +139,13 @@ def _references(values: dict[str, Any], steps: dict[Key, Step]) -> Iterator[Prob
 
 def _model_conflicts(spec: Spec) -> Iterator[Problem]:
     for name, model in spec.all_models.items():
-        if Formula.parse(model.formula).outcome_form != "single":
-            for setting in (setting for setting in ("event", "weights") if getattr(model, setting)):
-                yield Problem(
-                    f"`{setting}` has no meaning when the formula gives events and trials.", spec.key_of(name, setting)
-                )
+        formula = Formula.parse(model.formula)
+        if formula.outcome_form != "single" and model.event:
+            message = "`event` has no meaning when the formula gives events and trials. Remove it."
+            yield Problem(message, spec.key_of(name, "event"))
+        if formula.outcome_form != "single" and model.weights not in (None, formula.trials):
+            message = "`weights` has no meaning when the formula gives events and trials. Remove it."
+            yield Problem(message, spec.key_of(name, "weights"))
         if model.method == "firth" and model.errors != "model":
             yield Problem(
                 "Firth's method has its own intervals, so it takes no `standard_errors`.", spec.key_of(name, "method")

@@ -107,13 +107,22 @@ def _verdict(each: Comparison, page: Page) -> str:
     return words
 
 
+def _described(fit: Fit) -> str:
+    """The formula, with whatever else sets this model's column apart."""
+    about = fit.about
+    settings = [f"the event is {about.event}"] * any(peer.about.event != about.event for peer in fit.peers)
+    settings += [f"{about.link} link"] * (not about.ratios) + ["Firth's method"] * (about.method == "firth")
+    settings += [f"{about.errors} standard errors"] * (about.errors != "model")
+    return f"{about.formula} ({'; '.join(settings)})" if settings else about.formula
+
+
 def _candidate(fit: Fit) -> Candidate:
     estimate, sample, names = fit.estimate, fit.sample, fit.design.names
     inferred = zip(names, estimate.infer(np.eye(len(names)), wald=True), strict=True)
     _, aic, bic = criteria_of(fit)
     return Candidate(
         name=fit.about.name,
-        formula=fit.about.formula + f" ({fit.about.link} link)" * (not fit.about.ratios),
+        formula=_described(fit),
         shape=f"{count(sample.observations)} {'groups' if sample.grouped else 'cases'}",
         coefficients=estimate.rank,
         deviance=deviance_of(fit, estimate.log_likelihood),

@@ -21,6 +21,7 @@ class LikelihoodRatioResult(Result):
     overall: Test
     terms: list[TermTest]
     deviance: Number
+    intercept: bool
 
 
 class LikelihoodRatio(Step[LikelihoodRatioResult]):
@@ -44,6 +45,7 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
             overall=fit.estimate.tests([(everything, everything[:0])])[0],
             terms=[TermTest(term=term_name(term), label=fit.label(term), **test.as_fields()) for term, test in tests],
             deviance=deviance_of(fit, fit.estimate.log_likelihood),
+            intercept=fit.formula.intercept,
             findings=[rough] * (fit.estimate.separated is not None),
         )
 
@@ -52,6 +54,11 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
         conclusion = "These data do not show that any predictor is associated with the outcome."
         if overall.p_value < about.alpha:
             conclusion = "There is evidence that at least one predictor is associated with the outcome."
+        if not result.intercept:
+            conclusion = (
+                f"With no intercept, that null hypothesis fixes the {about.scale} of every case, so the test does not "
+                "show whether a predictor is associated with the outcome."
+            )
         outcome = f"{overall.in_words(numbers, about.test_symbol)}. {conclusion}"
         if math.isnan(overall.p_value):
             outcome = "no p-value: separation, or too few clusters, leaves the covariance that it needs undefined."
@@ -74,6 +81,8 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
             table_note += " A term has no p-value where it is aliased, or where its covariance is undefined."
         clear = listed(term.label for term in result.terms if term.p_value < about.alpha)
         verdict = f"there is evidence for {clear}" if clear else "no one term is clearly needed"
+        if not result.intercept:
+            verdict += ", though with no intercept a term may only be standing in for one"
         caption, header = f"{sentence(about.test_name)} test of each term.", ["Term", about.test_symbol, "df", "p"]
         return [*blocks, Table.of(caption, header, rows, table_note), Paragraph(f"Given the other terms, {verdict}.")]
 

@@ -104,7 +104,9 @@ def _grouped(fit: Fit) -> ResidualsResult:
     errors = np.sqrt(np.abs(estimate.likelihood.quadratic(estimate.covariance)))
     sizes = np.nan_to_num(np.abs(each.standardized))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_STORED])
-    names = [", ".join(group_values(fit.about, fit.sample, index)) or f"group {index + 1}" for index in kept]
+    names = [", ".join(group_values(fit.about, fit.sample, index)) for index in kept]
+    if len(set(names) - {""}) < len(names):  # the predictors do not tell the groups apart
+        names = [f"{name} (group {index + 1})".strip() for name, index in zip(names, kept, strict=True)]
     columns = fit.eta, errors, each.deviance, each.pearson, each.standardized, each.leverage, each.cooks_distance
     rows = GroupResidual.from_columns(names, *(column[kept] for column in columns))
     if not (outliers := int((sizes > _GUIDE).sum())):

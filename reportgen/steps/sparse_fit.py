@@ -62,6 +62,8 @@ class SparseFit(Step[SparseFitResult]):
         ]
 
     def methods(self, result: SparseFitResult, page: Page) -> Method:
+        if math.isnan(result.osius_rojek.p_value):
+            return Method("Fit was assessed by Stukel's test.", (references.STUKEL,))
         return Method("Fit was assessed by the Stukel and Osius–Rojek tests.", (references.STUKEL, references.OSIUS))
 
 

@@ -20,6 +20,7 @@ class Finding(Record):
     severity: Literal["warning", "note"]
     message: str
     p_value: Number = math.nan  # if it rests on a test
+    terms: list[str] = []  # if it concerns only some coefficients
 
 
 def warning(code: str, message: str, p_value: float = math.nan) -> Finding:

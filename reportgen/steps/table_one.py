@@ -124,7 +124,7 @@ def _describe(fit: Scored, name: str) -> Described:
     column = (fit.categories(name) if isinstance(fit, Fit) else None) or fit.column(name)
     known = is_known(column)
     column, sample = column[known], Sample({}, fit.sample.events[known], fit.sample.trials[known])
-    result = Described(variable=name, missing=fit.account.missing[name])
+    result = Described(variable=name, missing=(fit.account.missing | fit.account.also_missing)[name])
     sides = [sample.trials - sample.events, sample.events]
     if not isinstance(column, Categorical) and not np.isin(column, (0, 1)).all():
         _, without, having = result.summaries = [_summary(column, cases) for cases in (sample.trials, *sides)]
