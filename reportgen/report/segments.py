@@ -1,25 +1,16 @@
-"""All the segments at a glance: a grid of key figures and checks, and each effect across them."""
+"""All the segments at a glance: a grid of key figures and checks."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
-from reportgen.document.blocks import Block, Figure, Paragraph, Section, Span, Table, Text, spans
-from reportgen.document.numbers import significant
-from reportgen.document.plots import Axis, Panel, Points, Rule
+from reportgen.document.blocks import Block, Paragraph, Section, Span, Table, Text, spans
 from reportgen.document.words import counted, listed
-from reportgen.monitor.estimates import followed
+from reportgen.report.segment_plots import across_segments
 from reportgen.report.steps import folded_if_long
 from reportgen.report.view import View
-from reportgen.steps.shared import effects as show
 
-_MOST_NAMED, _MOST_PANELS, _MOST_CHECK_COLUMNS = 40, 12, 4
+_MOST_CHECK_COLUMNS = 4
 _FIRST_ROWS = 11
-Series = dict[str, tuple[float, float, float]]  # by segment: value, low, high
-
-
-def short_name(view: View) -> str:
-    return ", ".join(view.segment.values()) or "Overall"
 
 
 def segments_section(views: list[View], targets: list[str]) -> Section:
@@ -31,13 +22,7 @@ def segments_section(views: list[View], targets: list[str]) -> Section:
     for model in overall.models:
         of_model = f" (model {model})" * (len(overall.models) > 1)
         blocks += _shortened(_grid(views, targets, model, of_model))
-        if panels := _panels(views, model):
-            caption = (
-                f"Each estimate across the segments{of_model}, with {overall.numbers.level} intervals. Where segments "
-                "are alike, most intervals cross the dashed line of the overall estimate."
-            )
-            caption += " The segments are ranked; point at one for its name." * (len(views) > _MOST_NAMED)
-            blocks.append(Figure(caption, panels))
+        blocks += across_segments(views, model, of_model)
     return Section("Segments", blocks, "segments")
 
 
@@ -50,7 +35,7 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
         groups = {"all": metrics}
     rows: list[list[Text]] = []
     for view, target, own in zip(views, ["", *targets], figures, strict=True):
-        name = Span(short_name(view), "link", target) if target else Span("Overall", "strong")
+        name = Span(view.name, "link", target) if target else Span("Overall", "strong")
         verdicts = [_verdict(view, model, group) for group in groups.values()]
         rows.append([name, _state(view, model), *(own.get(title, "—") for title in titles), *verdicts])
     header = ["Segment", "Analysis", *titles, *(f"Check: {name}" for name in groups)]
@@ -88,52 +73,3 @@ def _state(view: View, model: str) -> Text:
         return f"skipped: {entries[0].reason}"
     warnings = sum(finding.severity == "warning" for entry in view.done(model) for finding in entry.findings)
     return counted(warnings, "warning").replace(" ", "\u00a0") if warnings else "done"
-
-
-def _panels(views: list[View], model: str) -> list[Panel]:
-    """Effects are matched by label, which names the reference level, so unlike comparisons never share a plot."""
-    about, series = views[0].results.models[model], dict[tuple[str, str], Series]()
-    for view in views:
-        page, name = view.pages[model], short_name(view) if view.segment else ""
-        for entry in view.done(model):
-            if entry.step == "coefficients":
-                for effect in (effect for effect in entry.result.effects if effect.stands_alone):  # type: ignore[attr-defined]
-                    for row in effect.estimates:
-                        key = show.row_label(effect, row, page), about.effect.capitalize()
-                        series.setdefault(key, {})[name] = show.shown(row, page)
-            elif about.origin != "fitted":
-                for each in followed(entry, about.confidence, fitted=False):
-                    series.setdefault(("", each.name), {})[name] = each.value, each.conf_low, each.conf_high
-    panels = [_panel(*key, own) for key, own in series.items() if len(own) > 1 and "" in own]
-    return panels[:_MOST_PANELS]
-
-
-def _panel(title: str, measure: str, series: Series) -> Panel:
-    centre = series.pop("")[0]
-    is_ratio, rows = measure == "Odds ratio", [(name, *own) for name, own in series.items() if math.isfinite(own[0])]
-    axis = Axis(measure, "log" if is_ratio else "percent" if measure == "Event rate" else "linear")
-    if is_ratio and rows and max(row[3] for row in rows) > 1e4 * min(row[2] for row in rows):
-        axis.limits = min(row[1] for row in rows) / 3, max(row[1] for row in rows) * 3
-    ranked = len(series) >= _MOST_NAMED
-    names, values, low, high = (
-        zip(*(sorted(rows, key=lambda row: row[1]) if ranked else rows), strict=True) if rows else [()] * 4
-    )
-    tips = [f"{name}: {significant(value)}" for name, value in zip(names, values, strict=True)]
-    spread = f"from {significant(min(values))} to {significant(max(values))}" if rows else "not estimable"
-    alt = f"{measure} by segment{f' for {title}' * bool(title)}: {spread}."
-    rules = [Rule("y" if ranked else "x", centre)] * math.isfinite(centre)
-    if ranked:
-        return Panel(
-            Axis("Segments, ranked"),
-            axis,
-            [Points(range(1, len(rows) + 1), values, tips, (), low, high), *rules],
-            alt,
-            title,
-        )
-    return Panel(
-        axis,
-        Axis("", categories=names or ["—"]),
-        [*rules, Points(values, range(len(rows)), tips, (), low, high)],
-        alt,
-        title,
-    )

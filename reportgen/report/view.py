@@ -27,6 +27,10 @@ class View:
         self.numbers = Numbers(results.confidence, results.look.digits)
         self.models = list(dict.fromkeys(entry.model for entry in entries))
 
+    @property
+    def name(self) -> str:
+        return ", ".join(self.segment.values())
+
     @cached_property
     def checks(self) -> list[CheckResult]:
         return [check for check in self.results.checks if check.segment == self.segment]
