@@ -19,14 +19,14 @@ LINES_ABOVE_HEADER = 200
 
 def require_memory(needed: float, purpose: str) -> None:
     """Refuse work that would run the machine out of memory."""
-    if needed > 2e8 and needed > (free := _free_memory()):
+    if needed > 2e8 and needed > (free := free_memory()):
         raise InputError(
             f"{purpose} needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Use fewer rows "
             "(`where`) or terms, round continuous predictors (`derive`) so that rows pool, or use a larger machine."
         )
 
 
-def _free_memory() -> float:
+def free_memory() -> float:
     import psutil
 
     bounds = [psutil.virtual_memory().available]

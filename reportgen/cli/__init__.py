@@ -145,6 +145,10 @@ def explain(error: BaseException) -> int:
     if isinstance(error, InputError):
         click.echo("\n".join(f"Error: {problem.message}" for problem in error.problems), err=True)
         return 2
+    if isinstance(error, OSError) and error.strerror:
+        place = f": {error.filename}" if error.filename else ""
+        click.echo(f"Error: the job broke: {error.strerror}{place}. Check the disk, and its permissions.", err=True)
+        return 3
     cause = "it ran out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
     click.echo(f"Error: the job broke: {cause}\nSet REPORTGEN_DEBUG=1 to see where.", err=True)
     return 3

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import duckdb
 
+from reportgen import limits
 from reportgen.data.names import Header
 from reportgen.data.request import Request
 from reportgen.data.sources import find_files, open_file
@@ -26,7 +27,6 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "enable_external_file_cache": False,
-    "memory_limit": "2GB",  # past this, DuckDB works on disk
 }
 
 
@@ -45,7 +45,8 @@ class Reader:
     def __init__(self, request: Request, careful: bool, resources: ExitStack) -> None:
         self.request, self.careful, self.resources = request, careful, resources
         self.scratch = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="reportgen-")))
-        settings = _SETTINGS | {"temp_directory": str(self.scratch / "spill")}
+        memory = min(2e9, max(limits.free_memory() / 2, 2e8))  # past this, DuckDB works on disk
+        settings = _SETTINGS | {"temp_directory": str(self.scratch / "spill"), "memory_limit": f"{memory:.0f}B"}
         self.database = resources.enter_context(duckdb.connect(config=settings))
         self.database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         self.parts: list[Part] = []

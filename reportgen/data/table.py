@@ -30,7 +30,7 @@ def with_table(request: Request, use: Callable[["Table"], T]) -> T:
         except ReadCarefully:
             with ExitStack() as resources:
                 return use(Table(request, Reader(request, True, resources)))
-    except duckdb.OutOfMemoryException:
+    except (duckdb.OutOfMemoryException, MemoryError):
         raise InputError("The data do not fit in this machine's memory. Use fewer rows or columns.") from None
 
 

@@ -122,7 +122,7 @@ class Design:
     def matrix(self, columns: Columns, size: int) -> Array:
         """A row for each coefficient, so that each is contiguous in memory."""
         width = len(self.coefficients)
-        limits.require_memory(8 * size * (width + 10), f"A model of {width:,} coefficients on {size:,} distinct rows")
+        limits.require_memory(8 * size * (width + 12), f"A model of {width:,} coefficients on {size:,} distinct rows")
         matrix = np.empty((width, size))
         for rows, values in self.chunks(columns, size):
             for index, column in enumerate(values):

@@ -7,7 +7,7 @@ from reportgen.document.words import counted, listed
 from reportgen.files import safe_name
 from reportgen.report.checks import checks_section, verdicts
 from reportgen.report.history import history_sections
-from reportgen.report.segments import segments_section
+from reportgen.report.segments import segment_blocks
 from reportgen.report.steps import step_sections
 from reportgen.report.summary import summary_of
 from reportgen.report.view import View
@@ -38,11 +38,13 @@ def views_of(results: Results) -> list[View]:
 def compose(views: list[View]) -> Document:
     first, *segments = views
     results, look = first.results, first.results.look
-    summary = summary_of(first, [*verdicts(results), *_broken(segments)])
-    sections, inline = [summary], len(segments) <= _MOST_ON_ONE_PAGE
+    grids: list[Block] = []
+    sections, inline = [], len(segments) <= _MOST_ON_ONE_PAGE
     if segments:
         targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
-        sections.append(segments_section(views, targets))
+        grids, across = segment_blocks(views, targets)
+        sections.append(across)
+    summary = summary_of(first, [*verdicts(results), *_broken(segments)], grids)
     sections += [checks_section(results, first.numbers)] if results.checks else []
     sections += history_sections(results.history, first.numbers) if results.history else []
     sections += step_sections(first, summary)
@@ -54,7 +56,7 @@ def compose(views: list[View]) -> Document:
     created = datetime.fromisoformat(results.provenance.created)
     return Document(
         title=look.title,
-        sections=[*sections, _provenance(results)],
+        sections=[summary, *sections, _provenance(results)],
         subtitle=f"Segment: {segment_name(first.segment)}" if first.segment else look.subtitle,
         byline=" · ".join(filter(None, [listed(look.authors, most=30), f"{created.day} {created:%B %Y}"])),
         logo=look.logo,

@@ -13,17 +13,20 @@ _MOST_CHECK_COLUMNS = 4
 _FIRST_ROWS = 11
 
 
-def segments_section(views: list[View], targets: list[str]) -> Section:
-    """The first view is the overall one; `targets` are the links to the others."""
-    overall, columns = views[0], listed(views[1].segment)
-    blocks: list[Block] = [
-        Paragraph(f"The whole analysis is repeated for each of {counted(len(targets), 'segment')} by {columns}.")
-    ]
+def segment_blocks(views: list[View], targets: list[str]) -> tuple[list[Block], Section]:
+    """The grids that the summary opens with, and a section for the rest.
+
+    The first view is the overall one; `targets` are the links to the others.
+    """
+    overall, segments = views[0], f"{counted(len(targets), 'segment')} by {listed(views[1].segment)}"
+    grids: list[Block] = []
+    rest: list[Block] = [Paragraph(f"The whole analysis is repeated for each of {segments}. The grid links to them.")]
     for model in overall.models:
         of_model = f" (model {model})" * (len(overall.models) > 1)
-        blocks += _shortened(_grid(views, targets, model, of_model))
-        blocks += across_segments(views, model, of_model)
-    return Section("Segments", blocks, "segments")
+        grid, *whole = _shortened(_grid(views, targets, model, of_model))
+        grids.append(grid)
+        rest += [*whole, *across_segments(views, model, of_model)]
+    return grids, Section("Segments", rest, "segments")
 
 
 def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> Table:
@@ -51,7 +54,7 @@ def _shortened(grid: Table) -> list[Block]:
         row for style in ("fail", "inconclusive") for row, own in zip(grid.rows, styles, strict=True) if style in own
     ]
     rows = list({id(row): row for row in [grid.rows[0], *urgent, *grid.rows]}.values())[:_FIRST_ROWS]
-    note = f"The first {len(rows) - 1} segments, with any that broke or did not pass a check first. All are below."
+    note = f"The first {len(rows) - 1} segments, those that broke or did not pass coming first. Segments has all."
     return [replace(grid, rows=rows, note=note), whole]
 
 

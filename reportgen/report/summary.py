@@ -9,8 +9,8 @@ from reportgen.results import Entry
 from reportgen.steps import STEPS
 
 
-def summary_of(view: View, lead: Sequence[Block] = ()) -> Section:
-    """`lead` goes before all else."""
+def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = ()) -> Section:
+    """`lead` goes before all else. `grids` of segments take the place of the key figures, which they include."""
     blocks: list[Block] = list(lead)
     told: set[str] = set()
     for model in view.models:
@@ -23,7 +23,7 @@ def summary_of(view: View, lead: Sequence[Block] = ()) -> Section:
         if len(view.models) > 1:
             question = [Span(f"Model “{model}”.", "strong"), " ", *spans(question)]
         figures = list(view.figures(model).items())
-        blocks += [Paragraph(question), *[Facts(figures)] * (not told)]
+        blocks += [Paragraph(question), *([] if told else grids or [Facts(figures)])]
         if fresh := [line for line in found if plain(line) not in told]:
             blocks.append(Bullets(fresh))
         told |= set(map(plain, lines))
