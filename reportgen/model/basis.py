@@ -42,10 +42,10 @@ class Basis:
     kept: Array  # false for a column that is aliased with those before it
 
     @classmethod
-    def of(cls, matrix: Array, trials: Array, tolerance: float = ALIASED_BELOW) -> "Basis":
+    def of(cls, matrix: Array, trials: Array) -> "Basis":
         """`matrix` has a row for each column of the design, and is overwritten."""
         triangle = _triangle(matrix, trials)
-        kept, directions = independent(triangle, np.linalg.norm(triangle, axis=0) * tolerance)
+        kept, directions = independent(triangle, np.linalg.norm(triangle, axis=0) * ALIASED_BELOW)
         coordinates = directions.T @ triangle
         return cls(Vectors((_transformed(matrix, coordinates, kept),)), coordinates, kept)
 
@@ -74,13 +74,16 @@ class Basis:
         """Turns weights on the vectors into coefficients, with 0 for those aliased."""
         return _inverse(self.coordinates, self.kept)
 
+    @cached_property
+    def twins(self) -> Array:
+        """Each aliased column, as a row of weights on the design's columns."""
+        twins = (self.to_coefficients @ self.coordinates[:, ~self.kept]).T
+        lengths = np.linalg.norm(self.coordinates, axis=0)
+        return np.where(np.abs(twins) * lengths < 1e-7 * lengths[~self.kept, None], 0, twins)
+
     def estimable(self, contrasts: Array) -> Array:
         """Whether each row's value is the same whichever of the aliased columns are the ones left out."""
-        twins = self.to_coefficients @ self.coordinates[:, ~self.kept]
-        lengths = np.linalg.norm(self.coordinates, axis=0)
-        twins[np.abs(twins) * lengths[:, None] < 1e-7 * lengths[~self.kept]] = 0
-        own = contrasts[:, ~self.kept]
-        return (np.abs(contrasts @ twins - own) <= 1e-6 * (np.abs(contrasts) @ np.abs(twins) + np.abs(own))).all(axis=1)
+        return is_combination(contrasts.T[~self.kept], self.twins, contrasts.T)
 
     def without(self, columns: list[int]) -> Array:
         """The constraints on the weights that leave these columns out of the model: one orthonormal row each."""
@@ -88,6 +91,12 @@ class Basis:
             return orthonormal(self.to_coefficients[columns])
         rest = np.delete(self.coordinates, columns, axis=1)
         return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T
+
+
+def is_combination(values: Array, weights: Array, matrix: Array) -> Array:
+    """In which columns `values` is `weights @ matrix`, but for rounding."""
+    rounding = 1e-6 * (np.abs(weights) @ np.abs(matrix) + np.abs(values))
+    return (np.abs(weights @ matrix - values) <= rounding).all(axis=0)
 
 
 def cross(vectors: Array, row_weights: Array) -> Array:

@@ -84,7 +84,7 @@ def _joint_test(fit: Fit, effect: Effect, contrasts: Array) -> Test:
     if effect.stands_alone and fit.formula.intercept:
         return fit.term_tests([fit.term_named(effect.term)])[0]
     constraints = orthonormal(contrasts[identified(fit, contrasts)] @ fit.estimate.basis.to_coefficients)
-    return fit.estimate.tests([(constraints, constraints[:0])])[0]
+    return fit.estimate.test(constraints)
 
 
 def identified(fit: Fit, contrasts: Array) -> Array:

@@ -35,6 +35,7 @@ class Estimate:
     def __init__(self, basis: Basis, whole: Likelihood, inference: Inference, start: Array | None = None) -> None:
         self.basis, self.whole, self.inference = basis, whole, inference
         self.likelihood = whole
+        self._known_drops: dict[tuple[bool, bytes], float] = {}
         self.top = self.whole_top = maximise(whole, warm_start(whole) if start is None else start)
         self.separated = None if whole.firth else separated_rows(whole, self.top)
         self.rank = whole.vectors.count
@@ -73,6 +74,15 @@ class Estimate:
     def coefficients(self) -> Array:
         """For prediction: where a coefficient is not estimable, this is one of the values that fit."""
         return self.to_coefficients @ self.top.weights
+
+    @property
+    def infinite(self) -> Array:
+        """Which coefficients separation leaves with no finite value."""
+        return np.isnan(self.std_errors(np.eye(len(self.basis.kept)), "model"))
+
+    @property
+    def wholly_separated(self) -> bool:
+        return self.separated is not None and bool(self.separated.all())
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -163,8 +173,11 @@ class Estimate:
                 results.append(Test(df=df) if np.isnan(statistic) else Test.chi_square(statistic, df))
         return results
 
-    def test_without(self, columns: list[int], wald: bool = False) -> Test:
-        return self.tests([(self.basis.without(columns), self.basis.without([]))], wald)[0]
+    def test(self, constraints: Array, wald: bool = False) -> Test:
+        return self.tests([(constraints, constraints[:0])], wald)[0]
+
+    def test_without(self, columns: list[int]) -> Test:
+        return self.test(self.basis.without(columns))
 
     def test_addition(self, extra: Array) -> tuple[Test, "Estimate"]:
         """Whether more columns improve the model, and the model with them."""
@@ -172,10 +185,6 @@ class Estimate:
         if self.inference.errors == "model" and not self.whole.firth:
             return Test.chi_square(2 * (larger.top.value - self.top.value), larger.rank - self.rank), larger
         return larger.test_without(list(range(width, width + len(extra)))), larger
-
-    @cached_property
-    def _known_drops(self) -> dict[tuple[bool, bytes], float]:
-        return {}
 
     def _drops(self, constraints: Sequence[Array], limiting: bool = False) -> list[float]:
         """Remembered, as a one-column term's test is also its coefficient's."""

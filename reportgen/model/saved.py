@@ -12,6 +12,7 @@ from reportgen.data.options import Variable
 from reportgen.data.sample import Array, Categorical, Column, Columns, as_categorical
 from reportgen.errors import InputError, Problem
 from reportgen.model.about import About
+from reportgen.model.basis import is_combination
 from reportgen.model.design import Design, Encoding
 from reportgen.model.formula import Formula
 from reportgen.model.inference import critical_value
@@ -110,8 +111,7 @@ class SavedModel(Record):
         for _, each in self.design.chunks(columns, size):
             matrix = np.array(list(each), float)
             for name, weights in self.aliases.items():
-                own, twin = matrix[self.design.names.index(name)], np.array(weights)
-                if (np.abs(twin @ matrix - own) > 1e-6 * (np.abs(twin) @ np.abs(matrix) + np.abs(own))).any():
+                if not is_combination(matrix[[self.design.names.index(name)]], np.array([weights]), matrix).all():
                     raise InputError(
                         f"Some rows need the coefficient of {name}, which the model's own data could not estimate. "
                         "Leave those rows out with `where`, or fit the model again without that term."

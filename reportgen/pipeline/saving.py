@@ -8,7 +8,6 @@ from reportgen.data.levels import is_categorical
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
 from reportgen.data.table import Table
-from reportgen.model.basis import Basis
 from reportgen.model.fit import Fit, tally_of
 from reportgen.model.formula import Formula
 from reportgen.model.performance import auc, brier
@@ -29,7 +28,8 @@ def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) 
     options = table.request.options
     for_outcome = [*outcome.all_columns, *(name for part in formula.outcome_parts for name in part.variables)]
     derive, used = _derivations([*formula.variables, *for_outcome], table)
-    outcome_only = [name for name in derive if name not in _derivations(formula.variables, table)[0]]
+    for_predictors, _ = _derivations(formula.variables, table)
+    outcome_only = [name for name in derive if name not in for_predictors]
     variables = {}
     for name in (name for name in dict.fromkeys(used) if name in table):
         own = table[name]
@@ -54,14 +54,14 @@ def _derivations(names: list[str], table: Table) -> tuple[dict[str, str], list[s
 
 def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
     estimate, sample = fit.estimate, fit.sample
-    unbounded = np.isnan(estimate.std_errors(np.eye(len(fit.design.names)), "model"))
-    coefficients = zip(fit.design.names, estimate.coefficients.tolist(), unbounded, strict=True)
+    aliased = np.array(fit.design.names)[~estimate.basis.kept].tolist()
+    coefficients = zip(fit.design.names, estimate.coefficients.tolist(), estimate.infinite, strict=True)
     model = SavedModel(
         about=fit.about.model_copy(update={"statements": {}}),
         **vars(recipe),
         coefficients={name: None if infinite else value for name, value, infinite in coefficients},
         covariance=(estimate.to_coefficients @ estimate.covariance @ estimate.to_coefficients.T).tolist(),
-        aliases=_aliases(estimate.basis, fit.design.names),
+        aliases=dict(zip(aliased, estimate.basis.twins.tolist(), strict=True)),
         t_df=estimate.t_df,
         encoding=fit.design.encoding,
         performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
@@ -78,14 +78,6 @@ def _counts(fit: Fit, name: str, bins: Binning) -> list[int]:
         return bins.counts(fit.column(name), fit.sample.trials)
     tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
     return bins.counts(tally.values, tally.trials)
-
-
-def _aliases(basis: Basis, names: list[str]) -> dict[str, list[float]]:
-    lengths, found = np.linalg.norm(basis.coordinates, axis=0), {}
-    for index in np.flatnonzero(~basis.kept):
-        twin = basis.to_coefficients @ basis.coordinates[:, index]
-        found[names[index]] = np.where(np.abs(twin) * lengths < 1e-7 * lengths[index], 0, twin).tolist()
-    return found
 
 
 def _binning(fit: Fit, name: str) -> Binning:

@@ -155,7 +155,7 @@ def _compare(first: Fit, second: Fit) -> Comparison:
     if not df:
         return untested("are the same model")
     plain = full.about.test_name == "likelihood-ratio"
-    test = Test.chi_square(2 * gain, df) if plain else full.estimate.tests([(constraints, constraints[:0])])[0]
+    test = Test.chi_square(2 * gain, df) if plain else full.estimate.test(constraints)
     if math.isnan(test.p_value):
         return untested("differ by terms whose covariance is undefined")
     return result.model_copy(update=test.as_fields() | {"test": full.about.test_name})

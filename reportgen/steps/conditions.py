@@ -53,7 +53,7 @@ class Conditions(Step[ConditionsResult]):
 
 
 def _linearity(fit: Fit) -> tuple[Verdict, str]:
-    if (separated := fit.estimate.separated) is not None and separated.all():
+    if fit.estimate.wholly_separated:
         return "Not tested", "The outcome is completely separated."
     if not (tests := [each for each in fit.shared(curvature_of) if each.p_value >= 0]):
         return "Not tested", "No predictor is a straight line that could be tested against a curve."

@@ -42,7 +42,7 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
         tests = zip(terms, fit.term_tests(terms), strict=True)
         rough = note("approximate", "Under separation these tests are rougher approximations than usual.")
         return LikelihoodRatioResult(
-            overall=fit.estimate.tests([(everything, everything[:0])])[0],
+            overall=fit.estimate.test(everything),
             terms=[TermTest(term=term_name(term), label=fit.label(term), **test.as_fields()) for term, test in tests],
             deviance=deviance_of(fit, fit.estimate.log_likelihood),
             intercept=fit.formula.intercept,

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.errors import NotApplicable
 from reportgen.model.fit import Fit
@@ -32,12 +33,13 @@ class SparseFit(Step[SparseFitResult]):
     def run(self, fit: Fit) -> SparseFitResult:
         fit.require_finite()
         require_ranking(fit)
-        stukel, _ = fit.estimate.test_addition(np.array([np.maximum(fit.eta, 0), np.minimum(fit.eta, 0)]) ** 2)
+        eta = fit.eta
+        stukel, _ = fit.estimate.test_addition(np.array([np.maximum(eta, 0), np.minimum(eta, 0)]) ** 2)
         if not stukel.df:
             raise NotApplicable("There are too few distinct probabilities for the shape of the curve to be tested.")
         claim = "Stukel's test finds that the curve has the wrong shape"
         findings = misfit(fit, "lack_of_fit", claim, stukel.p_value, "Try a spline, an interaction or another link.")
-        return SparseFitResult(stukel=stukel, osius_rojek=_osius_rojek(fit), findings=findings)
+        return SparseFitResult(stukel=stukel, osius_rojek=_osius_rojek(fit, eta), findings=findings)
 
     def present(self, result: SparseFitResult, page: Page) -> list[Block]:
         tests = {"Stukel": result.stukel, "Osius–Rojek": result.osius_rojek}
@@ -67,9 +69,9 @@ class SparseFit(Step[SparseFitResult]):
         return Method("Fit was assessed by the Stukel and Osius–Rojek tests.", (references.STUKEL, references.OSIUS))
 
 
-def _osius_rojek(fit: Fit) -> Test:
+def _osius_rojek(fit: Fit, eta: Array) -> Test:
     groups, members = fit.patterns
-    estimate, eta = fit.estimate, fit.eta[members]
+    estimate, eta = fit.estimate, eta[members]
     if not fit.about.independent or len(groups) - estimate.rank < 10:
         return Test()
     p, q = fit.probability[members], fit.link.complement(eta)

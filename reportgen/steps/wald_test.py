@@ -15,4 +15,4 @@ class WaldTest(JointTest):
     in_sas = "`TEST`, `CONTRAST`"
 
     def test(self, fit: Fit, constraints: Array) -> Test:
-        return fit.estimate.tests([(constraints, constraints[:0])], wald=True)[0]
+        return fit.estimate.test(constraints, wald=True)

@@ -14,9 +14,8 @@ _FEW_CLUSTERS = 30
 def estimability(fit: Fit) -> list[Finding]:
     estimate, encoding, findings = fit.estimate, fit.design.encoding, []
     names, kept = np.array(fit.design.names), estimate.basis.kept
-    each = np.eye(len(names))
     if estimate.separated is not None:
-        unbounded = listed(names[np.isnan(estimate.std_errors(each, "model"))])
+        unbounded = listed(names[estimate.infinite])
         cases = counted(fit.sample.trials[estimate.separated].sum(), "case")
         message = (
             f"Separation: the predictors tell the outcome without error in {cases}, so there is no finite estimate "
@@ -24,7 +23,7 @@ def estimability(fit: Fit) -> list[Finding]:
         )
         findings.append(warning("separation", message))
     if not kept.all():
-        twins = listed(names[kept & ~estimate.basis.estimable(each)])
+        twins = listed(names[kept & ~estimate.basis.estimable(np.eye(len(names)))])
         cause = (
             f"These data cannot tell it apart from {twins}, whose estimate absorbs it" if twins else "It is always 0"
         )

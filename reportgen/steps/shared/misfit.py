@@ -27,7 +27,7 @@ def require_independence(fit: Scored) -> None:
 
 
 def require_overlap(fit: Scored) -> None:
-    if isinstance(fit, Fit) and (separated := fit.estimate.separated) is not None and separated.all():
+    if isinstance(fit, Fit) and fit.estimate.wholly_separated:
         raise NotApplicable("The predictors separate the outcome completely, so every fitted probability is 0 or 1.")
 
 
