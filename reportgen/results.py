@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -56,6 +56,14 @@ class CheckResult(Record):
     conf_high: Number = math.nan
     status: Verdict = "inconclusive"
     reason: str | None = None
+
+
+class Part(NamedTuple):
+    """What a run holds for one segment."""
+
+    segment: Segment
+    entries: list[Entry]
+    checks: list[CheckResult]
 
 
 class Move(Record):
@@ -145,9 +153,12 @@ class Results(Record):
     def confidence(self) -> float:
         return next(iter(self.models.values())).confidence
 
-    def by_segment(self) -> list[tuple[Segment, list[Entry]]]:
+    def by_segment(self) -> list[Part]:
         """The overall analysis first."""
-        groups: dict[tuple, tuple[Segment, list[Entry]]] = {}
+        parts: dict[tuple, Part] = {}
         for entry in self.results:
-            groups.setdefault(tuple(entry.segment.items()), (entry.segment, []))[1].append(entry)
-        return list(groups.values())
+            parts.setdefault(tuple(entry.segment.items()), Part(entry.segment, [], [])).entries.append(entry)
+        for check in self.checks:
+            if part := parts.get(tuple(check.segment.items())):
+                part.checks.append(check)
+        return list(parts.values())

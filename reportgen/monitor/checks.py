@@ -11,7 +11,7 @@ from reportgen.steps import STEPS
 
 def run_checks(checks: list[Check], results: Results) -> list[CheckResult]:
     groups, alpha, models = results.by_segment(), 1 - results.confidence, list(results.models)
-    _, overall = groups[0]
+    overall = groups[0].entries
     analyses = {"all": len(groups), "overall": 1, "segments": len(groups) - 1}
     found: list[list[CheckResult]] = [[] for _ in groups]
     for index, check in enumerate(checks):
@@ -21,7 +21,7 @@ def run_checks(checks: list[Check], results: Results) -> list[CheckResult]:
             message = f"No single result is called {check.metric!r}. Look in results.json for the name of its row."
             raise InputError(Problem(message, ("checks", index)))
         name, count = check.metric or f"no {check.forbid}", analyses[check.scope]
-        for (segment, entries), own in zip(groups, found, strict=True):
+        for (segment, entries, _), own in zip(groups, found, strict=True):
             if check.scope not in ("all", "segments" if segment else "overall"):
                 continue
             for model in sources or models:

@@ -75,7 +75,7 @@ def _trends(runs: list[Results]) -> list[Trend]:
     for run, label in zip(runs, _labels(runs), strict=True):
         estimates = {
             (entry.model, each.name): TrendPoint.of(label, each.value, each.conf_low, each.conf_high)
-            for entry in run.by_segment()[0][1]
+            for entry in run.by_segment()[0].entries
             for each in followed(entry, run.confidence, run.models[entry.model].origin == "fitted")
         }
         for key, point in estimates.items():

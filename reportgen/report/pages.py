@@ -22,17 +22,14 @@ def split(results: Results) -> dict[str, Results]:
     """Each page's name, with the results that it shows."""
     segments = results.by_segment()[1:]
     pages = {MAIN: results}
-    for segment, entries in segments * (len(segments) > _MOST_ON_ONE_PAGE):
-        checks = [check for check in results.checks if check.segment == segment]
+    for segment, entries, checks in segments * (len(segments) > _MOST_ON_ONE_PAGE):
         pages[_page_name(segment)] = results.model_copy(update={"results": entries, "checks": checks, "history": None})
     return pages
 
 
 def views_of(results: Results) -> list[View]:
-    groups = enumerate(results.by_segment())
-    return [
-        View(results, segment, entries, f"segment-{number}-" * bool(number)) for number, (segment, entries) in groups
-    ]
+    parts = enumerate(results.by_segment())
+    return [View(results, part, f"segment-{number}-" * bool(number)) for number, part in parts]
 
 
 def compose(views: list[View]) -> Document:

@@ -9,7 +9,7 @@ from reportgen.document import numbers
 from reportgen.document.blocks import Span, Text
 from reportgen.document.numbers import Numbers
 from reportgen.errors import InputError
-from reportgen.results import CheckResult, Entry, Results, Segment
+from reportgen.results import Entry, Part, Results
 from reportgen.spec.metrics import Metric
 from reportgen.steps.step import Page
 
@@ -22,18 +22,15 @@ def marked(message: str) -> Text:
 
 
 class View:
-    def __init__(self, results: Results, segment: Segment, entries: list[Entry], prefix: str = "") -> None:
-        self.results, self.segment, self.entries, self.prefix = results, segment, entries, prefix
+    def __init__(self, results: Results, part: Part, prefix: str) -> None:
+        self.results, self.prefix = results, prefix
+        self.segment, self.entries, self.checks = part
         self.numbers = Numbers(results.confidence, results.look.digits)
-        self.models = list(dict.fromkeys(entry.model for entry in entries))
+        self.models = list(dict.fromkeys(entry.model for entry in self.entries))
 
     @property
     def name(self) -> str:
         return ", ".join(self.segment.values())
-
-    @cached_property
-    def checks(self) -> list[CheckResult]:
-        return [check for check in self.results.checks if check.segment == self.segment]
 
     @cached_property
     def pages(self) -> dict[str, Page]:
