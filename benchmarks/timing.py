@@ -1,5 +1,6 @@
 """Time whole processes, and print Markdown tables."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,7 +12,11 @@ from typing import Any, NamedTuple
 import psutil
 import yaml
 
+import reportgen
+
 REPORTGEN = str(Path(sys.executable).with_name("reportgen"))
+# An installer compiles bytecode. An editable install has none where PYTHONDONTWRITEBYTECODE is set.
+compileall.compile_dir(reportgen.__path__[0], quiet=1)
 
 
 class Timing(NamedTuple):

@@ -11,6 +11,7 @@ import click
 
 from reportgen import __version__
 from reportgen.errors import InputError
+from reportgen.model.quick_import import load_statsmodels
 
 _FILE = click.Path(path_type=Path)
 
@@ -45,6 +46,7 @@ def _do(command: str, arguments: dict[str, Any]) -> NoReturn:
     """The work is imported only now, so that --help is quick."""
     module, _, name = command.partition(".")
     try:
+        load_statsmodels()
         code = getattr(import_module(f"reportgen.cli.{module}"), name)(**arguments)
     except Exception as error:
         code = explain(error)

@@ -14,7 +14,6 @@ from typing import Any
 
 from reportgen import __version__
 from reportgen.errors import InputError, import_extra
-from reportgen.model.links import link_named
 
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60
@@ -57,7 +56,6 @@ class Workers:
 
 @contextmanager
 def processes(count: int) -> Iterator[Workers]:
-    link_named("logit")  # forked workers inherit the slow import
     pool, spare = _pool(count, "fork" if sys.platform == "linux" else "spawn"), _Spare()
     try:
         pool.submit(int).result()  # fork now, before this process has threads or data
