@@ -16,10 +16,10 @@ class Tally:
 
     @classmethod
     def of(cls, values: Array, events: Array, trials: Array) -> "Tally":
-        if values.dtype.kind == "i":  # a category's codes need no sorting
-            totals = np.bincount(values, trials)
+        if (steps := _whole_steps(values)) is not None:
+            totals = np.bincount(steps, trials)
             present = np.flatnonzero(totals)
-            return cls(present, np.bincount(values, events)[present], totals[present])
+            return cls(present + values.min(), np.bincount(steps, events)[present], totals[present])
         order = np.argsort(values)
         values = values[order]
         is_first = np.append(True, values[1:] != values[:-1])
@@ -91,3 +91,11 @@ class Tally:
 
     def highest(self, starts: Array) -> Array:
         return self.values[np.append(starts[1:], len(self)) - 1]
+
+
+def _whole_steps(values: Array) -> Array | None:
+    """Each value's distance from the least, if those are small whole numbers: codes, ages and counts need no sort."""
+    if not len(values) or not values.max() - (least := values.min()) < len(values):
+        return None
+    steps = (values - least).astype(int)
+    return steps if (steps + least == values).all() else None

@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from reportgen.model.tally import Tally
+
 LINKS = {"logit": sm.families.links.Logit, "probit": sm.families.links.Probit, "cloglog": sm.families.links.CLogLog}
 seeds, links = st.integers(0, 10**6), st.sampled_from(list(LINKS))
 few = settings(max_examples=8)
@@ -97,3 +99,14 @@ def test_an_interval_just_reaches_no_effect_at_the_level_of_its_p_value(values_o
     _, p_value = slope(0.95)
     for alpha in np.clip([p_value * 0.99, p_value * 1.01], 0.001, 0.45):
         assert slope(round(1 - alpha, 8))[0] == (p_value < alpha)
+
+
+@given(
+    st.lists(st.integers(-4, 4), min_size=1, max_size=40), st.sampled_from([0, 0.1, 2**53]), st.sampled_from([1, 0.5])
+)
+def test_a_tally_is_a_group_by_whether_or_not_its_values_are_whole(numbers, shift, scale):
+    rows = pd.DataFrame({"value": np.array(numbers, float) * scale + shift}).assign(
+        events=lambda d: d.index % 3, trials=2
+    )
+    tally, expected = Tally.of(*rows.to_numpy(float).T), rows.groupby("value", as_index=False).sum()
+    assert np.array_equal([tally.values, tally.events, tally.trials], expected.to_numpy(float).T)

@@ -16,7 +16,7 @@ def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] |
     marks = numbers.decimal_marks_shown(unusual)
     if "," in marks:
         unusual = texts
-    elif unusual and any(numbers.has_point(cells) for cells in plain if not cells.stores_numbers):
+    elif any(map(numbers.marked, unusual)) and any(map(numbers.has_point, plain)):
         marks.add(".")
 
     def typed(cells: Cells) -> Typed:

@@ -36,7 +36,14 @@ def all_plain(cells: Cells) -> bool:
 
 
 def has_point(cells: Cells) -> bool:
-    return bool(cells.ask(f"SELECT 1 FROM raw WHERE regexp_matches({cells.sql}, '\\.(\\d\\d?|\\d{{4,}})$') LIMIT 1"))
+    """Whether a plain column's text shows that the point is the decimal mark."""
+    query = f"SELECT 1 FROM raw WHERE regexp_matches({cells.sql}, '\\.(\\d\\d?|\\d{{4,}})$') LIMIT 1"
+    return not cells.stores_numbers and bool(cells.ask(query))
+
+
+def marked(cells: Cells) -> list[Shape]:
+    """The numbers that have a point or a comma in them."""
+    return [shape for shape in cells.values if set(shape.text) & set(_OTHER) and looks_like_number(shape)]
 
 
 def from_plain(cells: Cells) -> Typed:
@@ -114,7 +121,7 @@ def _decimal_mark(cells: Cells, shown: set[str], semicolons: bool) -> str:
         return given
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    doubtful = [shape for shape in cells.values if set(shape.text) & set(_OTHER) and looks_like_number(shape)]
+    doubtful = marked(cells)
     if len(shown) == 1:
         return next(iter(shown))
     if not doubtful or not (semicolons or shown or any("," in shape.text for shape in doubtful)):
