@@ -19,7 +19,7 @@ steps:
   - coefficients
   - text: >
       The exposure of most interest is **smoking**. Its adjusted odds ratio is
-      {{ coefficients.odds_ratios.smoke[Yes].estimate }}, against a crude one in the next table.
+      {{ coefficients.odds_ratios.smoke[Yes].estimate }}; the next table sets it beside the crude one.
   - crude_adjusted
   - adjusted_risks: {variables: [smoke, ht]}
   - effect_plots: {variables: [lwt, age], by: smoke}

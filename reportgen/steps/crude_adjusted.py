@@ -80,18 +80,22 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
 
 def _verdict(pairs: list[Pair], alpha: float) -> str:
     unknown = [pair for pair in pairs if any(map(math.isnan, pair.p_values))]
-    changed = listed(pair.adjusted.label for pair in pairs if pair not in unknown and _changes(pair, alpha))
-    words = f"Adjustment reverses a clear effect, or changes whether one is clear, for {changed or 'no predictor'}."
+    known = [pair for pair in pairs if pair not in unknown]
+    changes = {
+        "Clear only after adjustment": [pair for pair in known if pair.p_values[1] < alpha <= pair.p_values[0]],
+        "Clear only before adjustment": [pair for pair in known if pair.p_values[0] < alpha <= pair.p_values[1]],
+        "Reversed by adjustment": [pair for pair in known if _reverses(pair, alpha)],
+    }
+    words = " ".join(f"{how}: {listed(pair.adjusted.label for pair in own)}." for how, own in changes.items() if own)
+    words = words or "Adjustment changes no conclusion." * bool(known)
     if unknown:
         words += f" The two cannot be compared for {listed(pair.adjusted.label for pair in unknown)}."
-    return words
+    return words.strip()
 
 
-def _changes(pair: Pair, alpha: float) -> bool:
-    clear = [p_value < alpha for p_value in pair.p_values]
+def _reverses(pair: Pair, alpha: float) -> bool:
     rows = zip(pair.crude.estimates, pair.adjusted.estimates, strict=True)
-    flips = any(one.estimate * two.estimate < 0 and max(one.agreeing_p, two.agreeing_p) < alpha for one, two in rows)
-    return clear[0] != clear[1] or flips
+    return any(one.estimate * two.estimate < 0 and max(one.agreeing_p, two.agreeing_p) < alpha for one, two in rows)
 
 
 def _figure(crude: list, adjusted: list, page: Page) -> list[Block]:
