@@ -7,6 +7,7 @@ import click
 from reportgen.document.blocks import Bullets, Paragraph, Table, plain
 from reportgen.document.numbers import Numbers
 from reportgen.document.words import counted
+from reportgen.errors import InputError
 from reportgen.monitor.differences import causes, differences, mismatches
 from reportgen.pipeline.job import Job
 from reportgen.pipeline.prediction import write_predictions
@@ -30,7 +31,10 @@ def render(
     )
     report = Report(Results.read(path), output=output, base=Path.cwd(), inputs=[path])
     folder = out or path.parent
-    write = report.write_pages if folder.resolve() == path.resolve().parent else report.write
+    in_place, own = folder.resolve() == path.resolve().parent, report.results.provenance.spec.get("output") or {}
+    if in_place and own.get("templates") and not templates:
+        raise InputError(f"This report was made with the templates in {own['templates']}. Give --templates, or --out.")
+    write = report.write_pages if in_place else report.write
     click.echo(f"Report: {write(folder, formats)}")
 
 

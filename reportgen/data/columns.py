@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reportgen.data import types
+from reportgen.data import declarations, types
 from reportgen.data.expressions import Expression
 from reportgen.data.names import Header
 from reportgen.data.options import Variable
 from reportgen.data.reader import Reader
 from reportgen.data.sample import Kind
-from reportgen.data.types.cells import Cells, Typed
+from reportgen.data.types.cells import Cells
 from reportgen.data.types.labels import relabelled
 from reportgen.errors import InputError, Key, Problem, suggest
 
@@ -100,10 +100,11 @@ class SourceColumns:
         request, reader, part = self.request, self.reader, self.reader.parts[0]
         name = reader.header.names[reader.header.positions(names[0])[0]]
         variable = request.variable(name, reader.header).over(part.declared.get(name, Variable()))
-        if stored_as == "VARCHAR" and (known := self._value_labels(name)):
+        if stored_as == "VARCHAR" and (known := declarations.value_labels(reader.parts, name, variable.levels)):
             variable = variable.model_copy(update={"levels": known | variable.levels})
         if replaced := bool(Header(list(self._derived)).positions(name)):
-            variable = Variable(missing=variable.missing, unit=variable.unit)  # the rest describe the derived column
+            # The other settings describe the derived column.
+            variable = Variable.model_construct(missing=variable.missing, unit=variable.unit)
         is_outcome = not request.outcomes.isdisjoint(names)
         used_as_labels = self._is_compared_as_code(names) or not (replaced or request.labels.isdisjoint(names))
         is_named = request.everything or any(name in request.named for name in names)
@@ -118,6 +119,7 @@ class SourceColumns:
             analysed=is_named and not (replaced or is_outcome),
             is_outcome=is_outcome,
             stores_numbers=any(part.stores_numbers for part in reader.parts),
+            several_files=len(reader.parts) > 1,
             place=reader.place,
         )
 
@@ -126,38 +128,16 @@ class SourceColumns:
         compared = (expression.compared.get(name.lower(), []) for expression in self._expressions for name in names)
         return any(re.fullmatch(r"0\d+", text) for texts in compared for text in texts)
 
-    def _value_labels(self, name: str) -> dict[str, str]:
-        """The labels that the files themselves give to a column's values."""
-        known: dict[str, str] = {}
-        for part in (part for part in self.reader.parts if part.value_labels):
-            own = part.header[Header(part.header).positions(name)[0]]
-            for value, label in part.value_labels.get(own, {}).items():
-                if known.setdefault(value, label).casefold() != label.casefold():
-                    raise InputError(
-                        f"In {part.name}, {value} in column {name!r} means {label!r}, and in an earlier file it "
-                        f"means {known[value]!r}. Give the files one coding."
-                    )
-        return known
-
     def _type(self, columns: list[tuple[list[str], Cells]]) -> None:
-        semicolons = any(part.semicolons for part in self.reader.parts)
+        parts = self.reader.parts
+        comma_likely = frozenset(part.comma_likely or self.request.fitted.decimal_comma for part in parts)
         problems = self.problems if self.request.tolerant else None
         selected = []
-        inferred = types.infer([cells for _, cells in columns], semicolons, problems)
+        inferred = types.infer([cells for _, cells in columns], comma_likely, problems)
         for (names, cells), typed in zip(columns, inferred, strict=True):
             selected.append(f"{relabelled(typed, cells.variable.levels)} AS {cells.sql}")
-            variable = self._with_value_labels(cells, typed)
+            declarations.require_percent(parts, cells, typed)
+            variable = declarations.with_value_labels(parts, cells, typed)
             self.fields |= {name: Field(name, cells.sql, typed.kind, variable) for name in names}
         selected += ["n AS _n", "(rowid + 1)::UINTEGER AS _row"]
         self.reader.ask(f"CREATE TABLE read AS SELECT {', '.join(selected)} FROM raw")
-
-    def _with_value_labels(self, cells: Cells, typed: Typed) -> Variable:
-        """Numbers are categories if the file has a label for every one of them."""
-        variable = cells.variable
-        if typed.kind != "numeric" or not (known := self._value_labels(cells.name)):
-            return variable
-        values = self.reader.ask(f"SELECT DISTINCT printf('%.15g', {typed.sql}) FROM raw LIMIT {len(known) + 2}")
-        if cells.labels or {value for (value,) in values} <= {None, *known}:
-            variable = variable.over(Variable(type="categorical"))
-            return variable.model_copy(update={"levels": known | variable.levels})
-        return variable

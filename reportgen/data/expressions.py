@@ -1,16 +1,19 @@
 """`where` and `derive`: SQL expressions, confined to the table's own columns."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from reportgen.data.sql import literal, with_parameters
+from reportgen.data.sql import literal, statements, with_parameters
 from reportgen.errors import InputError, Key, Problem
 
 _CLOCKS = {"current_date", "current_timestamp", "current_time", "localtimestamp", "localtime"}
+_SIDES = ("left", "right", "input", "lower", "upper")
+_BARE_DATE = re.compile(r"(?<![\w.])((19|20)\d\d-\d\d(-\d\d)?|\d\d?/\d\d?/(19|20)\d\d)(?![\w.])")
 _REFUSED_NODES = {
     "SUBQUERY": "a subquery",
     "STAR": "* or COLUMNS",
@@ -54,6 +57,8 @@ def parse(database: DuckDBPyConnection, source: str, params: Mapping[str, str], 
         parsed = json.loads(database.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()[0][0])
         if parsed["error"]:
             raise refuse(f"{parsed['error_message'].splitlines()[0]}. {_hint(text)}")
+    if date := _BARE_DATE.search(" ".join(statements(text))):
+        raise refuse(f"{date[0]} would be arithmetic. If it is, add spaces; a date takes quotes, as '2024-01-31'.")
     nodes = list(_nodes(parsed["statements"][0]["node"]["select_list"]))
     for node in nodes:
         name = node.get("function_name", "").lower()
@@ -94,7 +99,7 @@ def _comparisons(nodes: list[dict[str, Any]]) -> dict[str, list[str]]:
     compared: dict[str, list[str]] = {}
     for node in nodes:
         if node["type"].startswith("COMPARE_"):
-            sides = node.get("children") or [node[side] for side in ("left", "right") if side in node]
+            sides = node.get("children") or [node[side] for side in _SIDES if side in node]
             texts = [side["literal"]["text"] for side in sides if side.get("literal", {}).get("kind") == "STRING"]
             for side in sides:
                 if side["class"] == "COLUMN_REF" and texts:

@@ -70,7 +70,12 @@ def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
     def label(text: str) -> str:
         return text if text in labels else label_of.get(text) or label_of.get(_as_number(text).upper(), text)
 
-    first = [known for known in map(label, variable.order) if known in labels]
+    listed = list(map(label, variable.order))
+    for absent in (text for text in listed if text not in labels):  # a level may be absent, but not misspelt
+        if (hint := suggest(absent, [text for text in labels if text not in listed])).startswith("Did"):
+            message = f"`order` names {absent!r}, which is not a level of {field.name!r}. {hint} If not, list both."
+            raise InputError(Problem(message, ("variables", field.name, "order")))
+    first = [known for known in listed if known in labels]
     position = {known: index for index, known in enumerate(dict.fromkeys([*first, *labels]))}
     reference = label(variable.reference) if variable.reference is not None else None
     if reference is not None and reference not in labels:
@@ -94,7 +99,7 @@ def _check_labels(table: Table, field: Field, counts: dict[str, int]) -> None:
         raise table.refuse(
             field,
             f"{field.sql} = {literal(alike[1])}",
-            f"differs from {alike[0]!r} only in case, width or punctuation. To merge them, set "
+            f"differs from {alike[0]!r} only in case, width, punctuation or zeros. To merge them, set "
             f"{setting(field.name, f'levels: {{{merge}}}')}; to keep them apart, `levels: {{{keep}}}`.",
         )
     for label in counts:

@@ -7,10 +7,21 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from reportgen.schema import Names, Options
 
+
+def _codes(given: Any) -> Any:
+    """These slips would leave the codes in the data without a word."""
+    if given is None:
+        raise ValueError("It lists nothing. Put a value that starts with # in quotes, as ['#NV'].")
+    if isinstance(given, str) and ", " in given:
+        raise ValueError(f"Write several values as a list: [{given}].")
+    return given
+
+
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 Character = Annotated[
     str, Field(min_length=1, max_length=1), BeforeValidator(lambda text: _CHARACTER_NAMES.get(str(text), text))
 ]
+Codes = Annotated[Names | None, BeforeValidator(_codes)]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -29,7 +40,7 @@ class DataOptions(Options):
     """New columns, each a SQL expression of the columns before it."""
     where: Names = []
     """SQL conditions that a row must meet. The report counts the rows that each removes."""
-    missing: Names | None = None
+    missing: Codes = None
     """Values that mean missing in any column, such as `-99` or `NA`. `[]` says that a label `NA` is a real one."""
     sheet: str | None = None
     """A workbook's sheet, by name or number. Needed only when several have the spec's columns."""
@@ -45,8 +56,14 @@ class DataOptions(Options):
     """The order of day, month and year, when the values leave it ambiguous."""
     skip: int = Field(default=0, ge=0)
     """Lines to pass over before looking for the header."""
+    subheader: int = Field(default=0, ge=0)
+    """Rows beneath the header, such as units or a survey's questions, that are not data."""
     footer: int = Field(default=0, ge=0)
     """Rows at the end, such as totals or notes, that are not data. Empty rows do not count."""
+
+    @property
+    def decimal_mark(self) -> str | None:
+        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
 
     @field_validator("encoding")
     @classmethod
@@ -75,7 +92,7 @@ class Variable(Options):
     """A label for each value. Values with one label are merged."""
     order: Names = []
     """Levels in the order to show them. The first is then the default reference."""
-    missing: Names | None = None
+    missing: Codes = None
     """Values that mean missing in this column. `[]` says that a label `NA` is a real one."""
 
     @field_validator("levels", mode="before")

@@ -7,10 +7,8 @@ from reportgen.data.columns import Field
 from reportgen.data.levels import Level, levels_of
 from reportgen.data.request import Outcome
 from reportgen.data.sample import OutcomeInfo
-from reportgen.data.sources.layout import is_total
 from reportgen.data.sql import literal, literals
 from reportgen.data.table import Table
-from reportgen.data.types.cells import setting
 from reportgen.data.types.labels import TRUTH, likeness
 from reportgen.errors import InputError, Problem, quoted, suggest
 
@@ -55,21 +53,6 @@ def counts_of(table: Table, outcome: Outcome, kept: str) -> Counts:
     is_event = f"({first.sql} IN ({literals(level.key for level in events)}))::INT" if events else "0"
     trials = f"round({weights.sql})" if weights else "1"
     return Counts(f"{is_event} * {trials}", trials, False, info)
-
-
-def forbid_totals(table: Table, field: Field, counts: Counts, kept: str) -> None:
-    """Refuse a level that holds the totals of the others, as it would count every case twice."""
-    if field.kind != "categorical" or counts.trials == "1":
-        return
-    trials = dict(table.ask(f"SELECT {field.sql}, sum(_n * {counts.trials}) FROM typed WHERE {kept} GROUP BY 1"))
-    for label in trials.keys() - field.variable.levels.values():
-        if (is_total(label) or label.lower() == "all") and 2 * trials[label] == sum(trials.values()):
-            raise table.refuse(
-                field,
-                f"{kept} AND {field.sql} = {literal(label)}",
-                "has as many trials as the other levels together, so it looks like their totals. Leave it out with "
-                f"`where`; or, if it is data, set {setting(field.name, f'levels: {{{label!r}: {label!r}}}')}.",
-            )
 
 
 def _distinct_labels(levels: list[Level]) -> list[str]:
@@ -127,11 +110,7 @@ def _events(table: Table, field: Field, levels: list[Level], outcome: Outcome, k
             f"leaves the event unclear: the outcome's values are {quoted(_distinct_labels(levels))}, and not simply "
             "0 or 1, true or false, yes or no. Name the one to model with `event`, or mend the data.",
         )
-    spellings: list[Callable[[str], str]] = [
-        lambda text: text.lower() if wanted is not None else text,
-        likeness,
-        lambda text: text.rstrip("0").removesuffix(".") if "." in text else text,
-    ]
+    spellings: list[Callable[[str], str]] = [lambda text: text.lower() if wanted is not None else text, likeness]
     for spelt in spellings:
         if named := {level.label for level in levels if spelt(outcome.event) in map(spelt, (level.value, level.label))}:
             return [level for level in levels if level.label in named]

@@ -9,8 +9,9 @@ import numpy as np
 from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
-from reportgen.data.sample import Account, Array, Categorical, Column, Removal, Sample, VariableInfo
+from reportgen.data.sample import Account, Array, Categorical, Column, Kind, Removal, Sample, VariableInfo
 from reportgen.data.table import Table
+from reportgen.data.types.cells import setting
 from reportgen.errors import InputError, Problem
 
 MISSING_SEGMENT = "(missing)"
@@ -37,6 +38,7 @@ class Patterns:
         self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in required] or ["true"])
         self.kept = f"_failed IS NULL AND {self.complete}"
         self._codings: dict[str, Coding] = {}
+        self._identifiers: set[str] = set()  # their values may name people, so are never stored
         self._segments = [coding_of(table, table[name], "_failed IS NULL", limits.SEGMENTS) for name in segments]
 
     def label(self, segment: Segment) -> dict[str, str]:
@@ -45,15 +47,15 @@ class Patterns:
 
     def use_as_labels(self, name: str) -> None:
         """Code a column that only tells rows apart, such as a cluster, however many values it has."""
+        self._identifiers.add(name)
         if is_categorical(self.table[name]):
             self._codings[name] = coding_of(self.table, self.table[name], self.kept, 10**7)
 
     def describe(self, name: str) -> VariableInfo:
-        field, coding = self.table[name], self._coding(name)
-        variable = field.variable
-        unit = variable.unit or (None if coding else {"date": "day", "time": "second"}.get(field.kind))
-        kind = "categorical" if coding and (field.kind != "logical" or variable.levels) else field.kind
-        levels = list(coding.levels) if coding else []
+        variable, coding, kind = self.table[name].variable, self._coding(name), self._kind(name)
+        unit = variable.unit or (None if coding else {"date": "day", "time": "second"}.get(kind))
+        kind = "categorical" if coding and (kind != "logical" or variable.levels) else kind
+        levels = list(coding.levels) if coding and name not in self._identifiers else []
         return VariableInfo(
             label=variable.label or name,
             labelled=bool(variable.label),
@@ -117,6 +119,17 @@ class Patterns:
             self._codings[name] = coding_of(self.table, self.table[name], self.kept, limits.LEVELS)
         return self._codings.get(name)
 
+    def _kind(self, name: str) -> Kind:
+        """Dates count days and times seconds, so those to be scored must count as the model's own did."""
+        now = self.table[name].kind
+        then = self.table.request.fitted.kinds.get(name, now)
+        if {now, then} == {"date", "time"}:
+            return then
+        if {now, then} in ({"date", "numeric"}, {"time", "numeric"}):
+            mend = "Convert it with `derive`" if then == "numeric" else f"Set {setting(name, 'type: date')}"
+            raise InputError(f"Column {name!r} holds {now} values, and in the saved model {then} ones. {mend}.")
+        return now
+
     def _value(self, name: str) -> str:
         field = self.table[name]
         if coding := self._coding(name):
@@ -124,7 +137,7 @@ class Patterns:
         if field.kind == "numeric":
             self.table.forbid(field, f"{self.kept} AND isinf({field.sql})", "is not finite. Is it a division by zero?")
         seconds = f"epoch({field.sql})"
-        return f"coalesce({ {'date': f'{seconds} / 86400', 'time': seconds}.get(field.kind, field.sql) }, 'nan')"
+        return f"coalesce({ {'date': f'{seconds} / 86400', 'time': seconds}.get(self._kind(name), field.sql) }, 'nan')"
 
     def _columns(self, names: Sequence[str], found: dict) -> dict[str, Column]:
         return {

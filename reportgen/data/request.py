@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from reportgen.data.names import Header
 from reportgen.data.options import DataOptions, Variable
+from reportgen.data.sample import Kind
 from reportgen.errors import Key
 
 
@@ -21,6 +22,15 @@ class Outcome:
     @property
     def all_columns(self) -> list[str]:
         return [*self.columns, *filter(None, [self.weights])]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """How a saved model's own data were read."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    derived: frozenset[str] = frozenset()  # the expressions that come from it, and not from the spec
+    decimal_comma: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Request:
     carried: bool = False  # copy the columns that are not named, without typing them
     keep_rows: bool = False  # identical rows must not be merged as they are read
     tolerant: bool = False  # a column that cannot be typed is noted, and left as text
+    fitted: Fitted = Fitted()
 
     def variable(self, name: str, among: Header) -> Variable:
         """What the spec says of one of some columns, however it spells the name."""

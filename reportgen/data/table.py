@@ -1,5 +1,6 @@
 """The typed table: the columns in use, those derived from them, and which condition each row fails."""
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
@@ -86,6 +87,11 @@ class Table:
             raise self.refuse(field, condition, why)
 
     def _derive(self, name: str, expression: Expression) -> None:
+        if expression.over_rows and name in self.request.fitted.derived:
+            raise expression.error(
+                "the saved model derives this from all the rows, so here each row's score would depend on the others. "
+                "Fit it again with a constant, or with scale() in the formula; or repeat it under `derive`."
+            )
         sql = f"_d{len(self._derived_fields)}"
         stored_as = self._add(expression, sql)
         if not (typed := stored(self.reader.database, f"({self._query})", sql, stored_as)):
@@ -123,6 +129,8 @@ class Table:
     def _check_comparison(self, expression: Expression, field: Field, texts: list[str]) -> None:
         """Refuse a comparison that would quietly miss rows spelt another way."""
         levels = field.variable.levels
+        if field.kind in ("date", "time") and not all(re.match(r"\d{4}-", text) for text in texts):
+            raise expression.error(f"write the date that {field.name!r} is compared with as '2024-01-31'.")
         if field.kind != "categorical":
             for code, label in levels.items():
                 if label in texts and label != code:

@@ -57,6 +57,7 @@ class SavedModel(Record):
     derive: dict[str, str] = {}
     outcome_only: list[str] = []  # the derived columns that no predictor needs
     variables: dict[str, dict] = {}  # how the spec said to read each column
+    decimal: str | None = None  # the mark, if the spec gave one
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
     covariance: list[list[Number]]
     aliases: dict[str, list[float]] = {}  # each aliased column, as a combination of the others

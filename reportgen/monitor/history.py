@@ -8,18 +8,20 @@ from reportgen.errors import InputError, Problem
 from reportgen.files import locked, safe_name, write_atomically
 from reportgen.monitor.differences import causes, differences
 from reportgen.monitor.estimates import followed
-from reportgen.monitor.periods import identity, place_in_time
+from reportgen.monitor.periods import identity, place_in_time, spelling
 from reportgen.results import History, Results, Trend, TrendPoint
 
 _MOST_PERIODS = 120
 
 
 def history_of(folder: Path, current: Results) -> History:
-    """The runs up to this one's period, and what changed since the last."""
+    """The runs up to this one's period, and what changed since the last. A period keeps its first spelling."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise InputError(Problem("`history` must be a folder, and a file is in its place.", ("history",)))
-    own = _path(folder, current)
     stored = {path: Results.read(path, overall_only=True) for path in sorted(folder.glob("run-*.json"))}
+    known = {spelling(run.provenance.period): run.provenance.period for run in stored.values()}
+    current.provenance.period = known.get(spelling(current.provenance.period), current.provenance.period)
+    own = _path(folder, current)
     earlier = _earlier(stored, own, current)
     changes = None
     if own in stored and causes(stored[own], current):

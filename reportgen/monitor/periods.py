@@ -18,6 +18,11 @@ def period_from(params: Mapping[str, str]) -> str | None:
     return " ".join(times) or None
 
 
+def spelling(period: str | None) -> str:
+    """A period without its case and leading zeros: 2024-2 is 2024-02."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", (period or "").lower())
+
+
 def identity(run: Provenance) -> str:
     """With no period, a run is known by its rows: the source, and the parameters that choose from it."""
     if run.period:

@@ -25,6 +25,7 @@ from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
 from reportgen.results import Look, Provenance, Results, Segment
 from reportgen.spec.loading import load
+from reportgen.spec.options import Output
 from reportgen.spec.public import HIDDEN, public
 from reportgen.spec.text import SpecText
 
@@ -52,6 +53,7 @@ class Job:
         self.text, self.frame = text, frame
         with self.located():
             self.spec, self._filled = load(self.text, params, frame is not None)
+            _require_files(self.spec.output, text.folder)
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -130,6 +132,13 @@ class Job:
             digits=spec.output.digits,
             explain=spec.explain,
         )
+
+
+def _require_files(output: Output, folder: Path) -> None:
+    """Said before the work, and by `check`."""
+    for key in "logo", "reference_docx", "templates":
+        if (path := getattr(output, key)) and not (folder / path).exists():
+            raise InputError(Problem(f"`{key}`: {path} is missing. Paths are relative to the spec.", ("output", key)))
 
 
 def _require_distinct(segments: list[Segment]) -> None:

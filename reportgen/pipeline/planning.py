@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.data.options import Variable
-from reportgen.data.request import Outcome, Request
+from reportgen.data.request import Fitted, Outcome, Request
 from reportgen.errors import InputError, Key, Problem
 from reportgen.model.formula import Formula
 from reportgen.model.saved import SavedModel
@@ -99,4 +99,6 @@ def as_when_fitted(request: Request, saved: SavedModel) -> Request:
         now = variables.get(name, Variable())
         variables[name] = now.over(then).model_copy(update={"levels": then.levels | now.levels})
     options = request.options.model_copy(update={"derive": saved.derive | request.options.derive})
-    return replace(request, options=options, variables=variables, optional=frozenset(saved.reading))
+    kinds = {name: info.kind for name, info in saved.about.variables.items()}
+    fitted = Fitted(kinds, frozenset(saved.derive.keys() - request.options.derive.keys()), saved.decimal == ",")
+    return replace(request, options=options, variables=variables, optional=frozenset(saved.reading), fitted=fitted)

@@ -28,7 +28,8 @@ def predict(model: str | Path, data: Any, confidence: float | None = None, **opt
 
     `options` are the keys of a spec's `data`, such as `encoding`. A row that lacks a predictor gets no probability.
     """
-    return _scored(Path(model), data, confidence, options, lambda rows: rows.frame())
+    scored = _scored(Path(model), data, confidence, options, lambda rows: rows.frame())
+    return scored.set_axis(data.index) if isinstance(data, type(scored)) else scored
 
 
 def write_predictions(

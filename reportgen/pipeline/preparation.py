@@ -1,14 +1,16 @@
 """From a spec and its data to one analysis for each segment."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reportgen.data.outcome import Counts, counts_of, forbid_totals
+from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
 from reportgen.data.table import Table, with_table
+from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, Problem
 from reportgen.model.about import About
 from reportgen.model.saved import SavedModel
@@ -78,6 +80,7 @@ def _dot(spec: Spec, model: Planned, table: Table) -> list[str]:
     """Every column that has no other role, under the formula's own spelling where it has one."""
     outcome = [name for part in model.formula.outcome_parts for name in part.variables]
     roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights, model.settings.cluster])]
+    roles += [name for name in table.names if re.fullmatch(r"Unnamed: \d+", name)]  # pandas' row numbers
     taken = {table[name].sql for name in roles if name in table}
     spelt = {table[name].sql: name for name in [*model.formula.variables, *model.formula.removed]}
     return [spelt.get(table[name].sql, name) for name in table.names if table[name].sql not in taken]

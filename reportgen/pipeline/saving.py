@@ -22,6 +22,7 @@ class Recipe:
     derive: dict[str, str] = field(default_factory=dict)
     outcome_only: list[str] = field(default_factory=list)
     variables: dict[str, dict] = field(default_factory=dict)
+    decimal: str | None = None
 
 
 def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) -> Recipe:
@@ -40,7 +41,7 @@ def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) 
             as_labels = is_categorical(own) or name in formula.categories
             settings["type"] = "categorical" if as_labels else "numeric"
         variables[name] = settings
-    return Recipe(outcome.event, dot, derive, outcome_only, variables)
+    return Recipe(outcome.event, dot, derive, outcome_only, variables, options.decimal_mark)
 
 
 def _derivations(names: list[str], table: Table) -> tuple[dict[str, str], list[str]]:

@@ -9,6 +9,7 @@ from reportgen.data.sql import PARAMETER
 
 _PATHS = [("data",), ("data", "path"), ("fitted",), ("history",)]
 _PATHS += [("output", name) for name in ("templates", "logo", "reference_docx")]
+_SECRET = re.compile(r"pass|pwd|secret|token|credential|auth(?!or)|(^|_|api|access|private)(key|pw)$", re.IGNORECASE)
 HIDDEN = "…"
 
 
@@ -23,7 +24,7 @@ def public(written: dict[str, Any], filled: dict[str, Any]) -> dict[str, Any]:
     in_url = PARAMETER.findall(_at(written, ["data"]).get("url") or "")
     in_paths = PARAMETER.findall(" ".join(v for *p, name in _PATHS if isinstance(v := _at(written, p).get(name), str)))
     for name, value in shown.get("params", {}).items():
-        if name in in_url or re.search("pass|secret|token|credential", name, re.IGNORECASE) or "://" in value:
+        if name in in_url or _SECRET.search(name) or "://" in value:
             shown["params"][name] = HIDDEN
         elif (name in in_paths and re.search(r"[/\\]", value)) or re.match(r"/.*/|~/|[A-Za-z]:[/\\]", value):
             shown["params"][name] = f"{HIDDEN}/{_last_part(value)}"

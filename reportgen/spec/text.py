@@ -14,6 +14,7 @@ from reportgen.errors import InputError, Key, Problem
 
 # ${name} would open a mapping inside [ ] or { }, so it is disguised while the YAML is parsed.
 _DISGUISED = re.compile("\ue000(.*?)\ue001")
+_TAG = re.compile("!(?!!)")
 _TOO_MUCH = f"The spec has more than {limits.SPEC_VALUES:,} values or {limits.NESTING} levels, which is the limit."
 
 
@@ -91,6 +92,8 @@ class SpecText:
     def _from_node(self, node: Any, key: Key) -> Any:
         self._tally(len(key))
         self.lines.setdefault(key, node.start_mark.line + 1)
+        if _TAG.match(node.start_mark.buffer, node.start_mark.pointer):
+            self.problems.append(Problem("YAML drops a ! at the start of a value. Write NOT, or use quotes.", key))
         if isinstance(node, yaml.ScalarNode):
             in_list = bool(key) and isinstance(key[-1], int)  # `missing: [null]` lists a word
             is_null = node.style is None and node.value in ("", "~", "null") and not in_list

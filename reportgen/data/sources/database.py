@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from reportgen.data.sources.part import Part, Reading, cell_text
+from reportgen.data.sources.part import Part, Reading
 from reportgen.data.sql import statements, with_parameters
 from reportgen.errors import InputError, Problem, import_extra
 
@@ -51,7 +51,7 @@ class Query(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         with self._explained():
-            rows = ([cell_text(row[position]) for position in positions] for row in self.rows)
+            rows = ([self.text_of(row[position]) for position in positions] for row in self.rows)
             return self.spool(enumerate(rows, 1), range(len(positions)))
 
     def _bound(self, query: str, marker: str = ":") -> tuple[str, dict[str, str | float]]:

@@ -4,22 +4,24 @@ import csv
 import gzip
 import re
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 from reportgen import limits
-from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_total
+from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_rule, is_total
 from reportgen.data.sources.part import Part, Reading, select_csv
 from reportgen.data.sql import literal
 from reportgen.errors import InputError
 
 DIRECT_FROM_BYTES = 1_000_000
 _DELIMITERS = ",;\t|"
+_COMMA = re.compile(r"-?[\d.]*\d,(\d\d?|\d{4,})")
 _HEADER_LINES = 20  # a header's cells may be wrapped over several lines
 _TAIL_BYTES = 1 << 16
+_LAST_LINES = 200
 
 
 class Delimited(Part):
@@ -43,8 +45,9 @@ class Delimited(Part):
         rows = {mark: [_record_at(head, index, mark)[0] for index in range(len(head))] for mark in delimiters}
         found = {mark: find_header(rows[mark], reading.wanted) for mark in delimiters}
         self.delimiter = max(found, key=lambda mark: found[mark][0])
-        self.semicolons = self.delimiter == ";"
         index = found[self.delimiter][1]
+        cells = (cell for row in rows[self.delimiter][index + 1 :] for cell in row)
+        self.comma_likely = self.delimiter == ";" or (self.delimiter != "," and any(map(_COMMA.fullmatch, cells)))
         names, height = _record_at(head, index, self.delimiter)
         self.header = [name.strip() for name in names]
         self.above = options.skip + index + height - 1  # the lines before the header's last
@@ -52,8 +55,8 @@ class Delimited(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         if self.traceable:
-            footer, labels = self.reading.options.footer, self.reading.labels
-            return self.spool(data_rows(self._records(), self.header, footer, labels, f"{self.name}, line"), positions)
+            options, labels = self.reading.options, self.reading.labels
+            return self.spool(data_rows(self._records(), self.header, options, labels, f"{self.name}, line"), positions)
         compression = "gzip" if self.gzipped else "none"
         settings = f"delim={literal(self.delimiter)}, skip={self.above}, header=true, compression='{compression}'"
         return select_csv(self.path, positions, len(self.header), settings)
@@ -78,15 +81,18 @@ class Delimited(Part):
     def _is_plain(self, head: list[str]) -> bool:
         """Whether the start and the end of the file are as DuckDB expects them."""
         options = self.reading.options
-        if options.encoding != "utf-8" or options.footer or options.skip or self.delimiter == " ":
+        if options.encoding != "utf-8" or options.footer or options.skip or options.subheader or self.delimiter == " ":
             return False
         if '"' in "".join(head[: self.above]) or f'{self.delimiter} "' in "".join(head):
             return False
+        if is_rule(_record_at(head, self.above + 1, self.delimiter)[0]):
+            return False
         try:
-            last = self._tail().rstrip().splitlines()[-1:]
+            last = self._tail().rstrip().splitlines()[-_LAST_LINES:]
         except (OSError, EOFError, zlib.error):
             return False
-        return not is_total(first_cell(_record_at(last, 0, self.delimiter)[0]))
+        starts = Counter(first_cell(_record_at([line], 0, self.delimiter)[0]) for line in last)
+        return not any(is_total(start) for start, count in starts.items() if count == 1)
 
     def _tail(self) -> str:
         with gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:

@@ -3,21 +3,29 @@
 import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import dropwhile, islice
 from statistics import multimode
 
 from reportgen.data.names import loose
+from reportgen.data.options import DataOptions
 from reportgen.errors import InputError
 
 Numbered = tuple[int, Sequence[str]]
 _TOTAL = re.compile(
-    r"((grand |sub[ -]?)?totals?( général| \(.*\))?|totaal|totale|sum|summe|gesamt(summe|ergebnis)?|overall|average"
-    r"|合計|合计|итого) ?:?",
+    r"((grand |sub[ -]?)?totals?( général| result| \(.*\))?|totaal|totale|sum|summe|somme|suma|gesamt(summe|ergebnis)?"
+    r"|ergebnis|overall|average|合計|合计|итого) ?:?",
     re.IGNORECASE,
 )
+_RULE = re.compile(r"-{2,}[-+ ]*")
 
 
 def is_total(label: str) -> bool:
     return bool(_TOTAL.fullmatch(label))
+
+
+def is_rule(cells: Sequence[str]) -> bool:
+    """The dashes that SQL clients print beneath a header."""
+    return bool(_RULE.fullmatch("".join(cells).strip()))
 
 
 def first_cell(cells: Sequence[str]) -> str:
@@ -49,37 +57,43 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[t
 
 
 def data_rows(
-    records: Iterable[Numbered], header: Sequence[str], footer: int, labels: Collection[str], where: str
+    records: Iterable[Numbered], header: Sequence[str], options: DataOptions, labels: Collection[str], where: str
 ) -> Iterator[Numbered]:
     """The records that are data, each as wide as the header.
 
     `labels` are the values known to be data, and `where` starts an error, as 'a.csv, line'.
     """
+    filled = (record for record in records if any(map(str.strip, record[1])))
+    beneath = islice(dropwhile(lambda record: is_rule(record[1]), filled), options.subheader, None)
     totals: Counter[str] = Counter()
-    line, start, heading = 0, "", first_cell(header)
-    for line, cells in _without_footer(records, footer):
+    ending: list[tuple[int, str]] = []  # a row of totals, and the notes and averages that follow it
+    heading = first_cell(header)
+    for line, cells in _without_footer(beneath, options.footer):
         start = first_cell(cells)
         if start == heading and [cell.strip() for cell in cells] == header:
             continue  # files joined end to end repeat their header
         if is_total(start):
             totals[start] += 1
+            ending.append((line, start))
+        elif ending:
+            is_note = start.lower() == "mean" or sum(bool(cell.strip()) for cell in cells) == 1
+            ending = [*ending, (line, start)] if is_note else []
         yield line, cells if len(cells) == len(header) else _fitted(cells, header, f"{where} {line}")
-    if totals[start] == 1 and start not in labels:
-        raise InputError(
-            f"{where} {line}: the last row starts with {start!r}, so it looks like totals, not data. "
-            f"Set `data: {{footer: {footer + 1}}}` to leave it out. If it is data, name {start!r} in its column's "
-            "`levels`."
-        )
+    for index, (line, start) in enumerate(ending):
+        if totals[start] == 1 and start not in labels:
+            raise InputError(
+                f"{where} {line}: the last row starts with {start!r}, so it looks like totals, not data. "
+                f"Set `data: {{footer: {options.footer + len(ending) - index}}}` to leave it out. If it is data, name "
+                f"{start!r} in its column's `levels`."
+            )
 
 
 def _without_footer(records: Iterable[Numbered], footer: int) -> Iterator[Numbered]:
-    """The records that hold something, except the last few."""
     held: deque[Numbered] = deque()
     for record in records:
-        if any(map(str.strip, record[1])):
-            held.append(record)
-            if len(held) > footer:
-                yield held.popleft()
+        held.append(record)
+        if len(held) > footer:
+            yield held.popleft()
 
 
 def _fitted(cells: Sequence[str], header: Sequence[str], place: str) -> list[str]:
@@ -89,7 +103,8 @@ def _fitted(cells: Sequence[str], header: Sequence[str], place: str) -> list[str
         found = len(cells) if len(cells) < named else width(cells)
         raise InputError(
             f"{place}: the row has {found} value{'s' * (found != 1)}, and the header names {named} columns. "
-            "Mend the row, and put quotes around a value that holds the separator. "
+            "Mend the row, and put quotes around a value that holds the separator. If rows start with a name, as "
+            "R's write.table gives them, add a heading for it. "
             "If it is a note beneath the table, set `data: {footer: N}` to leave out the last N rows."
         )
     return [*cells[:full], *[""] * (full - len(cells))]

@@ -37,12 +37,14 @@ class Part(ABC):
     """One file, sheet, query or frame."""
 
     traceable = True  # `place` is exact
-    semicolons = False  # a sign that commas may be decimal marks
+    comma_likely = False  # there is a sign that commas are decimal marks
+    hides_percent = False  # a cell that shows 5% holds 0.05, and nothing tells it from one that shows 0.05
     stores_numbers = True  # its numbers have no notation of their own, and only its text cells do
 
     def __init__(self, name: str, reading: Reading) -> None:
         self.name = name
         self.reading = reading
+        self.mark = reading.options.decimal_mark or "."
         self.header: list[str] = []
         self.declared: dict[str, Variable] = {}  # what the source itself says about its columns
         self.value_labels: dict[str, dict[str, str]] = {}
@@ -59,6 +61,13 @@ class Part(ABC):
     def place(self, row: int) -> str:
         return f"{self.name}, row {self._lines[row] if self._lines else row + 1}"
 
+    def text_of(self, cell: Any) -> str:
+        """A stored value as the spec says text is written. 1.125 gains a zero, so as not to be taken for 1,125."""
+        if not isinstance(cell, float | Decimal):
+            return "" if cell is None else str(cell)
+        text = str(cell).removesuffix(".0")
+        return (f"{text}0" if re.fullmatch(LIKE_THOUSANDS, text) else text).replace(".", self.mark)
+
     def spool(self, records: Iterable[tuple[int, Sequence[Any]]], positions: Sequence[int]) -> str:
         """Write numbered records to a clean file, and give the query that reads it."""
         handle, path = tempfile.mkstemp(".csv", dir=self.reading.scratch)
@@ -69,14 +78,6 @@ class Part(ABC):
                 write([cells[position] for position in positions])
         settings = "delim=',', new_line='\\n', header=false"
         return select_csv(Path(path), range(len(positions)), len(positions), settings)
-
-
-def cell_text(cell: Any) -> str:
-    """A stored value as text. A stored 1.125 gains a zero, so that it cannot be taken for 1,125."""
-    if not isinstance(cell, float | Decimal):
-        return "" if cell is None else str(cell)
-    text = str(cell).removesuffix(".0")
-    return f"{text}0" if re.fullmatch(LIKE_THOUSANDS, text) else text
 
 
 def reason_for(error: Exception) -> str:

@@ -8,11 +8,13 @@ from typing import Any
 
 from reportgen import limits
 from reportgen.data.sources.layout import Numbered, data_rows, find_header
-from reportgen.data.sources.part import Part, Reading, cell_text
+from reportgen.data.sources.part import Part, Reading
 from reportgen.errors import InputError, Problem, import_extra, quoted, suggest
 
 
 class Spreadsheet(Part):
+    hides_percent = True
+
     def __init__(self, path: Path, reading: Reading) -> None:
         super().__init__(path.name, reading)
         calamine = import_extra("python_calamine", "excel")
@@ -39,8 +41,8 @@ class Spreadsheet(Part):
 
     def select(self, positions: Sequence[int]) -> str:
         records = islice(self._records(self.sheet), self.above + 1, None)
-        footer, labels = self.reading.options.footer, self.reading.labels
-        return self.spool(data_rows(records, self.header, footer, labels, f"{self.name}, row"), positions)
+        options, labels = self.reading.options, self.reading.labels
+        return self.spool(data_rows(records, self.header, options, labels, f"{self.name}, row"), positions)
 
     def _candidates(self, names: list[str]) -> list[str]:
         if (asked := self.reading.options.sheet) is None:
@@ -54,7 +56,7 @@ class Spreadsheet(Part):
     def _records(self, sheet: Any) -> Iterator[Numbered]:
         rows = _rows(sheet, (sheet.merged_cell_ranges or []) if self.merges else [])
         for number, row in islice(enumerate(rows, 1), self.reading.options.skip, None):
-            yield number, list(map(cell_text, row))
+            yield number, list(map(self.text_of, row))
 
 
 def _rows(sheet: Any, merged: list[Any]) -> Iterator[list[Any]]:

@@ -7,10 +7,10 @@ from reportgen.data.types.cells import Cells, Typed, stored
 from reportgen.errors import InputError, quoted
 
 
-def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] | None = None) -> list[Typed]:
+def infer(columns: Sequence[Cells], comma_likely: frozenset[bool], problems: dict[str, str] | None) -> list[Typed]:
     """Given `problems`, a column that cannot be typed is noted there and left as text."""
     texts = [cells for cells in columns if cells.is_text]
-    unusual = [cells for cells in texts if semicolons or not numbers.all_plain(cells)]
+    unusual = [cells for cells in texts if any(comma_likely) or not numbers.all_plain(cells)]
     plain = [cells for cells in texts if cells not in unusual]
     # A file has one way of writing numbers, so a column that shows it settles those that do not.
     marks = numbers.decimal_marks_shown(unusual)
@@ -22,7 +22,7 @@ def infer(columns: Sequence[Cells], semicolons: bool, problems: dict[str, str] |
     def typed(cells: Cells) -> Typed:
         try:
             if cells in unusual:
-                return _from_text(cells, marks, semicolons)
+                return _from_text(cells, numbers.Signs(comma_likely, frozenset(marks)))
             return numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
         except InputError as error:
             if problems is None:
@@ -37,6 +37,9 @@ def _from_stored(cells: Cells) -> Typed:
     typed = stored(cells.database, "raw", cells.sql, cells.stored_as)
     if typed is None:
         raise InputError(f"Column {cells.name!r} holds {cells.stored_as} values, which cannot be analysed. Convert it.")
+    if typed.kind == "numeric" and cells.variable.type == "date":  # such as 20240131
+        cells.ask(f"ALTER TABLE raw ALTER {cells.sql} TYPE VARCHAR USING printf('%.15g', {typed.sql})")
+        return dates.from_text(cells)
     if typed.kind == "numeric":
         if cells.labels and "INT" in cells.stored_as and cells.ask(f"FROM raw WHERE abs({typed.sql}) >= 1e15 LIMIT 1"):
             return Typed(f"{cells.sql}::VARCHAR", "categorical")  # as numbers, long identifiers would run together
@@ -44,14 +47,14 @@ def _from_stored(cells: Cells) -> Typed:
     return dates.without_codes(cells, typed) if typed.kind in ("date", "time") else typed
 
 
-def _from_text(cells: Cells, marks: set[str], semicolons: bool) -> Typed:
+def _from_text(cells: Cells, signs: numbers.Signs) -> Typed:
     shapes, declared = cells.values, cells.variable.type
     if declared == "date":
         return dates.from_text(cells)
     if {shape.example.lower() for shape in shapes} in ({"true"}, {"false"}, {"true", "false"}):
         return Typed(f"try_cast({cells.present} AS BOOLEAN)", "logical")
     if declared == "numeric":
-        return numbers.from_text(cells, marks, semicolons)
+        return numbers.from_text(cells, signs)
     dated = sum(shape.rows for shape in shapes if dates.looks_like_date(shape))
     total = sum(shape.rows for shape in shapes)
     if dated and (dated == total or (dated >= total / 2 and not cells.labels)):
@@ -61,9 +64,9 @@ def _from_text(cells: Cells, marks: set[str], semicolons: bool) -> Typed:
     padded = next((shape for shape in numeric if shape.is_code), None)
     if cells.labels:
         words = bool(others) or cells.has_word_level
-        if words or padded or any(set(shape.text) - set("09.,-") for shape in numeric):
+        if words or padded or any(set(shape.text) - set("09.,-") for shape in numeric) or labels.would_merge(cells):
             return labels.from_text(cells, words)
-        return numbers.from_text(cells, marks, semicolons)
+        return numbers.from_text(cells, signs)
     if padded and not others and cells.analysed and padded.text.startswith("0"):
         raise cells.refuse(
             padded.example,
@@ -72,7 +75,7 @@ def _from_text(cells: Cells, marks: set[str], semicolons: bool) -> Typed:
         )
     mostly_numbers = sum(shape.rows for shape in numeric) >= total / 2
     if mostly_numbers or sum(shape.distinct for shape in numeric) > sum(shape.distinct for shape in others):
-        return numbers.from_text(cells, marks, semicolons)
+        return numbers.from_text(cells, signs)
     measured = [shape for shape in others if numbers.looks_like_measurement(shape)]
     if cells.analysed and sum(shape.distinct for shape in measured) > 12:
         raise cells.refuse(

@@ -13,8 +13,11 @@ from reportgen.data.sample import Kind
 from reportgen.data.sql import literal, literals
 from reportgen.errors import InputError
 
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
-MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", ".", "<na>", "nat", "\\n")
+SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/B", "#WAARDE!", "#N/D", "#¡VALOR!"),
+)
+MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", "(null)", "[null]", "<null>", ".", "<na>", "nat", "\\n")
 _SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff") + " || chr(0)"
 _MOST_SHAPES = 20_000
 
@@ -50,6 +53,7 @@ class Cells:
     analysed: bool  # it reaches a model, not only an expression
     is_outcome: bool
     stores_numbers: bool  # its source holds numbers as such, so only some cells were typed as text
+    several_files: bool
     place: Callable[[str], str]  # the first row that meets a condition
 
     @property

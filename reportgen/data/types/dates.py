@@ -2,7 +2,7 @@
 
 import re
 
-from reportgen.data.sql import literals
+from reportgen.data.sql import literal, literals
 from reportgen.data.types.cells import Cells, Shape, Typed, stored
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
@@ -37,34 +37,48 @@ def looks_like_date(shape: Shape) -> bool:
 
 def from_text(cells: Cells) -> Typed:
     readings = {order: _parsed(cells.clean, order) for order in _orders(cells)}
-    unread = {order: cells.first(f"{cells.present} IS NOT NULL AND {sql} IS NULL") for order, sql in readings.items()}
-    possible = [readings[order] for order, value in unread.items() if value is None]
-    if not possible:
-        neither = cells.first(f"{cells.present} IS NOT NULL AND coalesce({', '.join(readings.values())}) IS NULL")
-        raise cells.refuse(
-            neither or next(filter(None, unread.values())),
-            "is not a date like the others in its column. Mend it; or, if it means missing, list it under "
-            "`data: {missing: [...]}`; or name the order of day, month and year with `data: {date_order: ...}`.",
-        )
-    if doubtful := cells.first(" OR ".join(f"{possible[0]} <> {other}" for other in possible)):
-        orders = " or ".join(f"`data: {{date_order: {order}}}`" for order, value in unread.items() if value is None)
-        why = "could have its day, month and year in more than one order, and no other value shows which."
-        raise cells.refuse(doubtful, f"{why} Set {orders}.")
+    moment = _only_reading(cells, readings, "true")
+    # Files that part their dates differently come from different places, and say nothing of each other's order.
+    marks = {found[1] for shape in cells.values if (found := re.match(r"\d\d?([-/.])", shape.text))}
+    for mark in sorted(marks) * (cells.several_files and len(marks) > 1):
+        _only_reading(cells, readings, f"regexp_matches({cells.clean}, '^\\d\\d?[{mark}]')")
     # Two-digit years run from 1969 to 2068, which would put a birth in 1955 in the future.
-    if late := cells.first(f"year({possible[0]}) >= 2050 AND NOT regexp_matches({cells.clean}, '\\d{{4}}')"):
+    if late := cells.first(f"year({moment}) >= 2050 AND NOT regexp_matches({cells.clean}, '\\d{{4}}')"):
         raise cells.refuse(late, "could be in either century. Write the years with four digits.")
     # Each spelling is parsed once, however many rows have it.
     table = f"dates{cells.sql}"
-    cells.ask(f"CREATE TABLE {table} AS SELECT {cells.sql} AS text, {possible[0]} AS moment FROM {cells.distinct}")
+    known = without_codes(cells, Typed("moment", "time")).sql
+    parsed = f"SELECT {cells.sql} AS text, {moment} AS moment FROM {cells.distinct}"
+    cells.ask(f"CREATE TABLE {table} AS SELECT text, {known} AS moment FROM ({parsed})")
     typed = stored(cells.database, table, "moment", "TIMESTAMP")
     assert typed
     return Typed(f"(SELECT {typed.sql} FROM {table} WHERE text = {cells.sql})", typed.kind)
 
 
 def without_codes(cells: Cells, typed: Typed) -> Typed:
-    if not cells.codes:
-        return typed
-    return typed._replace(sql=f"CASE WHEN {typed.sql}::VARCHAR NOT IN ({literals(cells.codes)}) THEN {typed.sql} END")
+    """A code is a moment, however the column spells it: 1900-01-01 is also 1900-01-01 00:00:00."""
+    codes = [f"try_cast({literal(code)} AS TIMESTAMP)" for code in cells.codes if re.match(r"\d{4}-", code)]
+    is_code = " OR ".join(f"{typed.sql} = {code}" for code in codes)
+    return typed._replace(sql=f"CASE WHEN ({is_code}) IS NOT TRUE THEN {typed.sql} END") if codes else typed
+
+
+def _only_reading(cells: Cells, readings: dict[str, str], among: str) -> str:
+    """SQL for the one order that reads all of some values."""
+    present = f"{among} AND {cells.present} IS NOT NULL"
+    unread = {order: cells.first(f"{present} AND {sql} IS NULL") for order, sql in readings.items()}
+    possible = [readings[order] for order, value in unread.items() if value is None]
+    if not possible:
+        neither = cells.first(f"{present} AND coalesce({', '.join(readings.values())}) IS NULL")
+        raise cells.refuse(
+            neither or next(filter(None, unread.values())),
+            "is not a date like the others in its column. Mend it; or, if it means missing, list it under "
+            "`data: {missing: [...]}`; or name the order of day, month and year with `data: {date_order: ...}`.",
+        )
+    if doubtful := cells.first(f"{among} AND ({' OR '.join(f'{possible[0]} <> {other}' for other in possible)})"):
+        orders = " or ".join(f"`data: {{date_order: {order}}}`" for order, value in unread.items() if value is None)
+        why = "could have its day, month and year in more than one order, and no other value shows which."
+        raise cells.refuse(doubtful, f"{why} Set {orders}.")
+    return possible[0]
 
 
 def _orders(cells: Cells) -> list[str]:

@@ -38,9 +38,18 @@ def relabelled(typed: Typed, levels: Mapping[str, str]) -> str:
 
 
 def likeness(label: str) -> str:
-    """A label without its case, width, spacing and stray punctuation."""
+    """A label without its case, width, spacing, stray punctuation and trailing decimal zeros."""
     folded = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", label)).casefold().replace("’", "'").split())
-    return folded.rstrip(".,;:!?。、\"' ").lstrip("\"'") or folded
+    bare = folded.rstrip(".,;:!?。、\"' ").lstrip("\"'") or folded
+    return bare.rstrip("0").removesuffix(".") if re.fullmatch(r"-?\d+\.\d+", bare) else bare
+
+
+def would_merge(cells: Cells) -> bool:
+    """Whether codes such as 1.1 and 1.10 would be one as numbers. 1 and 1.0 are one code, as pandas writes it."""
+    is_fraction = f"regexp_full_match({cells.clean}, '[0-9]+[.]0*[1-9][0-9]*')"
+    found = cells.ask(f"SELECT DISTINCT {cells.clean} FROM {cells.distinct} WHERE {is_fraction}")
+    codes = {text for (text,) in found} | {text for text in cells.variable.levels if "." in likeness(text)}
+    return len(set(map(likeness, codes))) < len(codes)
 
 
 def lookalikes(counts: Mapping[str, int], accepted: Iterable[str]) -> list[str]:

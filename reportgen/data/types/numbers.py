@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from reportgen.data.sql import literal, literals
 from reportgen.data.types.cells import MISSING_WORDS, Cells, Shape, Typed
@@ -25,9 +26,16 @@ _WRITTEN_WITH = {
 _MEASUREMENT = re.compile(r"[-+<>~]?\s?\d[\d.,]*\s?[^\d\s]{1,12}|[A-Z]{3} \d[\d.,]*|(\d+ days?, )?\d+:\d\d[\d:.]*")
 
 
+class Signs(NamedTuple):
+    """What the rest of the source says about a column's decimal mark."""
+
+    comma_likely: frozenset[bool]  # for each file
+    shown: frozenset[str] = frozenset()  # by the other columns
+
+
 def all_plain(cells: Cells) -> bool:
     """Whether each value is a number as a program prints one, or missing. Most columns are, and this is quick."""
-    if cells.options.decimal == "," or cells.options.thousands == "." or cells.labels or cells.variable.type == "date":
+    if cells.options.decimal_mark == "," or cells.labels or cells.variable.type == "date":
         return False
     text = cells.sql
     plain = f"isfinite(try_cast({text} AS DOUBLE)) AND NOT contains({text}, '_') AND {text} NOT BETWEEN '00' AND '0:'"
@@ -50,11 +58,13 @@ def from_plain(cells: Cells) -> Typed:
     return without_codes(cells, f"nullif(try_cast({cells.sql} AS DOUBLE), 'nan')")
 
 
-def without_codes(cells: Cells, sql: str) -> Typed:
+def without_codes(cells: Cells, sql: str, mark: str | None = None) -> Typed:
     codes: list[float] = []
     for code in cells.codes:
         with suppress(ValueError):
-            codes += filter(math.isfinite, [float(code.replace("−", "-"))])
+            codes += filter(
+                math.isfinite, [float(code.replace("−", "-").replace(mark or cells.options.decimal_mark or ".", "."))]
+            )
     return Typed(f"CASE WHEN {sql} NOT IN ({literals(codes)}) THEN {sql} END" if codes else sql, "numeric")
 
 
@@ -76,15 +86,15 @@ def decimal_marks_shown(columns: Iterable[Cells]) -> set[str]:
     return shown
 
 
-def from_text(cells: Cells, shown: set[str], semicolons: bool) -> Typed:
-    mark = _decimal_mark(cells, shown, semicolons)
+def from_text(cells: Cells, signs: Signs) -> Typed:
+    mark = _decimal_mark(cells, signs)
     if strays := [shape for shape in cells.values if mark not in _possible_marks(shape)] or _odd_affixes(cells):
         value = strays[-1].example
         raise cells.refuse(
             value,
             "is not a number like the others in its column. Mend it; or, if it means missing, set "
             f"`data: {{missing: [{value[:80]!r}]}}`; or, if the column holds categories, set "
-            f"{cells.setting('type: categorical')}.",
+            f"{cells.setting('type: categorical')}; or, for a row of units, `data: {{subheader: 1}}`.",
         )
     if (share := next((shape for shape in cells.values if "%" in shape.text), None)) and cells.variable.unit != "%":
         unit = cells.setting("unit: '%'")
@@ -94,7 +104,7 @@ def from_text(cells: Cells, shown: set[str], semicolons: bool) -> Typed:
     number = f"try_cast(translate({narrow}, {literal(f'{mark}({dropped}')}, '.-') AS DOUBLE)"
     if unread := cells.first(f"{cells.present} IS NOT NULL AND isfinite({number}) IS NOT TRUE"):
         raise cells.refuse(unread, "cannot be read as a number. Mend it, or list it under `data: {missing: [...]}`.")
-    return without_codes(cells, f"nullif({number}, 'nan')")
+    return without_codes(cells, f"nullif({number}, 'nan')", mark)
 
 
 def _possible_marks(shape: Shape) -> set[str]:
@@ -112,22 +122,32 @@ def _odd_affixes(cells: Cells) -> list[Shape]:
     return [shape for shape, sign in zip(cells.values, signs, strict=True) if sign not in allowed]
 
 
-def _decimal_mark(cells: Cells, shown: set[str], semicolons: bool) -> str:
-    given = cells.options.decimal or _OTHER.get(cells.options.thousands or "")
-    votes = {mark: sum(shape.rows for shape in cells.values if _possible_marks(shape) == {mark}) for mark in _OTHER}
-    if cells.stores_numbers and votes["."] and not votes[","]:
-        return "."  # `decimal` is about text, and these may be stored numbers
-    if given:
+def _decimal_mark(cells: Cells, signs: Signs) -> str:
+    if given := cells.options.decimal_mark:
         return given
-    if any(votes.values()):
+    stored = [shape for shape in cells.values if cells.stores_numbers and _is_as_stored(shape)]
+    typed = [shape for shape in marked(cells) if shape not in stored]
+    votes = {mark: sum(shape.rows for shape in typed if _possible_marks(shape) == {mark}) for mark in _OTHER}
+    doubtful = [shape for shape in typed if len(_possible_marks(shape)) > 1]
+    commas = [shape for shape in typed if "," in shape.text]
+    if doubtful and len(signs.comma_likely) > 1:
+        why = "could have a decimal mark or a thousands mark, and the files do not all write numbers alike."
+        raise cells.refuse(doubtful[0].example, f"{why} Export them in one way.")
+    if stored and not votes["."]:  # a stored number says nothing of how the text cells beside it were typed
+        if not (doubtful := commas):
+            return "."
+    elif any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    doubtful = marked(cells)
-    if len(shown) == 1:
-        return next(iter(shown))
-    if not doubtful or not (semicolons or shown or any("," in shape.text for shape in doubtful)):
+    elif len(signs.shown) == 1:
+        return next(iter(signs.shown))
+    elif not doubtful or not (any(signs.comma_likely) or signs.shown or commas):
         return "."
     raise cells.refuse(
         doubtful[0].example,
         "could have a decimal mark or a thousands mark, and no other value shows which. "
         "Set `data: {decimal: '.'}` or `data: {decimal: ','}`.",
     )
+
+
+def _is_as_stored(shape: Shape) -> bool:
+    return bool(re.fullmatch(r"-?\d+\.\d+(e[-+]\d+)?", shape.text)) and _possible_marks(shape) == {"."}
