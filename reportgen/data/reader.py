@@ -1,6 +1,7 @@
 """Open a request's source, and copy the columns in use into a confined database."""
 
 import hashlib
+import re
 import tempfile
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -57,6 +58,7 @@ class Reader:
     def open(self, wanted: list[str]) -> None:
         request, options = self.request, self.request.options
         labels = frozenset(value for variable in request.variables.values() for value in variable.levels)
+        labels |= set(re.findall("'([^']*)'", " ".join(options.where)))
         reading = Reading(options, request.params, wanted, self.database, self.scratch, labels, self.careful)
         if request.frame is not None:
             self.parts = [open_frame(request.frame, reading)]

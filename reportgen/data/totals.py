@@ -2,7 +2,7 @@
 
 from reportgen.data.columns import Field
 from reportgen.data.outcome import Counts
-from reportgen.data.sources.layout import is_total
+from reportgen.data.sources.total_rows import is_total
 from reportgen.data.sql import literal
 from reportgen.data.table import Table
 from reportgen.data.types.cells import setting

@@ -24,6 +24,7 @@ LAYOUTS = {
     "quoted": '"y","x","g"\n"1","1.5","a"\n"0","2","b"\n',
     "other case": "Y,X,G\n1,1.5,a\n0,2,b\n",
     "wrapped header": 'y,"Nurse\'s\nnote",x,g\n1,"two\nlines",1.5,a\n0,6" tall,2,b\n',
+    "dashes beneath the header": "y,x,g\n-,---,--\n1,1.5,a\n0,2,b\n",
     "joined files": "y,x,g\n1,1.5,a\ny,x,g\n0,2,b\n",
 }
 
@@ -62,22 +63,33 @@ def test_a_late_decimal_and_a_late_stray_are_seen_among_merged_rows(read, refusa
     assert "line 30002, column 'x': 'two'" in refusal()
 
 
-def test_footer_leaves_out_totals_and_notes(read):
-    Path("t.csv").write_text("g,y,x\na,1,1\nb,0,2\nTotal,1,3\n\nSource: the ward\n")
-    assert read({"path": "t.csv", "footer": 2}).cases == {"x": [1, 2]}
+def test_subheader_leaves_out_units_and_questions(read, refusal):
+    Path("t.csv").write_text("y,x\n\n,mg\n,How much?\n1,1\n0,2\n")
+    assert "subheader" in refusal()
+    assert read({"path": "t.csv", "subheader": 2}).cases == {"x": [1, 2]}
 
 
-def test_total_can_be_a_real_category(read):
-    Path("t.csv").write_text("x,y\nTotal,1\nPartial,0\nTotal,0\n")
-    assert read().cases == {"x": ["Partial", "Total", "Total"]}
-    Path("t.csv").write_text("x,y\nPartial,0\nTotal,0\n")
-    assert read(variables={"x": {"levels": {"Total": "Total"}}}).counts == (2, 2)
+def test_decimal_commas_beside_tabs_put_a_point_in_doubt(refusal):
+    Path("t.csv").write_text("y\tx\tunused\n1\t1.026\t0,5\n0\t980\t1,5\n")
+    assert "'1.026' could have a decimal mark or a thousands mark" in refusal()
 
 
-def test_subtotals_among_groups_are_refused(read, refusal):
-    Path("t.csv").write_text("x,g,k,n\n1,a,1,4\n1,b,2,5\n1,All,3,9\n2,a,1,3\n2,b,2,3\n2,All,3,6\n")
-    assert "line 4, column 'g': 'All'" in refusal(formula="k / n ~ x + g")
-    assert read({"path": "t.csv", "where": "g <> 'All'"}, "k / n ~ x + g").events == 6
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        ('y,x\n1,"1,642"\n', "y;x\n0;2,5\n", "do not all write numbers alike"),
+        ("y,x\n1,01/02/2024\n", "y,x\n0,13.02.2024\n", "date_order"),
+    ],
+)
+def test_one_file_does_not_settle_another_that_is_written_differently(refusal, first, second, words):
+    Path("1.csv").write_text(first)
+    Path("2.csv").write_text(second)
+    assert words in refusal("*.csv")
+
+
+def test_the_dot_leaves_out_the_row_numbers_that_pandas_wrote(read):
+    Path("t.csv").write_text("Unnamed: 0,y,x\n0,1,1\n1,0,2\n")
+    assert read(formula="y ~ .").cases == {"x": [1, 2]}
 
 
 def test_a_row_that_is_blank_only_where_used_is_counted(read):

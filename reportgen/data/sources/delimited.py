@@ -11,8 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from reportgen import limits
-from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_rule, is_total
+from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_rule
 from reportgen.data.sources.part import Part, Reading, select_csv
+from reportgen.data.sources.total_rows import is_total
 from reportgen.data.sql import literal
 from reportgen.errors import InputError
 

@@ -1,26 +1,18 @@
 """Find the table in a page of cells: its header, and which rows beneath it are data."""
 
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile, islice
 from statistics import multimode
 
 from reportgen.data.names import loose
 from reportgen.data.options import DataOptions
+from reportgen.data.sources.total_rows import TotalRows
 from reportgen.errors import InputError
 
 Numbered = tuple[int, Sequence[str]]
-_TOTAL = re.compile(
-    r"((grand |sub[ -]?)?totals?( général| result| \(.*\))?|totaal|totale|sum|summe|somme|suma|gesamt(summe|ergebnis)?"
-    r"|ergebnis|overall|average|合計|合计|итого) ?:?",
-    re.IGNORECASE,
-)
 _RULE = re.compile(r"-{2,}[-+ ]*")
-
-
-def is_total(label: str) -> bool:
-    return bool(_TOTAL.fullmatch(label))
 
 
 def is_rule(cells: Sequence[str]) -> bool:
@@ -61,31 +53,19 @@ def data_rows(
 ) -> Iterator[Numbered]:
     """The records that are data, each as wide as the header.
 
-    `labels` are the values known to be data, and `where` starts an error, as 'a.csv, line'.
+    `labels` are the values that the spec names, and `where` starts an error, as 'a.csv, line'.
     """
     filled = (record for record in records if any(map(str.strip, record[1])))
     beneath = islice(dropwhile(lambda record: is_rule(record[1]), filled), options.subheader, None)
-    totals: Counter[str] = Counter()
-    ending: list[tuple[int, str]] = []  # a row of totals, and the notes and averages that follow it
-    heading = first_cell(header)
+    totals, heading = TotalRows(), first_cell(header)
     for line, cells in _without_footer(beneath, options.footer):
         start = first_cell(cells)
         if start == heading and [cell.strip() for cell in cells] == header:
             continue  # files joined end to end repeat their header
-        if is_total(start):
-            totals[start] += 1
-            ending.append((line, start))
-        elif ending:
-            is_note = start.lower() == "mean" or sum(bool(cell.strip()) for cell in cells) == 1
-            ending = [*ending, (line, start)] if is_note else []
-        yield line, cells if len(cells) == len(header) else _fitted(cells, header, f"{where} {line}")
-    for index, (line, start) in enumerate(ending):
-        if totals[start] == 1 and start not in labels:
-            raise InputError(
-                f"{where} {line}: the last row starts with {start!r}, so it looks like totals, not data. "
-                f"Set `data: {{footer: {options.footer + len(ending) - index}}}` to leave it out. If it is data, name "
-                f"{start!r} in its column's `levels`."
-            )
+        row = cells if len(cells) == len(header) else _fitted(cells, header, f"{where} {line}")
+        totals.see(line, start, row)
+        yield line, row
+    totals.forbid(labels, options.footer, where)
 
 
 def _without_footer(records: Iterable[Numbered], footer: int) -> Iterator[Numbered]:

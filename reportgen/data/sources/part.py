@@ -29,7 +29,7 @@ class Reading:
     wanted: list[str]  # the columns that the spec names
     database: DuckDBPyConnection
     scratch: Path
-    labels: frozenset[str] = frozenset()  # the values that the spec names under `levels`
+    labels: frozenset[str] = frozenset()  # the values that the spec names under `levels` or in `where`
     careful: bool = False  # go record by record, so that any row can be traced to its line
 
 
