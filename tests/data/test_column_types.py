@@ -16,7 +16,7 @@ def days(*parts):
         (["1 234", "1'235", "12,34,567"], [1234, 1235, 1234567]),
         (["(2.50)", "−1", "$1,000.25"], [-2.5, -1, 1000.25]),
         (["－０．５", "１２"], [-0.5, 12]),
-        (["1", "", "NA", "n/a", "NaN", "NULL", ".", "#DIV/0!", "2"], [1, 2]),
+        (["1", "", "NA", "n/a", "NaN", "NULL", ".", "#DIV/0!", "#NV", "(null)", "2"], [1, 2]),
     ],
 )
 def test_numbers_as_they_are_written(read, write_columns, cells, numbers):
@@ -104,6 +104,33 @@ def test_another_column_settles_the_decimal_mark(read, write_columns):
 def test_missing_codes_match_as_numbers(read, write_columns):
     write_columns(x=["-99.0", "1", "-99", "2"])
     assert read({"path": "t.csv", "missing": [-99]}).cases["x"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "data"),
+    [
+        (["99,90", "1,5"], {"missing": ["99,9"]}),
+        (["1900-01-01 00:00:00", "2024-01-05 00:00:00"], {"missing": ["1900-01-01"]}),
+        (["01/01/1900", "13/02/2024"], {"missing": ["1900-01-01"]}),
+    ],
+)
+def test_a_missing_code_matches_in_the_columns_own_notation(read, write_columns, cells, data):
+    write_columns(x=cells)
+    assert read({"path": "t.csv", **data}).counts == (2, 1)
+
+
+def test_codes_that_are_equal_as_numbers_are_not_merged(read, refusal, write_columns):
+    write_columns(x=["1.1", "1.10", "1.2"])
+    assert "'1.10'" in refusal(formula="y ~ factor(x)")
+    assert read(variables={"x": {"levels": {"1.10": "1.10"}}}).levels == {"x": ["1.1", "1.10", "1.2"]}
+    write_columns(x=["1", "1.0", "2"])
+    assert read(variables={"x": {"type": "categorical"}}).levels == {"x": ["1", "2"]}
+
+
+def test_a_misspelt_level_does_not_move_the_reference(read, refusal, write_columns):
+    write_columns(x=["North", "South"])
+    assert "Did you mean 'South'" in refusal(variables={"x": {"order": ["south", "North"]}})
+    assert read(variables={"x": {"order": ["Overseas", "South"]}}).levels == {"x": ["South", "North"]}
 
 
 def test_none_is_a_category_among_categories(read, write_columns):

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
@@ -53,6 +56,29 @@ def test_stored_numbers_ignore_the_notation_of_text_beside_them(read, path, opti
     assert found.cases == {"x": [1.125, 2.375], "z": [1.5, 2.5], "w": [1125, 2375]}
 
 
+def test_a_stored_number_does_not_settle_the_text_in_its_column(read, refusal):
+    path = workbook(Data=[["y", "x"], [1, 2.5], [0, "1,433"]])
+    assert "decimal mark or a thousands mark" in refusal(path)
+    assert read({"path": path, "decimal": ","}).cases == {"x": [1.433, 2.5]}
+
+
+def test_a_workbooks_fractions_are_not_taken_for_percentages(read, refusal):
+    path, variables = workbook(Data=[["y", "x"], [1, 0.25], [0, 0.5]]), {"x": {"unit": "%"}}
+    assert "stores 5% as 0.05" in refusal(path, variables=variables)
+    assert read({"path": path, "derive": {"x": "100 * x"}}, variables=variables).cases == {"x": [25, 50]}
+
+
+def test_json_records_may_spell_a_key_differently(read):
+    Path("t.jsonl").write_text('{"y": 1, "x": 1}\n{"y": 0, "X": 2}\n')
+    assert read("t.jsonl").cases == {"x": [1, 2]}
+
+
+def test_names_that_differ_by_case_are_not_confused(read):
+    table = pa.table({"y": [0, 1], "x": [1, 2], "X": [3, 4]})
+    pq.write_table(table, "t.parquet")
+    assert read("t.parquet", "y ~ X").cases == read(formula="y ~ X", frame=table).cases == {"X": [3, 4]}
+
+
 def test_json_records_may_lack_or_reorder_keys(read):
     Path("t.jsonl").write_text('{"y": true}\n{"x": 2, "y": false}\n\n{"y": true, "x": null}\n{"y": true, "x": "3"}\n')
     found = read("t.jsonl")
@@ -93,6 +119,17 @@ def test_stata_labels_and_lettered_missing_values_carry_over(read):
     assert read("t.dta", "y ~ g", event=2, variables={"g": {"type": "numeric"}}).cases == {"g": [1, 1, 2, 9]}
 
 
+def test_a_column_with_some_labels_needs_its_meaning(read, refusal):
+    pyreadstat.write_sav(SURVEY, "t.sav", variable_value_labels=VALUE_LABELS)
+    assert "missing: [-99]" in refusal("t.sav", event=2)
+    assert read("t.sav", event=2, variables={"x": {"missing": [-99]}}).cases == {"x": [1.5, 2.5, 4]}
+
+
+def test_a_file_that_swaps_the_specs_labels_is_refused(refusal):
+    pyreadstat.write_sav(SURVEY, "t.sav", variable_value_labels=VALUE_LABELS)
+    assert "means 'Urban'" in refusal("t.sav", "y ~ g", event=2, variables={"g": {"levels": {1: "Rural", 2: "Urban"}}})
+
+
 def test_files_that_label_a_code_differently_are_refused(refusal):
     pyreadstat.write_sav(SURVEY, "1.sav", variable_value_labels=VALUE_LABELS)
     pyreadstat.write_sav(SURVEY, "2.sav", variable_value_labels={"g": {1: "Rural", 2: "Urban"}})
@@ -113,6 +150,20 @@ def test_files_that_label_a_code_differently_are_refused(refusal):
 def test_pandas_types(read, column, values):
     frame = pd.DataFrame({"y": [0, 1, 0], "x": column, "unused": 1j}, index=[7, 7, 8])
     assert read(frame=frame).cases == {"x": values}
+
+
+def test_polars_and_arrow_keep_the_order_of_their_levels(read):
+    order = ["low", "mid", "high"]
+    frame = pd.DataFrame({"y": [0, 1, 0], "x": pd.Categorical(sorted(order), order, ordered=True)})
+    assert read(frame=pa.table(frame)).levels == {"x": order}
+    assert read(frame=pl.DataFrame({"y": [0, 1, 0], "x": sorted(order)}).cast({"x": pl.Enum(order)})).levels == {
+        "x": order
+    }
+
+
+def test_stored_numbers_can_be_declared_dates(read):
+    frame = pd.DataFrame({"y": [0, 1], "x": [19700131, 19700201]})
+    assert read(frame=frame, variables={"x": {"type": "date"}}).cases == {"x": [30, 31]}
 
 
 def test_a_named_index_is_a_column(read):

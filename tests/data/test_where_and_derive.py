@@ -71,6 +71,15 @@ def test_a_slip_is_explained(refusal, condition, words):
     assert words in refusal({"path": "t.csv", "where": condition})
 
 
+@pytest.mark.parametrize(
+    "condition", ["x >= 2024-02-01", "x >= '01/02/24'", "x BETWEEN '01-02-24' AND '2024-12-31'", "x >= 1/2/2024"]
+)
+def test_a_date_is_compared_only_in_the_one_clear_spelling(read, refusal, write_columns, condition):
+    write_columns(x=["2024-01-31", "2024-02-01"])
+    assert "'2024-01-31'" in refusal({"path": "t.csv", "where": condition})
+    assert read({"path": "t.csv", "where": "x >= '2024-02-01'"}).counts == (2, 1)
+
+
 def test_labelled_numbers_are_compared_by_code(read, refusal):
     variables = {"x": {"levels": {1: "Open"}}}
     assert "compare with 1" in refusal({"path": "t.csv", "where": "x = 'Open'"}, variables=variables)

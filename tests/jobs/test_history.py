@@ -71,6 +71,11 @@ def test_a_rerun_counts_once_and_loses_nothing(run, contents):
     assert set(before.values()) < set(contents("runs").values())
 
 
+def test_a_period_counts_once_however_it_is_spelt(run):
+    run("2024-01", 1), run("2024-02", 2)
+    assert periods(run("2024-2", 2)) == ["2024-01", "2024-02"]
+
+
 def test_without_a_period_a_run_is_known_by_its_rows(run, stopped_clock):
     rates = [run(None, seed).trends[0].points[-1].value for seed in (1, 2, 3, 3)]
     assert [point.value for point in run(None, 3).trends[0].points] == rates[:3]

@@ -120,6 +120,43 @@ def test_the_file_holds_no_rows(save, draw):
     assert sizes[1] < 1.1 * sizes[0]
 
 
+def test_no_file_names_a_cluster(save, draw, contents):
+    frame = draw().assign(patient=lambda rows: [f"patient-{row % 50}" for row in rows.index])
+    reportgen.run({"formula": "y ~ x", "standard_errors": {"cluster": "patient"}}, data=frame).write("fit")
+    assert MODEL.removeprefix("fit/") in contents("fit")
+    assert not any(b"patient-1" in content for content in contents("fit").values())
+
+
+def test_times_are_scored_in_the_days_that_the_model_counts(save, draw):
+    old = coded(draw())
+    save(old, "y ~ day")
+    noon = old.assign(day=old.day + pd.Timedelta(hours=12))
+    days = old.assign(day=old.z.round())
+    expected = smf.glm("y ~ day", days, family=sm.families.Binomial()).fit().predict(days.assign(day=days.day + 0.5))
+    np.testing.assert_allclose(reportgen.predict(MODEL, noon).probability, expected, rtol=1e-6)
+    with pytest.raises(InputError, match="type: date"):
+        reportgen.predict(MODEL, old.assign(day=20240101))
+
+
+def test_a_score_never_depends_on_the_other_rows(save, draw):
+    save(draw(), "y ~ centred", data={"derive": {"centred": "x - avg(x) OVER ()"}})
+    with pytest.raises(InputError, match="depend on the others"):
+        reportgen.predict(MODEL, draw(5))
+
+
+def test_a_model_read_with_decimal_commas_puts_a_point_in_doubt(save, draw):
+    save(draw(), "y ~ x", data={"decimal": ","})
+    Path("new.csv").write_text("x\n1.523\n")
+    with pytest.raises(InputError, match="thousands mark"):
+        reportgen.predict(MODEL, "new.csv")
+
+
+def test_predictions_keep_a_frames_index(save, draw):
+    save(draw(), "y ~ x")
+    shuffled = draw().sample(20, random_state=0)
+    pd.testing.assert_series_equal(reportgen.predict(MODEL, shuffled).x, shuffled.x)
+
+
 def test_an_unseen_level_is_an_error(save, draw):
     save(draw().query("kind != 'r'"), "y ~ kind")
     for use in score, lambda frame: reportgen.predict(MODEL, frame):

@@ -94,6 +94,15 @@ def test_a_template_error_gives_its_line(templated, source, says):
         templated(source)
 
 
+def test_render_does_not_replace_a_custom_page_with_the_usual_one(kicks, command, tmp_path):
+    (tmp_path / "house").mkdir()
+    (tmp_path / "house" / "report.html.j2").write_text("Our own")
+    reportgen.run({**KICKS, "steps": ["coefficients"], "output": {"templates": "house"}}, kicks).write("out")
+    assert command("render", "out/results.json").exit_code == 2
+    assert command("render", "out/results.json", "--templates", "house").exit_code == 0
+    assert (tmp_path / "out" / "report.html").read_text() == "Our own"
+
+
 def test_a_misnamed_template_is_not_ignored(templated):
     with pytest.raises(InputError, match=r"report\.html\.j2"):
         templated("x", name="report.html")

@@ -66,6 +66,10 @@ def test_text_stays_text(load, word):
         ("standard_errors: {clustre: g}", ["Did you mean 'cluster'"]),
         ("subtitle: ${month}", ["line 4", "not a parameter"]),
         ("params: {month: }", ["--param month=VALUE"]),
+        ("variables:\n  x:\n    missing: 98, 99", ["line 6", "[98, 99]"]),
+        ("variables:\n  x:\n    missing: #NV", ["line 6", "quotes"]),
+        ("event: !smoker", ["line 4", "drops a !"]),
+        ("output: {logo: logo.png}", ["line 4", "logo.png is missing"]),
         ("predicted: p", ["exactly one of"]),
         ("steps: [{empirical_logit: {bins: 1000000}}]", ["bins", "1000"]),
     ],
@@ -110,7 +114,9 @@ def test_a_password_is_not_echoed_in_a_complaint(complaint):
 
 
 def test_no_local_path_or_secret_is_written(tmp_path, configs):
-    params = {"folder": str(configs / "data"), "token": "secret-value"}
+    params = {
+        "folder": str(configs / "data"),
+    } | dict.fromkeys(["token", "db_pwd", "api_key"], "secret-value")
     spec = {"params": params, "data": "${folder}/birthwt.csv", "formula": "low ~ age", "steps": ["coefficients"]}
     reportgen.run(spec).write(tmp_path)
     written = "".join(path.read_text("utf-8", "ignore") for path in Path(tmp_path).rglob("*") if path.is_file())

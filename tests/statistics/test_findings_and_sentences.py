@@ -98,6 +98,12 @@ def test_what_cannot_be_computed_is_not_called_absent(words_of, study):
     assert "cannot be compared for s" in words_of(emptied, ["crude_adjusted"], formula="y ~ x + s")
 
 
+def test_a_reversal_by_adjustment_is_named(words_of):
+    """Simpson's paradox: treatment helps at each site, and is mostly given where cases do worst."""
+    frame = pd.DataFrame({"site": list("aabb"), "t": [0, 1, 0, 1], "e": [180, 10, 80, 540], "n": [900, 100, 100, 900]})
+    assert "Reversed by adjustment: t." in words_of(frame, ["crude_adjusted"], formula="e / n ~ t + site")
+
+
 def test_a_factor_is_judged_as_a_whole_and_not_by_its_most_extreme_level(words_of):
     frame = pd.DataFrame({"g": list("abcdefgh"), "e": [40, 56, 48, 48, 48, 48, 48, 48], "n": 100})
     words = words_of(frame, ["coefficients"], formula="e / n ~ g")
