@@ -1,6 +1,7 @@
 """How numbers are printed. Rounding never changes what a reader would conclude."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 MISSING = "—"
@@ -35,9 +36,20 @@ def short(value: float) -> str:
 
 def percent(share: float, decimals: int = 1) -> str:
     """A share, with the digits that keep it from reading as none or as all."""
-    while 0 < share < 1 and decimals < 8 and round(100 * share, decimals) in (0, 100):
+    if 0 < min(share, 1 - share) < 1e-8:
+        return "<0.000001%" if share < 0.5 else ">99.999999%"
+    while 0 < share < 1 and round(100 * share, decimals) in (0, 100):
         decimals += 1
     return MISSING if math.isnan(share) else fixed(100 * share, decimals) + "%"
+
+
+def with_interval(triple: tuple[float, float, float], texts: Callable[..., Iterable[str]]) -> str:
+    value, low, high = triple
+    if math.isnan(value):
+        return "not estimable"
+    if math.isnan(low) and math.isnan(high):
+        return "{} (no valid interval)".format(*texts(value))
+    return "{} ({} to {})".format(*texts(*triple))
 
 
 def latex(text: str) -> str:
@@ -108,12 +120,10 @@ class Numbers:
         return MISSING if math.isnan(low) and math.isnan(high) else f"{self.estimate(low)} to {self.estimate(high)}"
 
     def estimate_interval(self, value: float, low: float, high: float) -> str:
-        return "not estimable" if math.isnan(value) else f"{self.estimate(value)} ({self.estimate_range(low, high)})"
+        return with_interval((value, low, high), lambda *ends: map(self.estimate, ends))
 
     def ratio_interval(self, value: float, low: float, high: float) -> str:
-        if math.isnan(value):
-            return "not estimable"
-        return "{} ({} to {})".format(*self.ratios(value, low, high))
+        return with_interval((value, low, high), self.ratios)
 
     def percent_interval(self, value: float, low: float, high: float) -> str:
-        return MISSING if math.isnan(value) else f"{percent(value)} ({percent(low)} to {percent(high)})"
+        return MISSING if math.isnan(value) else with_interval((value, low, high), lambda *ends: map(percent, ends))

@@ -92,6 +92,12 @@ class Basis:
         rest = np.delete(self.coordinates, columns, axis=1)
         return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T
 
+    def confined_to(self, matrix: Array, trials: Array) -> Array:
+        """The constraints that leave only what this design has in common with another. `matrix` is overwritten."""
+        other = self.extended(Basis.of(matrix, trials).vectors[:], trials).coordinates[:, len(self.kept) :]
+        inside, outside = np.split(other, [self.vectors.count])
+        return null_space(orthonormal((inside @ null_space(outside)).T)).T
+
 
 def is_combination(values: Array, weights: Array, matrix: Array) -> Array:
     """In which columns `values` is `weights @ matrix`, but for rounding."""

@@ -81,10 +81,11 @@ def effects_of(fit: Fit) -> list[Effect]:
 
 
 def _joint_test(fit: Fit, effect: Effect, contrasts: Array) -> Test:
-    if effect.stands_alone and fit.formula.intercept:
+    """Of the comparisons that are shown, so that it agrees with them."""
+    known = identified(fit, contrasts)
+    if effect.stands_alone and fit.formula.intercept and not known.all():
         return fit.term_tests([fit.term_named(effect.term)])[0]
-    constraints = orthonormal(contrasts[identified(fit, contrasts)] @ fit.estimate.basis.to_coefficients)
-    return fit.estimate.test(constraints)
+    return fit.estimate.test(orthonormal(contrasts[known] @ fit.estimate.basis.to_coefficients))
 
 
 def identified(fit: Fit, contrasts: Array) -> Array:
@@ -114,9 +115,8 @@ def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:
         if curved := [name for name in names if name in tangled]:
             for name in (name for name in curved if name not in described):
                 described.add(name)
-                own = [each for each in terms if any(name in node.variables for node in each)]
                 effect = Effect(term=name, label=fit.about.label(name), kind="curve", adjusted_for=others([name]))
-                effect.test = fit.estimate.test_without(fit.design.columns_of(own))
+                effect.test = fit.estimate.test(fit.without_variable(name))
                 yield effect, []
         elif len(term) > 1:
             yield _interaction(fit, term, others(names))

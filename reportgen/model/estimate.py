@@ -13,9 +13,12 @@ from reportgen.model.basis import Basis, Vectors, orthonormal, split_space
 from reportgen.model.inference import Errors, Inferred, Test, critical_value
 from reportgen.model.likelihood import Likelihood, Point
 from reportgen.model.links import LinkName
-from reportgen.model.sandwich import sandwich
+from reportgen.model.peaks import highest
+from reportgen.model.sandwich import sandwich, within_one_cluster
 from reportgen.model.separation import separated_rows
 from reportgen.model.solver import NOT_CONVERGED, is_flat, maximise, warm_start
+
+_MOST_LONE = 0.1  # the share of a variance that may lie within single clusters
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Estimate:
         self.basis, self.whole, self.inference = basis, whole, inference
         self.likelihood = whole
         self._known_drops: dict[tuple[bool, bytes], float] = {}
-        self.top = self.whole_top = maximise(whole, warm_start(whole) if start is None else start)
+        self.top = self.whole_top = highest(whole, maximise(whole, warm_start(whole) if start is None else start))
         self.separated = None if whole.firth else separated_rows(whole, self.top)
         self.rank = whole.vectors.count
         self._finite, self._unbounded = np.eye(self.rank), np.empty((self.rank, 0))
@@ -115,10 +118,28 @@ class Estimate:
             return bread * self.dispersion
         if errors == "model" or not bread.size:
             return bread
-        clusters = inference.clusters
-        if clusters is not None and self.separated is not None:
-            clusters = clusters[~self.separated]
-        return sandwich(self.likelihood, self.top.weights, bread, errors, inference.grouped, clusters)
+        robust = sandwich(self.likelihood, self.top.weights, bread, errors, inference.grouped, self._clusters)
+        # Where the residuals say nothing, bands and predictions rest on the model's own variance.
+        return robust + self._lone @ self._lone.T if errors == "cluster" else robust
+
+    @property
+    def _clusters(self) -> Array | None:
+        clusters = self.inference.clusters
+        return clusters if clusters is None or self.separated is None else clusters[~self.separated]
+
+    @cached_property
+    def _lone(self) -> Array:
+        if (clusters := self._clusters) is None or not len(self.top.weights):
+            return np.empty((len(self.top.weights), 0))
+        return within_one_cluster(self.likelihood, self.top.weights, self.inverse_information, clusters)
+
+    def rests_on_one_cluster(self, contrasts: Array) -> Array:
+        """Whether each row's combination of the coefficients has no valid clustered standard error."""
+        return self._is_lone(contrasts @ self.to_coefficients)
+
+    def _is_lone(self, rows: Array) -> Array:
+        variances = np.einsum("ij,ij->i", rows @ self.inverse_information, rows)
+        return ((rows @ self._lone) ** 2).sum(axis=1) > _MOST_LONE * variances
 
     @cached_property
     def covariance(self) -> Array:
@@ -140,10 +161,10 @@ class Estimate:
     def infer(self, contrasts: Array, wald: bool = False, errors: Errors | None = None) -> list[Inferred]:
         """Each row's combination of the coefficients, with an interval and the p-value that agrees with it."""
         confidence, spreads = self.inference.confidence, self.std_errors(contrasts, errors)
-        results = [
-            Inferred.wald(value, spread, confidence, None if errors else self.t_df) if spread > 0 else Inferred()
-            for value, spread in zip(contrasts @ self.coefficients, spreads, strict=True)
-        ]
+        values = np.where(spreads > 0, contrasts @ self.coefficients, np.nan)
+        spreads[np.isnan(values) | (self.rests_on_one_cluster(contrasts) & (errors is None))] = np.nan
+        df = None if errors else self.t_df
+        results = [Inferred.wald(value, spread, confidence, df) for value, spread in zip(values, spreads, strict=True)]
         known = np.flatnonzero(spreads > 0)
         if self.inference.profile and not wald and len(known):
             rows = contrasts[known] @ self.to_coefficients
@@ -202,6 +223,8 @@ class Estimate:
         if np.linalg.norm(rows @ self._unbounded) > 1e-7:
             return np.nan
         rows = rows @ self._finite
+        if self._is_lone(rows).any():
+            return np.nan
         sizes, directions = np.linalg.eigh(rows @ self.covariance @ rows.T)
         if sizes[0] <= sizes[-1] * 1e-12:  # fewer clusters than constraints
             return np.nan

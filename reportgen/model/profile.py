@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.data.sample import Array
 from reportgen.errors import FitError
 from reportgen.model.likelihood import Likelihood, Point
+from reportgen.model.peaks import highest
 from reportgen.model.solver import FOR_VALUE, maximise
 
 _MOST_PASSES = 40
@@ -53,7 +54,7 @@ def _drop(likelihood: Likelihood, top: Point, rows: Array, start: Array) -> floa
         bottom = maximise(likelihood, start, rows, FOR_VALUE / 1000)
     except FitError:  # the start was too far out: begin again from no effects at all
         bottom = maximise(likelihood, np.zeros_like(start), rows, FOR_VALUE / 1000)
-    return max(2 * (top.value - bottom.value), 0)
+    return max(2 * (top.value - highest(likelihood, bottom, rows).value), 0)
 
 
 def upper_bounds(likelihood: Likelihood, top: Point, contrasts: Array, root: float) -> Array:
@@ -102,6 +103,8 @@ def _upper_bound(likelihood: Likelihood, top: Point, unit: Array, move: Array, r
             high = distance
         proposed = distance + (reached - root) * reached / min(point.gradient @ move, -1e-300)
         if abs(reached - root) < 1e-5 or high - low < 1e-9:
-            return float(unit @ top.weights + np.clip(proposed, low, high))
+            if (higher := highest(likelihood, point, unit[None])) is point:
+                return float(unit @ top.weights + np.clip(proposed, low, high))
+            inside, low, high, proposed = higher, distance, np.inf, 1.1 * distance
         distance = proposed if low < proposed < min(high, 4 * distance) else min((low + high) / 2, 4 * distance)
     raise FitError("A profile-likelihood bound could not be found. Try `interval: wald`.")

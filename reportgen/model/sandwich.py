@@ -7,6 +7,8 @@ from reportgen.errors import NotApplicable
 from reportgen.model.inference import Errors
 from reportgen.model.likelihood import Likelihood
 
+_WHOLE = 0.99  # of the information in a direction
+
 
 def sandwich(
     likelihood: Likelihood, weights: Array, bread: Array, errors: Errors, grouped: bool, clusters: Array | None
@@ -35,3 +37,18 @@ def sandwich(
     elif errors != "hc0":
         squares = squares / (1 - leverage) ** (1 if errors == "hc2" else 2)
     return bread @ likelihood.cross(squares) @ bread
+
+
+def within_one_cluster(likelihood: Likelihood, weights: Array, bread: Array, clusters: Array) -> Array:
+    """The directions that one cluster alone determines, as columns a standard error long.
+
+    The fit makes that cluster's score 0 along them, so the sandwich would give them no variance at all.
+    """
+    information = likelihood.trials * likelihood.link.information(likelihood.eta(weights))
+    cluster = np.unique(clusters, return_inverse=True)[1]
+    root, found = np.linalg.cholesky(bread), [np.empty((len(bread), 0))]
+    for code in np.flatnonzero(np.bincount(cluster, information * likelihood.quadratic(bread)) > _WHOLE):
+        own = root.T @ likelihood.vectors[cluster == code] * np.sqrt(information[cluster == code])
+        directions, lengths, _ = np.linalg.svd(own, full_matrices=False)
+        found.append(root @ directions[:, lengths**2 > _WHOLE])
+    return np.hstack(found)

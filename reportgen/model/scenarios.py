@@ -128,4 +128,7 @@ def delta(fit: Fit, estimate: float, gradient: Array) -> Inferred:
     """Inference by the delta method on a function of the coefficients."""
     if not fit.estimate.basis.estimable(gradient[None])[0]:
         return Inferred()
-    return Inferred.wald(estimate, fit.estimate.std_errors(gradient[None])[0], fit.about.confidence, fit.estimate.t_df)
+    error = (
+        np.nan if fit.estimate.rests_on_one_cluster(gradient[None])[0] else fit.estimate.std_errors(gradient[None])[0]
+    )
+    return Inferred.wald(estimate, error, fit.about.confidence, fit.estimate.t_df)

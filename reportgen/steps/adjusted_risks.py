@@ -11,6 +11,7 @@ from reportgen.model.fit import Fit
 from reportgen.model.inference import Inferred
 from reportgen.model.scenarios import delta, levels_of, risk_at
 from reportgen.schema import Names, Number, Record
+from reportgen.steps.shared.estimability import extrapolation
 from reportgen.steps.shared.variables import MOST_PANELS, percent_axis, points_interval
 from reportgen.steps.step import Method, Page, Result, Step
 
@@ -41,6 +42,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     name = "adjusted_risks"
     heading = "Adjusted risks"
     result = AdjustedRisksResult
+    codes = ("extrapolation",)
     in_r = "`marginaleffects::avg_predictions`, `avg_comparisons`"
     in_sas = "The `%Margins` and `%NLMeans` macros"
 
@@ -54,9 +56,8 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
         names = [*self.variables, *self.at] or [name for name in fit.formula.predictors if levels_of(fit, name)]
         if not names:
             raise NotApplicable("No predictor has levels. For a number, name the values to compare under `at`.")
-        return AdjustedRisksResult(
-            variables=[self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)]
-        )
+        variables = [self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)]
+        return AdjustedRisksResult(variables=variables, findings=extrapolation(fit, self.at))
 
     def _risks(self, fit: Fit, name: str) -> Risks:
         if not (levels := self.at.get(name) or levels_of(fit, name)):

@@ -93,7 +93,7 @@ class Coefficients(Step[CoefficientsResult]):
         rest = {
             "Also associated": clear[_MOST_HEADLINES:],
             "No clear evidence for": [effect for effect in effects if effect.p_value >= alpha],
-            "Not estimable": [effect for effect in effects if math.isnan(effect.p_value)],
+            "Cannot be tested": [effect for effect in effects if math.isnan(effect.p_value)],
         }
         closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in rest.items() if group]
         lines = [show.sentences(effect, page, adjustment=False) for effect in clear[:_MOST_HEADLINES]]

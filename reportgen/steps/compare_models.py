@@ -7,7 +7,6 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.document.numbers import count, latex
 from reportgen.errors import NotApplicable
-from reportgen.model.basis import null_space, orthonormal
 from reportgen.model.fit import Fit
 from reportgen.model.inference import Test
 from reportgen.schema import Number, Record
@@ -150,6 +149,8 @@ def _compare(first: Fit, second: Fit) -> Comparison:
     df = full.estimate.rank - reduced.estimate.rank
     if "quasi" not in (full.about.errors, reduced.about.errors):
         result.aic_change = 2 * (df - gain)
+    if set(reduced.formula.offsets) != set(full.formula.offsets):
+        return untested("have different offsets")
     if (constraints := _constraints(reduced, full)) is None:
         return untested("are not nested")
     if not df:
@@ -163,12 +164,8 @@ def _compare(first: Fit, second: Fit) -> Comparison:
 
 def _constraints(reduced: Fit, full: Fit) -> Array | None:
     """The constraints that turn the full model into the reduced one, if any do."""
-    columns, basis = full.sample.columns, full.estimate.basis
-    same_offset = set(reduced.formula.offsets) == set(full.formula.offsets)
-    if reduced.about.link != full.about.link or not same_offset or not set(reduced.formula.variables) <= set(columns):
+    columns = full.sample.columns
+    if reduced.about.link != full.about.link or not set(reduced.formula.variables) <= set(columns):
         return None
-    matrix = reduced.design.matrix(columns, len(full.sample))[reduced.estimate.basis.kept]
-    joint = basis.extended(matrix, full.sample.trials)
-    if joint.vectors.count > basis.vectors.count:
-        return None
-    return null_space(orthonormal(joint.coordinates[:, len(basis.kept) :].T)).T
+    constraints = full.estimate.basis.confined_to(reduced.design.matrix(columns, len(full.sample)), full.sample.trials)
+    return constraints if len(constraints) == full.estimate.rank - reduced.estimate.rank else None

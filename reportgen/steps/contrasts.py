@@ -85,8 +85,10 @@ class Contrasts(Step[ContrastsResult]):
         table.forest = show.forest_of([(row.term, row) for row in result.pairs], page)
         clear = listed(row.term for row in result.pairs if row.p_value < page.about.alpha)
         words = f"there is a clear difference for {clear}" if clear else "no pair of levels differs clearly"
+        if all(math.isnan(row.p_value) for row in result.pairs):
+            return [Paragraph("No pair of levels can be tested on these data."), table]
         if unknown := listed(row.term for row in result.pairs if math.isnan(row.p_value)):
-            words += f", leaving aside {unknown}, which cannot be estimated"
+            words += f", leaving aside {unknown}, which cannot be tested"
         return [Paragraph(f"With {correction}, {words}."), table]
 
     def methods(self, result: ContrastsResult, page: Page) -> Method:

@@ -6,7 +6,6 @@ from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
 from reportgen.model.effects import Effect, effects_of
 from reportgen.model.fit import Fit
-from reportgen.model.inference import Test
 from reportgen.schema import Record
 from reportgen.steps.shared import effects as show
 from reportgen.steps.step import Method, Page, Result, Step
@@ -16,14 +15,10 @@ class Pair(Record):
     term: str
     crude: Effect
     adjusted: Effect
-    crude_test: Test
-    adjusted_test: Test
 
     @property
-    def p_values(self) -> list[float]:
-        """Crude and adjusted. A lone row has the p-value that agrees with its interval."""
-        both = (self.crude, self.crude_test), (self.adjusted, self.adjusted_test)
-        return [own.estimates[0].agreeing_p if len(own.estimates) == 1 else test.p_value for own, test in both]
+    def p_values(self) -> tuple[float, float]:
+        return self.crude.p_value, self.adjusted.p_value
 
 
 class CrudeAdjustedResult(Result):
@@ -43,10 +38,8 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
     def run(self, fit: Fit) -> CrudeAdjustedResult:
         effects, pairs = fit.shared(effects_of), []
         for effect in (effect for effect in effects if effect.stands_alone):
-            term = fit.term_named(effect.term)
-            alone = fit.refit([term])
-            tests = {"crude_test": alone.term_tests([term])[0], "adjusted_test": fit.term_tests([term])[0]}
-            pairs.append(Pair(term=effect.term, crude=effects_of(alone)[0], adjusted=effect, **tests))
+            alone = fit.refit([fit.term_named(effect.term)])
+            pairs.append(Pair(term=effect.term, crude=effects_of(alone)[0], adjusted=effect))
         if not pairs:
             raise NotApplicable("No predictor has an effect that stands alone, outside a curve or an interaction.")
         return CrudeAdjustedResult(terms=pairs, left_out=[each.label for each in effects if not each.stands_alone])
@@ -67,6 +60,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
         header = ["Predictor", "Events/cases", titles[0], "p", titles[1], "p"]
         note = f"{sentence(about.interval_name)} intervals. A factor of several levels has one {about.test_name} test."
         note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
+        note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows)
         table = Table(f"Each predictor alone, and adjusted for the others, for {about.event}.", header, rows, note)
         return [
             Paragraph(f"Both sets of estimates come from the same rows. {_verdict(result.terms, about.alpha)}"),

@@ -145,7 +145,10 @@ class Discrimination(Step[DiscriminationResult]):
         return [("AUC", page.numbers.statistic(result.auc))]
 
     def methods(self, result: DiscriminationResult, page: Page) -> Method:
-        words = "Discrimination was measured by the area under the ROC curve (AUC), with DeLong's interval."
+        words = "Discrimination was measured by the area under the ROC curve (AUC), with DeLong's interval"
+        words += {"cluster": ", adapted to the clusters.", "quasi": ", adapted to the groups."}.get(
+            page.about.errors, "."
+        )
         return Method(words, (references.DELONG,))
 
 

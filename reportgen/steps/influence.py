@@ -114,5 +114,5 @@ class Influence(Step[InfluenceResult]):
 
 def _moves(case: Case) -> str:
     term, size = case.largest
-    name = f"the group “{case.group}”" if case.group else case.name
+    name = f"the group “{case.group}”" if case.group else "one case like " * (case.identical > 1) + case.name
     return f"{name} would move the coefficient of {term} by about {fixed(abs(size), 2)} standard errors"

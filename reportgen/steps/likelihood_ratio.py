@@ -81,6 +81,8 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
             table_note += " A term has no p-value where it is aliased, or where its covariance is undefined."
         clear = listed(term.label for term in result.terms if term.p_value < about.alpha)
         verdict = f"there is evidence for {clear}" if clear else "no one term is clearly needed"
+        if untested := listed(term.label for term in result.terms if math.isnan(term.p_value)):
+            verdict += f" (there is no test for {untested})"
         if not result.intercept:
             verdict += ", though with no intercept a term may only be standing in for one"
         caption, header = f"{sentence(about.test_name)} test of each term.", ["Term", about.test_symbol, "df", "p"]

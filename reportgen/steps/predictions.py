@@ -8,10 +8,11 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, suggest
 from reportgen.model.fit import Fit
-from reportgen.model.scenarios import is_beyond, predict_at, typical
+from reportgen.model.scenarios import predict_at, typical
 from reportgen.schema import Names, Number, Record, as_list
+from reportgen.steps.shared.estimability import extrapolation
 from reportgen.steps.shared.variables import value_text
-from reportgen.steps.step import Page, Result, Step, note
+from reportgen.steps.step import Page, Result, Step
 
 
 class Prediction(Record):
@@ -53,11 +54,10 @@ class Predictions(Step[PredictionsResult]):
         settings = {name: [row[name] for row in rows] for name in names}
         heights = predict_at(fit, settings, len(rows))
         labels = [{name: value_text(fit.about, name, row[name], 4) for name in names} for row in rows]
-        beyond = listed(fit.about.label(name) for name in names if is_beyond(fit, name, settings[name]))
         return PredictionsResult(
             rows=Prediction.from_columns(labels, *heights),
             held={name: value_text(fit.about, name, value, 4) for name, value in usual.items() if name not in names},
-            findings=[note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] * bool(beyond),
+            findings=extrapolation(fit, settings),
         )
 
     def present(self, result: PredictionsResult, page: Page) -> list[Block]:

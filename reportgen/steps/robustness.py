@@ -138,7 +138,7 @@ def _change(tried: Tried) -> str:
 
 
 def _conclusion(value: Inferred, fit: Fit) -> float | None:
-    return None if math.isnan(value.estimate) else math.copysign(value.agreeing_p < fit.about.alpha, value.estimate)
+    return None if math.isnan(value.agreeing_p) else math.copysign(value.agreeing_p < fit.about.alpha, value.estimate)
 
 
 def _firth(fit: Fit, contrasts: Array) -> list[Inferred]:

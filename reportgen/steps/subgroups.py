@@ -113,6 +113,7 @@ class Subgroups(Step[SubgroupsResult]):
             f"{sentence(about.interval_name)} intervals. The other predictors have the same effects in every subgroup. "
             "Rows that lack a factor's value are left out of its analysis."
         )
+        note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in drawn if value)
         header = ["Subgroup", "Events/cases", show.column_title(page), "Interaction p"]
         caption = f"The effect of {exposure.label} ({change}) in each subgroup."
         return [

@@ -98,6 +98,15 @@ def test_what_cannot_be_computed_is_not_called_absent(words_of, study):
     assert "cannot be compared for s" in words_of(emptied, ["crude_adjusted"], formula="y ~ x + s")
 
 
+def test_influence_is_that_of_one_case_among_those_in_a_row(words_of):
+    frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [90, 10, 50, 50]})
+    assert "Leaving out one case like row 2" in words_of(frame, ["influence"], formula="y ~ x", weights="n")
+
+
+def test_a_risk_beyond_the_data_is_marked(step_of, study):
+    assert "extrapolation" in findings(step_of({"adjusted_risks": {"at": {"x": [50, 500]}}}, study, formula="y ~ x"))
+
+
 def test_a_reversal_by_adjustment_is_named(words_of):
     """Simpson's paradox: treatment helps at each site, and is mostly given where cases do worst."""
     frame = pd.DataFrame({"site": list("aabb"), "t": [0, 1, 0, 1], "e": [180, 10, 80, 540], "n": [900, 100, 100, 900]})

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from pytest import approx
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+from scipy.stats import chi2
 
 from reportgen.errors import InputError
 
@@ -147,3 +150,73 @@ def test_equal_cases_stay_tied_when_other_columns_tell_them_apart(values_of, stu
     found = values_of(study, steps, formula="y ~ k + a + s")["validation"]["auc"]["apparent"]
     risk = stock("y ~ k + a + s", study).fittedvalues.round(12).to_numpy()
     assert found == approx(np.sign(risk[study.y == 1, None] - risk[study.y == 0]).mean() / 2 + 0.5, rel=1e-9)
+
+
+def test_firths_estimates_and_limits_come_from_the_highest_peak(step_of):
+    random = np.random.default_rng(7)
+    frame = pd.DataFrame(random.lognormal(size=(24, 4)).round(1), columns=list("abcd"))
+    y, x = (frame @ [2, -2, 1, -1] + random.logistic(size=24) > 0).to_numpy(), sm.add_constant(frame).to_numpy()
+
+    def peak(*held):
+        def depth(free):
+            eta = x @ np.append(free, held)
+            penalty = np.linalg.slogdet(x.T * expit(eta) * expit(-eta) @ x)[1] / 2
+            return min(-log_expit(np.where(y, eta, -eta)).sum() - penalty, 1e9)
+
+        return min((minimize(depth, start) for start in random.normal(0, 2, (20, 5 - len(held)))), key=lambda f: f.fun)
+
+    entry, top = step_of("coefficients", frame.assign(y=y), formula="y ~ a + b + c + d", method="firth"), peak()
+    assert list(estimates(entry).values()) == approx(top.x, abs=1e-3)
+    last = entry["values"]["terms"][-1]
+    drops = [2 * (peak(value).fun - top.fun) for value in (last["conf_low"], last["conf_high"], 0)]
+    assert drops == approx([chi2.isf(0.05, 1)] * 2 + [chi2.isf(last["lr_p_value"], 1)], abs=1e-3)
+
+
+def test_what_one_cluster_alone_determines_has_no_clustered_interval(step_of, study):
+    frame = study.assign(site=study.site % 8)
+    spec = {"formula": "y ~ x + factor(site)", "standard_errors": {"cluster": "site"}}
+    entry, fit = step_of("coefficients", frame, **spec), stock("y ~ x + C(site)", frame)
+    _, x, *sites = entry["values"]["terms"]
+    robust = fit.model.fit(cov_type="cluster", cov_kwds={"groups": frame.site, "use_correction": False})
+    assert x["std_error"] == approx(robust.bse["x"] * math.sqrt(8 / 7), rel=1e-5)
+    assert [site["estimate"] for site in sites] == approx(list(fit.params.filter(like="site")))
+    assert {term[key] for term in sites for key in ("std_error", "conf_low", "p_value")} == {None}
+    assert "one_cluster" in codes(entry)
+    assert step_of("likelihood_ratio", frame, **spec)["values"]["terms"][1]["p_value"] is None
+    assert {row["p_value"] for row in step_of("marginal_effects", frame, **spec)["values"]["terms"][1:]} == {None}
+    within = step_of({"subgroups": {"exposure": "x", "by": "site"}}, frame, **spec)["values"]["variables"][0]
+    assert {within["interaction"]["p_value"], *(level["p_value"] for level in within["levels"])} == {None}
+
+
+def test_one_treated_cluster_gives_no_p_value(step_of, study):
+    frame = study.assign(treated=study.site == study.site.mode()[0])
+    terms = step_of("coefficients", frame, formula="y ~ x + treated", standard_errors={"cluster": "site"})["values"][
+        "terms"
+    ]
+    assert [term["p_value"] is None for term in terms] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("formula", "full", "without"),
+    [
+        ("y ~ b / x", "y ~ b * x", "y ~ x"),
+        ("y ~ b:a + x", "y ~ b * a + x", "y ~ a + x"),
+        ("y ~ 0 + b + b:x", "y ~ b * x", "y ~ x"),
+        ("y ~ b:x", "y ~ b:x", "y ~ x"),
+    ],
+)
+def test_a_variable_is_not_credited_with_its_partners_effect(step_of, study, formula, full, without):
+    effects = step_of("coefficients", study, formula=formula)["values"]["effects"]
+    test = next(effect["test"] for effect in effects if effect["term"] == "b")
+    larger, smaller = stock(full, study), stock(without, study)
+    assert test["statistic"] == approx(smaller.deviance - larger.deviance, abs=1e-5)
+    assert test["df"] == smaller.df_resid - larger.df_resid
+
+
+@pytest.mark.parametrize("formula", ["y ~ 0 + a + x", "y ~ a + x + is_p"])
+def test_a_factors_p_value_is_of_the_differences_that_are_shown(step_of, study, formula):
+    entry = step_of("crude_adjusted", study.assign(is_p=study.a == "p"), formula=formula)
+    test = entry["values"]["terms"][0]["adjusted"]["joint"]
+    assert (test["statistic"], test["df"]) == approx(
+        (stock("y ~ x", study).deviance - stock("y ~ a + x", study).deviance, 2)
+    )

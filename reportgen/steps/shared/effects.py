@@ -12,7 +12,12 @@ from reportgen.model.effects import Comparison, Effect
 from reportgen.model.inference import Inferred
 from reportgen.steps.step import Page
 
+NO_INTERVAL = " An estimate that rests on the cases of single clusters has no valid clustered interval."
 _MOST_LEVELS_IN_WORDS = 4
+
+
+def lacks_interval(value: Inferred) -> bool:
+    return math.isnan(value.std_error) and not math.isnan(value.estimate)
 
 
 def shown(value: Inferred, page: Page) -> tuple[float, float, float]:
@@ -124,6 +129,8 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
 
     if math.isnan(row.estimate):
         return f"The {about.effect} {change('rather than')} cannot be estimated."
+    if math.isnan(row.agreeing_p):
+        return f"The {about.effect} {change('rather than')} is {cell(row, page)}."
     value, low, high = numbers.ratios(*row.ratios) if about.ratios else map(numbers.estimate, row.triple)
     evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
     if row.agreeing_p >= about.alpha:

@@ -1,13 +1,16 @@
-"""Findings about coefficients that the data cannot determine."""
+"""Findings about what the data cannot determine."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from reportgen.data.sample import Categorical
 from reportgen.document.words import counted, listed
 from reportgen.model.fit import Fit
+from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.step import Finding, note, warning
 
-CODES = ("separation", "aliased", "reference", "few_clusters")
+CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster")
 _FEW_CLUSTERS = 30
 
 
@@ -36,6 +39,24 @@ def estimability(fit: Fit) -> list[Finding]:
             usual = column.reference or column.levels[0]
             message = f"No case here has {name} = {usual}, so the reference level is {levels[0]}."
             findings += [note("reference", message)] * (usual not in levels)
+    return findings + _of_clusters(fit)
+
+
+def extrapolation(fit: Fit, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
+    beyond = listed(
+        fit.about.label(name) for name, values in settings.items() if values and is_beyond(fit, name, values)
+    )
+    return [note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] * bool(beyond)
+
+
+def _of_clusters(fit: Fit) -> list[Finding]:
+    estimate, names, findings = fit.estimate, np.array(fit.design.names), []
+    if lone := listed(names[estimate.rests_on_one_cluster(np.eye(len(names)))]):
+        message = (
+            f"There is no valid clustered interval or test for {lone}: each rests on the cases of single clusters, "
+            "so the spread between clusters cannot measure its error."
+        )
+        findings.append(warning("one_cluster", message))
     if (clusters := estimate.inference.clusters) is not None and (size := len(np.unique(clusters))) < _FEW_CLUSTERS:
         message = f"With only {size} clusters, cluster-robust intervals tend to be too narrow."
         findings.append(warning("few_clusters", message))

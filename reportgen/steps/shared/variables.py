@@ -1,10 +1,9 @@
 """A variable's values and axis, as a reader sees them."""
 
-import math
 from datetime import UTC, datetime, timedelta
 
 from reportgen.data.sample import Categorical, Sample
-from reportgen.document.numbers import short, significant
+from reportgen.document.numbers import short, significant, with_interval
 from reportgen.document.plots import Axis
 from reportgen.model.about import About
 from reportgen.model.inference import Inferred
@@ -43,6 +42,4 @@ def percent_axis(label: str = "Probability") -> Axis:
 
 def points_interval(change: Inferred) -> str:
     """A change in probability, in percentage points."""
-    if math.isnan(change.estimate):
-        return "not estimable"
-    return "{} ({} to {})".format(*(significant(100 * value, 2, 1) for value in change.triple))
+    return with_interval(change.triple, lambda *ends: (significant(100 * value, 2, 1) for value in ends))

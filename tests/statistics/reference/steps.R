@@ -185,8 +185,8 @@ case(
   )), list(variables = c("x", "a", "s"))),
   step("crude_adjusted", list(terms = list(
     "0" = list(crude = list(rows = list(ends(fit("y ~ x"), "x"))), adjusted = list(rows = list(ends(m, "x")))),
-    "2" = list(crude = list(rows = list("2" = ends(fit("y ~ a"), "ar"))), crude_test = lr(fit("y ~ 1"), fit("y ~ a")),
-               adjusted_test = lr(fit("y ~ x + z + s"), m))
+    "2" = list(crude = list(rows = list("2" = ends(fit("y ~ a"), "ar")), joint = lr(fit("y ~ 1"), fit("y ~ a"))),
+               adjusted = list(joint = lr(fit("y ~ x + z + s"), m)))
   ))),
   step("subgroups", list(variables = list(list(
     interaction = lr(fit("y ~ b + s + x + z + a"), within), levels = list(ends(within, "bu:s"), ends(within, "bv:s"))

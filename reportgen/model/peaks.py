@@ -1,0 +1,38 @@
+"""Firth's penalty can give the likelihood several peaks, where single cases have great leverage."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.errors import FitError
+from reportgen.model.basis import null_space
+from reportgen.model.likelihood import Likelihood, Point
+from reportgen.model.solver import FOR_VALUE, maximise
+
+_DISTANCES = (1.5, 3, 5) * 8  # of the other starts, in standard errors
+_LEVER = 0.4  # simulated data with no such leverage had one peak
+_MOST_WORK = 500_000  # rows × coefficients²
+
+
+def highest(likelihood: Likelihood, peak: Point, held: Array | None = None) -> Point:
+    """`peak` itself, unless a climb from another start ends higher. `held` @ weights stays as it is."""
+    size = likelihood.vectors.count
+    if not likelihood.firth or likelihood.vectors.size * size**2 > _MOST_WORK or not _has_levers(likelihood, peak):
+        return peak
+    free = np.eye(size) if held is None else null_space(held)
+    spread = free @ np.linalg.inv(np.linalg.cholesky(free.T @ peak.curvature @ free)).T
+    best, random = peak, np.random.default_rng(0)
+    for distance in _DISTANCES:
+        with suppress(FitError):
+            start = peak.weights + distance * spread @ random.normal(size=free.shape[1])
+            if (other := maximise(likelihood, start, held, FOR_VALUE)).value > best.value + 1e-5:
+                best = maximise(likelihood, other.weights, held)
+    return best
+
+
+def _has_levers(likelihood: Likelihood, peak: Point) -> bool:
+    """A case with a leverage of 1 has a coefficient to itself, and pulls on no other."""
+    variances = likelihood.quadratic(np.linalg.inv(likelihood.information(peak.weights)))
+    leverage = variances * likelihood.link.information(likelihood.eta(peak.weights))
+    return bool(((leverage > _LEVER) & (leverage < 1 - 1e-6)).any())
