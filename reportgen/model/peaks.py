@@ -8,9 +8,10 @@ from reportgen.data.sample import Array
 from reportgen.errors import FitError
 from reportgen.model.basis import null_space
 from reportgen.model.likelihood import Likelihood, Point
-from reportgen.model.solver import FOR_VALUE, maximise
+from reportgen.model.solver import is_flat, maximise
 
 _DISTANCES = (1.5, 3, 5) * 8  # of the other starts, in standard errors
+_DEEPEST = 30  # further below the peak, rounding swamps the penalty and a climb crawls
 _LEVER = 0.4  # simulated data with no such leverage had one peak
 _MOST_WORK = 500_000  # rows × coefficients²
 
@@ -18,15 +19,19 @@ _MOST_WORK = 500_000  # rows × coefficients²
 def highest(likelihood: Likelihood, peak: Point, held: Array | None = None) -> Point:
     """`peak` itself, unless a climb from another start ends higher. `held` @ weights stays as it is."""
     size = likelihood.vectors.count
-    if not likelihood.firth or likelihood.vectors.size * size**2 > _MOST_WORK or not _has_levers(likelihood, peak):
+    if not likelihood.firth or likelihood.vectors.size * size**2 > _MOST_WORK:
+        return peak
+    if is_flat(peak) or not _has_levers(likelihood, peak):
         return peak
     free = np.eye(size) if held is None else null_space(held)
     spread = free @ np.linalg.inv(np.linalg.cholesky(free.T @ peak.curvature @ free)).T
     best, random = peak, np.random.default_rng(0)
     for distance in _DISTANCES:
+        move = distance * spread @ random.normal(size=free.shape[1])
+        while move.any() and not likelihood.at(peak.weights + move).value > peak.value - _DEEPEST:
+            move /= 2
         with suppress(FitError):
-            start = peak.weights + distance * spread @ random.normal(size=free.shape[1])
-            if (other := maximise(likelihood, start, held, FOR_VALUE)).value > best.value + 1e-5:
+            if (other := maximise(likelihood, peak.weights + move, held, 1e-3)).value > best.value + 1e-5:
                 best = maximise(likelihood, other.weights, held)
     return best
 
