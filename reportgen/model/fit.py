@@ -120,16 +120,13 @@ class Fit(Scored):
     def without_variable(self, name: str) -> Array:
         """The constraints under which a variable makes no difference. Without a, `a / b` is still b."""
         terms = self.formula.terms
-        others = {
-            frozenset(rest): rest for term in terms if (rest := tuple(n for n in term if name not in n.variables))
-        }
+        rests = (tuple(node for node in term if name not in node.variables) for term in terms)
+        others = {frozenset(rest): rest for rest in rests if rest}
         if self.formula.intercept and others.keys() <= set(map(frozenset, terms)):
             return self.without([term for term in terms if frozenset(term) not in others])
         formula = replace(self.formula, terms=sorted(others.values(), key=len), intercept=True)
-        matrix = Design.learn(formula, self.sample, self.design.encoding.state).matrix(
-            self.sample.columns, len(self.sample)
-        )
-        return self.estimate.basis.confined_to(matrix, self.sample.trials)
+        design = Design.learn(formula, self.sample, self.design.encoding.state)
+        return self.estimate.basis.confined_to(design.matrix(self.sample.columns, len(self.sample)), self.sample.trials)
 
     def term_tests(self, terms: Sequence[Term]) -> list[Test]:
         """Type II: each term after all the others, except those that contain it."""

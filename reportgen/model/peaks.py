@@ -12,6 +12,7 @@ from reportgen.model.solver import is_flat, maximise
 
 _DISTANCES = (1.5, 3, 5) * 8  # of the other starts, in standard errors
 _DEEPEST = 30  # further below the peak, rounding swamps the penalty and a climb crawls
+_ROUGH = 1e-3  # a climb's tolerance. Its height may be half this too high, so a new peak must win by more
 _LEVER = 0.4  # simulated data with no such leverage had one peak
 _MOST_WORK = 500_000  # rows × coefficients²
 
@@ -31,7 +32,7 @@ def highest(likelihood: Likelihood, peak: Point, held: Array | None = None) -> P
         while move.any() and not likelihood.at(peak.weights + move).value > peak.value - _DEEPEST:
             move /= 2
         with suppress(FitError):
-            if (other := maximise(likelihood, peak.weights + move, held, 1e-3)).value > best.value + 1e-5:
+            if (other := maximise(likelihood, peak.weights + move, held, _ROUGH)).value > best.value + _ROUGH:
                 best = maximise(likelihood, other.weights, held)
     return best
 

@@ -50,11 +50,15 @@ def drops(likelihood: Likelihood, top: Point, constraints: Sequence[Array], regu
 
 
 def _drop(likelihood: Likelihood, top: Point, rows: Array, start: Array) -> float:
+    return max(2 * (top.value - _at_zero(likelihood, rows, start).value), 0)
+
+
+def _at_zero(likelihood: Likelihood, rows: Array, start: Array) -> Point:
     try:
         bottom = maximise(likelihood, start, rows, FOR_VALUE / 1000)
     except FitError:  # the start was too far out: begin again from no effects at all
         bottom = maximise(likelihood, np.zeros_like(start), rows, FOR_VALUE / 1000)
-    return max(2 * (top.value - highest(likelihood, bottom, rows).value), 0)
+    return highest(likelihood, bottom, rows)
 
 
 def upper_bounds(likelihood: Likelihood, top: Point, contrasts: Array, root: float) -> Array:
@@ -88,6 +92,11 @@ def upper_bounds(likelihood: Likelihood, top: Point, contrasts: Array, root: flo
 def _upper_bound(likelihood: Likelihood, top: Point, unit: Array, move: Array, root: float) -> float:
     """Newton's method on the root of the deviance, kept inside a bracket. Distances are in standard errors."""
     inside, low, high, distance = top, 0.0, np.inf, root
+    if likelihood.firth and (to_zero := -unit @ top.weights) > root / 2:
+        # With several peaks, 0 may fit well though nearer values do not. The interval then reaches past it.
+        zero = _at_zero(likelihood, unit[None], top.weights + to_zero * move)
+        if 2 * (top.value - zero.value) < root**2:
+            inside, low, distance = zero, to_zero, max(root, 1.1 * to_zero)
     for _ in range(200):
         # Start from the last point known to be inside, along the ridge as it runs there.
         ridge = np.linalg.solve(inside.curvature + 1e-12 * np.eye(len(unit)), unit)

@@ -126,9 +126,8 @@ def risk_at(fit: Fit, name: str, value: Value) -> tuple[float, Array]:
 
 def delta(fit: Fit, estimate: float, gradient: Array) -> Inferred:
     """Inference by the delta method on a function of the coefficients."""
-    if not fit.estimate.basis.estimable(gradient[None])[0]:
+    rows = gradient[None]
+    if not fit.estimate.basis.estimable(rows)[0]:
         return Inferred()
-    error = (
-        np.nan if fit.estimate.rests_on_one_cluster(gradient[None])[0] else fit.estimate.std_errors(gradient[None])[0]
-    )
-    return Inferred.wald(estimate, error, fit.about.confidence, fit.estimate.t_df)
+    errors = np.where(fit.estimate.rests_on_one_cluster(rows), np.nan, fit.estimate.std_errors(rows))
+    return Inferred.wald(estimate, errors[0], fit.about.confidence, fit.estimate.t_df)

@@ -220,3 +220,14 @@ def test_a_factors_p_value_is_of_the_differences_that_are_shown(step_of, study, 
     assert (test["statistic"], test["df"]) == approx(
         (stock("y ~ x", study).deviance - stock("y ~ a + x", study).deviance, 2)
     )
+
+
+def test_firths_interval_reaches_a_second_peak_that_its_test_finds(step_of):
+    random = np.random.default_rng(5)
+    x = random.lognormal(size=(random.choice([15, 25, 50, 120]), 4))
+    eta = x @ random.normal(size=4) * random.choice([1, 4, 20])
+    y = eta - np.median(eta) + random.logistic(size=len(x)) > 0
+    frame = pd.DataFrame(x, columns=list("abcd")).assign(y=y, g=random.choice(list("pqr"), len(x), p=[0.6, 0.3, 0.1]))
+    entry = step_of("coefficients", frame, formula="y ~ a * b + g", method="firth", link="probit")
+    for term in entry["values"]["terms"]:
+        assert (term["conf_low"] < 0 < term["conf_high"]) == (term["lr_p_value"] > 0.05)
