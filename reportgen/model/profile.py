@@ -92,7 +92,7 @@ def upper_bounds(likelihood: Likelihood, top: Point, contrasts: Array, root: flo
 def _upper_bound(likelihood: Likelihood, top: Point, unit: Array, move: Array, root: float) -> float:
     """Newton's method on the root of the deviance, kept inside a bracket. Distances are in standard errors."""
     inside, low, high, distance = top, 0.0, np.inf, root
-    if likelihood.firth and (to_zero := -unit @ top.weights) > root / 2:
+    if likelihood.firth and (to_zero := float(-unit @ top.weights)) > root / 2:
         # With several peaks, 0 may fit well though nearer values do not. The interval then reaches past it.
         zero = _at_zero(likelihood, unit[None], top.weights + to_zero * move)
         if 2 * (top.value - zero.value) < root**2:
