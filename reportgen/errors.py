@@ -33,12 +33,17 @@ class FitError(Exception):
     """The maximum of a likelihood could not be found."""
 
 
+def near_miss(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, if one is near."""
+    by_case = {choice.casefold(): choice for choice in choices}
+    near = get_close_matches(word.casefold(), by_case, n=1)
+    return f"Did you mean {by_case[near[0]]!r}?" if near else ""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice or, when none is near, lists them."""
-    by_case = {choice.casefold(): choice for choice in choices}
-    if near := get_close_matches(word.casefold(), by_case, n=1):
-        return f"Did you mean {by_case[near[0]]!r}?"
-    return f"The choices are {quoted(by_case.values(), 20)}." if by_case else ""
+    distinct = {choice.casefold(): choice for choice in choices}.values()
+    return near_miss(word, distinct) or (f"The choices are {quoted(distinct, 20)}." if distinct else "")
 
 
 def quoted(values: Iterable[str], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from reportgen.data.sql import literal, literals
 from reportgen.data.table import Table
 from reportgen.data.types.cells import setting
 from reportgen.data.types.labels import TRUTH, likeness, lookalikes, sort_key
-from reportgen.errors import InputError, Problem, suggest
+from reportgen.errors import InputError, Problem, near_miss, suggest
 
 
 class Level(NamedTuple):
@@ -72,7 +72,7 @@ def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
 
     listed = list(map(label, variable.order))
     for absent in (text for text in listed if text not in labels):  # a level may be absent, but not misspelt
-        if (hint := suggest(absent, [text for text in labels if text not in listed])).startswith("Did"):
+        if hint := near_miss(absent, [text for text in labels if text not in listed]):
             message = f"`order` names {absent!r}, which is not a level of {field.name!r}. {hint} If not, list both."
             raise InputError(Problem(message, ("variables", field.name, "order")))
     first = [known for known in listed if known in labels]

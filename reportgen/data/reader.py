@@ -19,7 +19,7 @@ from reportgen.data.sources import find_files, open_file
 from reportgen.data.sources.columnar import open_frame
 from reportgen.data.sources.database import Query, public_name, sqlite_file
 from reportgen.data.sources.part import Part, Reading, reason_for
-from reportgen.errors import InputError, Key, Problem, suggest
+from reportgen.errors import InputError, Key, Problem, near_miss, suggest
 from reportgen.schema import Record
 
 _PROBE_ROWS = 20_000
@@ -158,10 +158,11 @@ class Reader:
 
 
 def _hint(name: str, key: Key, part: Part, derived: Sequence[str]) -> str:
-    hint = suggest(name, filter(None, [*part.header, *derived]))
+    choices = list(filter(None, [*part.header, *derived]))
+    hint = suggest(name, choices)
     if len(part.header) == 1 and not part.stores_numbers:
         return f"{hint} Only one column was found: if there are more, name the `delimiter`."
-    if key[:1] == ("data",) and not hint.startswith("Did"):
+    if key[:1] == ("data",) and not near_miss(name, choices):
         return f"{hint} In an expression, text takes 'single quotes'."
     return hint
 

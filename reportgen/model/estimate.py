@@ -138,6 +138,8 @@ class Estimate:
         return self._is_lone(contrasts @ self.to_coefficients)
 
     def _is_lone(self, rows: Array) -> Array:
+        if not self._lone.size:
+            return np.zeros(len(rows), bool)
         variances = np.einsum("ij,ij->i", rows @ self.inverse_information, rows)
         return ((rows @ self._lone) ** 2).sum(axis=1) > _MOST_LONE * variances
 
@@ -197,15 +199,12 @@ class Estimate:
     def test(self, constraints: Array, wald: bool = False) -> Test:
         return self.tests([(constraints, constraints[:0])], wald)[0]
 
-    def test_without(self, columns: list[int]) -> Test:
-        return self.test(self.basis.without(columns))
-
     def test_addition(self, extra: Array) -> tuple[Test, "Estimate"]:
         """Whether more columns improve the model, and the model with them."""
         larger, width = self.extended(extra), len(self.basis.kept)
         if self.inference.errors == "model" and not self.whole.firth:
             return Test.chi_square(2 * (larger.top.value - self.top.value), larger.rank - self.rank), larger
-        return larger.test_without(list(range(width, width + len(extra)))), larger
+        return larger.test(larger.basis.without(list(range(width, width + len(extra))))), larger
 
     def _drops(self, constraints: Sequence[Array], limiting: bool = False) -> list[float]:
         """Remembered, as a one-column term's test is also its coefficient's."""

@@ -25,7 +25,7 @@ from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
 from reportgen.results import Look, Provenance, Results, Segment
 from reportgen.spec.loading import load
-from reportgen.spec.options import Output
+from reportgen.spec.options import OUTPUT_PATHS, Output
 from reportgen.spec.public import HIDDEN, public
 from reportgen.spec.text import SpecText
 
@@ -103,7 +103,7 @@ class Job:
             results.checks = run_checks(spec.checks, results)
             history = folder / spec.history if spec.history else None
             results.history = history_of(history, results) if history else None
-        paths = [spec.fitted, spec.output.logo, spec.output.reference_docx, spec.output.templates]
+        paths = [spec.fitted, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
         inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
         return Report(results, whole.models, spec.output, folder, inputs, history)
 
@@ -136,7 +136,7 @@ class Job:
 
 def _require_files(output: Output, folder: Path) -> None:
     """Said before the work, and by `check`."""
-    for key in "logo", "reference_docx", "templates":
+    for key in OUTPUT_PATHS:
         if (path := getattr(output, key)) and not (folder / path).exists():
             raise InputError(Problem(f"`{key}`: {path} is missing. Paths are relative to the spec.", ("output", key)))
 

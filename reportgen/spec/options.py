@@ -111,6 +111,9 @@ class Check(Options):
         return self
 
 
+OUTPUT_PATHS = ("logo", "reference_docx", "templates")
+
+
 class Output(Options):
     """What is written, and how it looks."""
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from reportgen.data.sources.database import public_name
 from reportgen.data.sql import PARAMETER
+from reportgen.spec.options import OUTPUT_PATHS
 
 _PATHS = [("data",), ("data", "path"), ("fitted",), ("history",)]
-_PATHS += [("output", name) for name in ("templates", "logo", "reference_docx")]
+_PATHS += [("output", name) for name in OUTPUT_PATHS]
 _SECRET = re.compile(r"pass|pwd|secret|token|credential|auth(?!or)|(^|_|api|access|private)(key|pw)$", re.IGNORECASE)
 HIDDEN = "…"
 

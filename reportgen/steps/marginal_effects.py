@@ -65,7 +65,8 @@ class MarginalEffects(Step[MarginalEffectsResult]):
             forest.estimates.append(None if math.isnan(value.conf_low) else value.triple)
             rows.append([forest.labels[-1], points_interval(value), p_cell(value, page)])
         note = "Delta-method intervals. A number's row is its average slope, times the change named."
-        if absent := listed({about.label(term.variable): 0 for term in result.terms if math.isnan(term.estimate)}):
+        unknown = (about.label(term.variable) for term in result.terms if math.isnan(term.estimate))
+        if absent := listed(dict.fromkeys(unknown)):
             note += f" There is none for {absent}: it is aliased, or its effect has a jump or no slope somewhere."
         table = Table.of(
             "Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note

@@ -9,7 +9,7 @@ from reportgen.data.sources.delimited import Delimited
 from reportgen.data.sources.part import Part, Reading
 from reportgen.data.sources.spreadsheet import Spreadsheet
 from reportgen.data.sources.statistical import READERS, Statistical
-from reportgen.errors import InputError, Problem, suggest
+from reportgen.errors import InputError, Problem, near_miss
 
 _BY_SUFFIX: dict[str, Callable[[Path, Reading], Part]] = {
     **dict.fromkeys([".parquet", ".pq"], Parquet),
@@ -35,8 +35,7 @@ def find_files(pattern: str, folder: Path) -> list[Path]:
         hint = f"It is a folder: name the files in it, as {pattern.rstrip('/')}/*.csv."
     else:
         beside = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
-        near = suggest(path.name, beside)
-        hint = near if near.startswith("Did") else "Paths are relative to the spec."
+        hint = near_miss(path.name, beside) or "Paths are relative to the spec."
     raise InputError(Problem(f"There is no data file {pattern!r}. {hint}", ("data", "path")))
 
 

@@ -38,9 +38,10 @@ class TotalRows:
             self._block.clear()
             return
         self._block.append(cells)
-        if self._ending:
-            is_note = start.lower() == "mean" or sum(bool(cell.strip()) for cell in cells) == 1
-            self._ending = [*self._ending, (line, start)] if is_note else []
+        if self._ending and (start.lower() == "mean" or sum(bool(cell.strip()) for cell in cells) == 1):
+            self._ending.append((line, start))
+        else:
+            self._ending.clear()
 
     def forbid(self, named: Collection[str], footer: int, where: str) -> None:
         """`named` are the values that the spec knows of."""
