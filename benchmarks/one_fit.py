@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from timing import heading, row, seconds
 
 import reportgen
-from reportgen.model.blocks import using_cores
-from reportgen.model.estimate import Estimate
+from reportgen.model.solver.blocks import using_cores
+from reportgen.model.solver.estimate import Estimate
 from reportgen.pipeline.workers import available_cores
 
 VALIDATE = """suppressMessages(library(rms)); a <- commandArgs(TRUE)

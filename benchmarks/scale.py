@@ -16,7 +16,7 @@ from compare import LIKE_THE_PEER, WORKLOADS
 from timing import REPORTGEN, chosen, heading, row, seconds, timed, timed_spec
 
 import reportgen
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 CONTINUOUS, DISCRETE = WORKLOADS["continuous"][2], WORKLOADS["discrete"][2]
 OPTIONS = {

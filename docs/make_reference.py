@@ -8,8 +8,8 @@ from typing import Literal, get_args, get_origin
 from reportgen.data.options import DataOptions, Variable
 from reportgen.schema import Options, field_docs
 from reportgen.spec import options
-from reportgen.steps import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
-from reportgen.steps.step import Step
+from reportgen.steps.base import Step
+from reportgen.steps.registry import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
 
 NOTICE = "<!-- Written by `make docs`. Edit the docstrings, not this page. -->"
 

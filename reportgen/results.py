@@ -10,10 +10,10 @@ from pydantic_core import from_json
 
 from reportgen.data.reader import SourceInfo
 from reportgen.errors import InputError
-from reportgen.model.about import About
+from reportgen.model.info import ModelInfo
 from reportgen.schema import Number, Record
-from reportgen.steps import STEPS
-from reportgen.steps.step import Finding, Result, Step
+from reportgen.steps.base import Finding, Result, Step
+from reportgen.steps.registry import STEPS
 
 Segment = dict[str, str]
 Verdict = Literal["pass", "inconclusive", "fail"]
@@ -58,7 +58,7 @@ class CheckResult(Record):
     reason: str | None = None
 
 
-class Part(NamedTuple):
+class SegmentResults(NamedTuple):
     """What a run holds for one segment."""
 
     segment: Segment
@@ -123,7 +123,7 @@ class Results(Record):
     format: Literal[1] = 1
     provenance: Provenance
     look: Look
-    models: dict[str, About]
+    models: dict[str, ModelInfo]
     results: list[Entry]
     checks: list[CheckResult] = []
     history: History | None = None
@@ -153,11 +153,11 @@ class Results(Record):
     def confidence(self) -> float:
         return next(iter(self.models.values())).confidence
 
-    def by_segment(self) -> list[Part]:
+    def by_segment(self) -> list[SegmentResults]:
         """The overall analysis first."""
-        parts: dict[tuple, Part] = {}
+        parts: dict[tuple, SegmentResults] = {}
         for entry in self.results:
-            parts.setdefault(tuple(entry.segment.items()), Part(entry.segment, [], [])).entries.append(entry)
+            parts.setdefault(tuple(entry.segment.items()), SegmentResults(entry.segment, [], [])).entries.append(entry)
         for check in self.checks:
             if part := parts.get(tuple(check.segment.items())):
                 part.checks.append(check)

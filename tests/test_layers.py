@@ -5,8 +5,8 @@ from pathlib import Path
 
 import reportgen
 
-LAYERS = ["cli", "pipeline", "report", "render", "monitor", "results", "spec", "steps", "model", "data", "document"]
-LAYERS += ["files", "limits", "schema", "errors"]
+LAYERS = ["cli", "pipeline", "report", "render", "monitor", "results", "spec", "steps", "model", "formula", "data"]
+LAYERS += ["document", "files", "limits", "schema", "errors"]
 HOMES = {"click": "cli", "rich": "cli", "jinja2": "render", "yaml": "spec", "statsmodels": "model", "duckdb": "data"}
 
 
@@ -32,5 +32,5 @@ def test_each_library_has_one_home():
 
 
 def test_steps_never_call_each_other():
-    steps = [(path, name) for path, layer, name in imports() if layer == "steps" and path.name != "__init__.py"]
-    assert {name[2] for _, name in steps if name[:2] == ["reportgen", "steps"]} == {"step", "shared"}
+    steps = [(path, name) for path, layer, name in imports() if layer == "steps" and path.name != "registry.py"]
+    assert {name[2] for _, name in steps if name[:2] == ["reportgen", "steps"]} == {"base", "shared"}

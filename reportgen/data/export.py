@@ -9,7 +9,7 @@ from typing import Any
 from reportgen.data.names import loose
 from reportgen.data.sample import Array
 from reportgen.data.sql import identifier, literal
-from reportgen.data.table import Table
+from reportgen.data.table import TypedTable
 
 # A spreadsheet would run text that starts in one of these ways, unless it is just a number.
 _FORMULA = r"^\s*[=+@-]|^[\t\r]"
@@ -18,7 +18,7 @@ _NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 
 @dataclass(frozen=True)
 class RowsWith:
-    table: Table
+    table: TypedTable
     columns: dict[str, str]  # each name's SQL
     filled: int
 
@@ -58,7 +58,7 @@ def _as_text(sql: str) -> str:
     return f"CASE WHEN {is_formula} THEN '''' || {sql} ELSE {sql} END"
 
 
-def rows_with(table: Table, numbers: Array, added: dict[str, Array]) -> RowsWith:
+def rows_with(table: TypedTable, numbers: Array, added: dict[str, Array]) -> RowsWith:
     """`added` has a value for each of the numbered rows; the other rows get none."""
     table.reader.database.register("added", {"number": numbers, **added})
     columns = dict(table.source_columns)

@@ -6,7 +6,7 @@ from uuid import uuid4
 from reportgen.data.columns import Field
 from reportgen.data.sample import number_label
 from reportgen.data.sql import literal, literals
-from reportgen.data.table import Table
+from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
 from reportgen.data.types.labels import TRUTH, likeness, lookalikes, sort_key
 from reportgen.errors import InputError, Problem, near_miss, suggest
@@ -31,7 +31,7 @@ def is_categorical(field: Field) -> bool:
     return field.kind in ("categorical", "logical") or declared
 
 
-def levels_of(table: Table, field: Field, rows: str, most: int, outcome: bool = False) -> list[Level]:
+def levels_of(table: TypedTable, field: Field, rows: str, most: int, outcome: bool = False) -> list[Level]:
     """The values among some rows, in sorted order."""
     found = table.ask(
         f"SELECT {field.sql}::VARCHAR, sum(_n) FROM typed WHERE {rows} AND {field.sql} IS NOT NULL "
@@ -61,7 +61,7 @@ def levels_of(table: Table, field: Field, rows: str, most: int, outcome: bool = 
     return sorted(levels, key=lambda level: sort_key(level.value))
 
 
-def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
+def coding_of(table: TypedTable, field: Field, rows: str, most: int) -> Coding:
     found = levels_of(table, field, rows, most)
     variable = field.variable
     label_of = {level.value: level.label for level in found} | variable.levels
@@ -91,7 +91,7 @@ def coding_of(table: Table, field: Field, rows: str, most: int) -> Coding:
     return Coding(f"coalesce({code}, -1)::{'SMALLINT' if len(found) < 2**14 else 'INT'}", tuple(position), reference)
 
 
-def _check_labels(table: Table, field: Field, counts: dict[str, int]) -> None:
+def _check_labels(table: TypedTable, field: Field, counts: dict[str, int]) -> None:
     """Refuse labels that seem to be one label typed in two ways, or several rows run together."""
     if alike := lookalikes(counts, field.variable.levels.values()):
         merge = ", ".join(f"{label!r}: {alike[0]!r}" for label in alike[1:])

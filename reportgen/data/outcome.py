@@ -8,7 +8,7 @@ from reportgen.data.levels import Level, levels_of
 from reportgen.data.request import Outcome
 from reportgen.data.sample import OutcomeInfo
 from reportgen.data.sql import literal, literals
-from reportgen.data.table import Table
+from reportgen.data.table import TypedTable
 from reportgen.data.types.labels import TRUTH, likeness
 from reportgen.errors import InputError, Problem, quoted, suggest
 
@@ -22,7 +22,7 @@ class Counts(NamedTuple):
     info: OutcomeInfo
 
 
-def counts_of(table: Table, outcome: Outcome, kept: str) -> Counts:
+def counts_of(table: TypedTable, outcome: Outcome, kept: str) -> Counts:
     first, *rest = (table[name] for name in outcome.all_columns)
     weights = rest.pop() if outcome.weights else None
     for field in [first, *rest] if rest else filter(None, [weights]):
@@ -61,7 +61,7 @@ def _distinct_labels(levels: list[Level]) -> list[str]:
     return list({label.lower() if label.lower() in TRUTH else label: label for label in labels}.values())
 
 
-def _require_counts(table: Table, field: Field, kept: str, weights: bool) -> None:
+def _require_counts(table: TypedTable, field: Field, kept: str, weights: bool) -> None:
     if field.kind != "numeric":
         raise table.refuse(field, kept, "is not a number, and this column must hold counts.")
     why = "is not a count: it must be a whole number, and not negative."
@@ -71,13 +71,13 @@ def _require_counts(table: Table, field: Field, kept: str, weights: bool) -> Non
     table.forbid(field, f"{kept} AND NOT ({whole})", why)
 
 
-def _groups(table: Table, events: str, trials: str, kept: str, info: OutcomeInfo) -> Counts:
+def _groups(table: TypedTable, events: str, trials: str, kept: str, info: OutcomeInfo) -> Counts:
     # Groups of one are individuals, whose rows a report must not list. Every statistic is the same either way.
     grouped = bool(table.ask(f"SELECT 1 FROM typed WHERE {kept} AND {trials} > 1 LIMIT 1"))
     return Counts(events, trials, grouped, info)
 
 
-def _proportions(table: Table, share: Field, trials: Field, kept: str) -> Counts:
+def _proportions(table: TypedTable, share: Field, trials: Field, kept: str) -> Counts:
     table.forbid(share, f"{kept} AND {share.sql} NOT BETWEEN 0 AND 1", "is not a proportion between 0 and 1.")
     events = f"round({share.sql} * {trials.sql})"
     gap = f"abs({share.sql} * {trials.sql} - {events})"
@@ -97,7 +97,7 @@ def _truths(levels: list[Level]) -> list[bool] | None:
     return [meaning.pop() for meaning in meanings] if all(len(meaning) == 1 for meaning in meanings) else None
 
 
-def _events(table: Table, field: Field, levels: list[Level], outcome: Outcome, kept: str) -> list[Level]:
+def _events(table: TypedTable, field: Field, levels: list[Level], outcome: Outcome, kept: str) -> list[Level]:
     truths = _truths(levels)
     wanted = TRUTH.get((outcome.event or "true").lower())
     if truths is not None and wanted is not None:

@@ -10,7 +10,7 @@ from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
 from reportgen.data.sample import Account, Array, Categorical, Column, Kind, Removal, Sample, VariableInfo
-from reportgen.data.table import Table
+from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
 from reportgen.errors import InputError, Problem
 
@@ -33,7 +33,7 @@ class Layout:
 class Patterns:
     """The rows that meet every condition and have a value in every required column."""
 
-    def __init__(self, table: Table, required: Sequence[str], segments: Sequence[str] = ()) -> None:
+    def __init__(self, table: TypedTable, required: Sequence[str], segments: Sequence[str] = ()) -> None:
         self.table, self.required, self.segment_names = table, list(dict.fromkeys(required)), list(segments)
         self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in required] or ["true"])
         self.kept = f"_failed IS NULL AND {self.complete}"

@@ -25,7 +25,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class SavedReading:
     """How a saved model's own data were read."""
 
     kinds: Mapping[str, Kind] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Request:
     carried: bool = False  # copy the columns that are not named, without typing them
     keep_rows: bool = False  # identical rows must not be merged as they are read
     tolerant: bool = False  # a column that cannot be typed is noted, and left as text
-    fitted: Fitted = Fitted()
+    fitted: SavedReading = SavedReading()
 
     def variable(self, name: str, among: Header) -> Variable:
         """What the spec says of one of some columns, however it spells the name."""

@@ -8,7 +8,7 @@ from reportgen.data.columns import Field
 from reportgen.data.levels import levels_of
 from reportgen.data.options import DataOptions
 from reportgen.data.request import Request
-from reportgen.data.table import Table, with_table
+from reportgen.data.table import TypedTable, with_table
 from reportgen.data.types.labels import TRUTH
 from reportgen.errors import InputError
 
@@ -45,7 +45,7 @@ def survey(options: DataOptions, folder: Path) -> list[Surveyed]:
     return with_table(Request(options, folder, everything=True, keep_rows=True, tolerant=True), _columns)
 
 
-def _columns(table: Table) -> list[Surveyed]:
+def _columns(table: TypedTable) -> list[Surveyed]:
     columns = [_column(table, table[name]) for name in table.names]
     counts = [column for column in columns if column.is_count and not column.is_yes_or_no][:_MOST_COUNTS]
     if pairs := list(permutations(counts, 2)):
@@ -56,7 +56,7 @@ def _columns(table: Table) -> list[Surveyed]:
     return columns
 
 
-def _column(table: Table, own: Field) -> Surveyed:
+def _column(table: TypedTable, own: Field) -> Surveyed:
     counts = f"bool_and({own.sql} = round(abs({own.sql})))" if own.kind == "numeric" else "false"
     rows, known, distinct, is_count = table.ask(
         f"SELECT count(*), count({own.sql}), count(DISTINCT {own.sql}), {counts} FROM typed"

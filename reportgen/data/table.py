@@ -22,20 +22,20 @@ from reportgen.errors import InputError, quoted
 T = TypeVar("T")
 
 
-def with_table(request: Request, use: Callable[["Table"], T]) -> T:
+def with_table(request: Request, use: Callable[["TypedTable"], T]) -> T:
     """Read the data, and hand the table to `use` while its database is open."""
     try:
         try:
             with ExitStack() as resources:
-                return use(Table(request, Reader(request, False, resources)))
+                return use(TypedTable(request, Reader(request, False, resources)))
         except ReadCarefully:
             with ExitStack() as resources:
-                return use(Table(request, Reader(request, True, resources)))
+                return use(TypedTable(request, Reader(request, True, resources)))
     except (duckdb.OutOfMemoryException, MemoryError):
         raise InputError("The data do not fit in this machine's memory. Use fewer rows or columns.") from None
 
 
-class Table:
+class TypedTable:
     """Its table `typed` has the fields, `_n`, `_row`, and `_failed`: the first condition not met, if any."""
 
     def __init__(self, request: Request, reader: Reader) -> None:

@@ -4,20 +4,20 @@ from reportgen.data.columns import Field
 from reportgen.data.outcome import Counts
 from reportgen.data.sources.total_rows import is_total
 from reportgen.data.sql import literal
-from reportgen.data.table import Table
+from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
 
 _FEWEST_FOR_SUMS = 4  # among fewer rows or levels, one may well equal the rest by chance
 
 
-def forbid_totals(table: Table, field: Field, counts: Counts, kept: str) -> None:
+def forbid_totals(table: TypedTable, field: Field, counts: Counts, kept: str) -> None:
     if field.kind == "categorical" and counts.trials != "1":
         _forbid_levels(table, field, counts, kept)
     elif field.kind == "numeric" and counts.grouped:
         _forbid_sums(table, field, counts, kept)
 
 
-def _forbid_levels(table: Table, field: Field, counts: Counts, kept: str) -> None:
+def _forbid_levels(table: TypedTable, field: Field, counts: Counts, kept: str) -> None:
     """Levels that are named like totals and have half the trials, or one that has half the events too."""
     sums = f"SELECT {field.sql}, sum(_n * {counts.events}), sum(_n * {counts.trials}) FROM typed WHERE {kept}"
     rows = table.ask(f"{sums} GROUP BY 1 ORDER BY 1")
@@ -35,7 +35,7 @@ def _forbid_levels(table: Table, field: Field, counts: Counts, kept: str) -> Non
         )
 
 
-def _forbid_sums(table: Table, field: Field, counts: Counts, kept: str) -> None:
+def _forbid_sums(table: TypedTable, field: Field, counts: Counts, kept: str) -> None:
     """A row in which the predictor, the events and the trials are each the sum of those in the other rows."""
     columns = field.sql, counts.events, counts.trials
     sums = ", ".join(f"sum({sql})" for sql in columns)

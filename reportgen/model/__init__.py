@@ -1,1 +1,1 @@
-"""Formula, design matrix and fit."""
+"""One interface between fitting and reporting, and the kinds of model behind it."""

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from reportgen.data.sample import Array
+from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
-from reportgen.model import curves
-from reportgen.model.basis import null_space
-from reportgen.model.blocks import join_blocks, sum_blocks
-from reportgen.model.fit import Fit, tally_of
+from reportgen.formula import splines
+from reportgen.formula.syntax import Node
+from reportgen.model.fitted import Fitted, tally_of
 from reportgen.model.inference import Test, holm
-from reportgen.model.syntax import Node
-from reportgen.model.tally import Tally
+from reportgen.model.solver.basis import null_space
+from reportgen.model.solver.blocks import join_blocks, sum_blocks
 from reportgen.schema import Number
 
 
@@ -23,7 +23,7 @@ class Curvature(Test):
     mean_gap: Number = math.nan  # between the fitted probabilities with the line and with the spline
 
 
-def straight_terms(fit: Fit) -> list[Node]:
+def straight_terms(fit: Fitted) -> list[Node]:
     """The numbers that are in the model once, as a line."""
     encoding, factors = fit.design.encoding, fit.formula.factors
     return [
@@ -35,7 +35,7 @@ def straight_terms(fit: Fit) -> list[Node]:
     ]
 
 
-def spline_columns(fit: Fit, node: Node) -> Array | None:
+def spline_columns(fit: Fitted, node: Node) -> Array | None:
     """The two columns that ns(x, 3) adds to x, or None for a number with too few values to bend."""
     sample = fit.sample
     x = np.asarray(fit.design.evaluate(node, sample.columns))
@@ -44,17 +44,17 @@ def spline_columns(fit: Fit, node: Node) -> Array | None:
         return None
     low, high = tally.values[[0, -1]]
     try:
-        knots = curves.quantile_knots(tally, 2, low, high)
+        knots = splines.quantile_knots(tally, 2, low, high)
     except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
         knots = np.quantile(tally.values, [1 / 3, 2 / 3])
     state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
     grid = np.linspace(low, high, 9)
-    line = np.linalg.lstsq(curves.apply("ns", grid, state).T, grid - low)[0]  # the mixture that is x itself
+    line = np.linalg.lstsq(splines.apply("ns", grid, state).T, grid - low)[0]  # the mixture that is x itself
     bends = null_space(line[None]).T
-    return join_blocks(lambda rows: bends @ curves.apply("ns", x[rows], state), len(x), 3, shape=(2,))
+    return join_blocks(lambda rows: bends @ splines.apply("ns", x[rows], state), len(x), 3, shape=(2,))
 
 
-def _curvature(fit: Fit, node: Node) -> Curvature | None:
+def _curvature(fit: Fitted, node: Node) -> Curvature | None:
     if (columns := spline_columns(fit, node)) is None:
         return None
     try:
@@ -72,7 +72,7 @@ def _curvature(fit: Fit, node: Node) -> Curvature | None:
     return found if test.df else None
 
 
-def curvature_of(fit: Fit) -> list[Curvature]:
+def curvature_of(fit: Fitted) -> list[Curvature]:
     results = [found for node in straight_terms(fit) if (found := _curvature(fit, node))]
     for result, p_value in zip(results, holm([result.p_value for result in results]), strict=True):
         result.adjusted_p_value = float(p_value)

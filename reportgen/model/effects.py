@@ -9,12 +9,12 @@ import numpy as np
 from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import significant
 from reportgen.document.words import amount, listed
-from reportgen.model.basis import orthonormal
-from reportgen.model.design import Coefficient
-from reportgen.model.fit import Fit
-from reportgen.model.formula import Term, term_name
+from reportgen.formula.design import Coefficient
+from reportgen.formula.syntax import Node
+from reportgen.formula.terms import Term, term_name
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
-from reportgen.model.syntax import Node
+from reportgen.model.solver.basis import orthonormal
 from reportgen.schema import Number, Record
 
 
@@ -61,26 +61,26 @@ class Effect(Record):
         return test.p_value if test else self.estimates[0].agreeing_p
 
 
-class Planned(NamedTuple):
+class Contrast(NamedTuple):
     row: Comparison  # still to be filled
     contrast: Array
     size: float  # of the change, on the column's scale
 
 
-def effects_of(fit: Fit) -> list[Effect]:
+def effects_of(fit: Fitted) -> list[Effect]:
     effects = list(plan(fit))
     wanted = [planned for _, rows in effects for planned in rows]
     if wanted:
         contrasts = np.array([planned.contrast for planned in wanted])
         for planned, value, known in zip(wanted, fit.infer(contrasts), identified(fit, contrasts), strict=True):
-            planned.row.fill(value.times(planned.size) if known else Inferred(), fit.about.ratios)
+            planned.row.fill(value.times(planned.size) if known else Inferred(), fit.info.ratios)
     for effect, rows in effects:
         if effect.kind == "levels" and len(rows) > 1:
             effect.joint = _joint_test(fit, effect, np.array([planned.contrast for planned in rows]))
     return [effect for effect, _ in effects]
 
 
-def _joint_test(fit: Fit, effect: Effect, contrasts: Array) -> Test:
+def _joint_test(fit: Fitted, effect: Effect, contrasts: Array) -> Test:
     """Of the comparisons that are shown, so that it agrees with them."""
     known = identified(fit, contrasts)
     if effect.stands_alone and fit.formula.intercept and not known.all():
@@ -88,7 +88,7 @@ def _joint_test(fit: Fit, effect: Effect, contrasts: Array) -> Test:
     return fit.estimate.test(orthonormal(contrasts[known] @ fit.estimate.basis.to_coefficients))
 
 
-def identified(fit: Fit, contrasts: Array) -> Array:
+def identified(fit: Fitted, contrasts: Array) -> Array:
     """Whether each contrast still means what it says, once aliased columns are left out.
 
     Losing a whole main effect leaves the model without it, which is sound. Losing part of a factor, or of an
@@ -101,21 +101,21 @@ def identified(fit: Fit, contrasts: Array) -> Array:
     return np.ones(len(contrasts), bool)
 
 
-def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:
+def plan(fit: Fitted) -> Iterator[tuple[Effect, list[Contrast]]]:
     terms, described = fit.formula.terms, set()
     tangled = [name for name in fit.formula.predictors if _is_tangled(fit, name)]
     estimated = [term for term in terms if fit.estimate.basis.kept[fit.design.columns_of([term])].any()]
     adjusters = dict.fromkeys(name for term in estimated for node in term for name in node.variables)
 
     def others(names: Sequence[str]) -> list[str]:
-        return [fit.about.label(name) for name in adjusters if name not in names]
+        return [fit.info.label(name) for name in adjusters if name not in names]
 
     for term in terms:
         names = [name for node in term for name in node.variables]
         if curved := [name for name in names if name in tangled]:
             for name in (name for name in curved if name not in described):
                 described.add(name)
-                effect = Effect(term=name, label=fit.about.label(name), kind="curve", adjusted_for=others([name]))
+                effect = Effect(term=name, label=fit.info.label(name), kind="curve", adjusted_for=others([name]))
                 effect.test = fit.estimate.test(fit.without_variable(name))
                 yield effect, []
         elif len(term) > 1:
@@ -127,7 +127,7 @@ def plan(fit: Fit) -> Iterator[tuple[Effect, list[Planned]]]:
             yield effect, planned
 
 
-def _is_tangled(fit: Fit, name: str) -> bool:
+def _is_tangled(fit: Fitted, name: str) -> bool:
     """Whether no coefficient gives a variable's effect: it is a curve, or its interactions lack their main effects."""
     nodes, curves = [node for node in fit.formula.factors if name in node.variables], fit.design.encoding.widths
     if len(nodes) > 1 or str(nodes[0]) in curves:
@@ -137,30 +137,30 @@ def _is_tangled(fit: Fit, name: str) -> bool:
     return any(term - {node} not in terms or str(node) in curves for term in interactions for node in term)
 
 
-def unit_contrast(fit: Fit, coefficient: Coefficient) -> Array:
+def unit_contrast(fit: Fitted, coefficient: Coefficient) -> Array:
     return np.eye(1, len(fit.design.coefficients), fit.design.positions[coefficient])[0]
 
 
-def _change(fit: Fit, node: Node) -> tuple[str, str, float]:
+def _change(fit: Fitted, node: Node) -> tuple[str, str, float]:
     """A number's label, the change that its effect is shown for, and that change on its column's scale."""
     inner = node.children[0] if node.kind == "call" else node
     if node.is_call("log") and inner.kind == "name":
         doubled = fit.design.evaluate(node, {inner.value: np.array([2.0])})
-        return fit.about.label(inner.value), "doubling", float(np.asarray(doubled)[0])
+        return fit.info.label(inner.value), "doubling", float(np.asarray(doubled)[0])
     if node.is_call("scale") and len(node.children) == 1 and not node.keywords:
         spread = fit.design.encoding.state[str(node)]["scale"][0]
         return fit.label((node,)), f"standard deviation ({significant(spread)})", 1
     if node.kind != "name":
         return str(node) if node.is_call("scale") else fit.label((node,)), "unit", 1
-    info = fit.about.variables[node.value]
-    return info.label, amount(info.per, info.unit), info.per
+    variable = fit.info.variables[node.value]
+    return variable.label, amount(variable.per, variable.unit), variable.per
 
 
-def _main_effect(fit: Fit, node: Node, others: list[str]) -> tuple[Effect, list[Planned]]:
+def _main_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, list[Contrast]]:
     encoding, name = fit.design.encoding, str(node)
     partners = dict.fromkeys(other for term in fit.formula.terms if node in term for other in term if other != node)
     condition = listed(_baseline(fit, partner) for partner in partners) or None
-    fixed = {fit.about.label(variable) for partner in partners for variable in partner.variables}
+    fixed = {fit.info.label(variable) for partner in partners for variable in partner.variables}
     effect = Effect(term=name, label=fit.label((node,)), kind="levels", condition=condition)
     effect.adjusted_for = [label for label in others if label not in fixed]
     if name not in encoding.levels:
@@ -168,10 +168,10 @@ def _main_effect(fit: Fit, node: Node, others: list[str]) -> tuple[Effect, list[
         if node.kind == "name" and is_indicator(fit, name):
             effect.reference, effect.rows = "0", _counted(fit, name, np.asarray(fit.column(name)), ["0", "1"])
             effect.rows[0].is_reference, effect.rows[1].term = True, name
-            return effect, [Planned(effect.rows[1], contrast, 1)]
+            return effect, [Contrast(effect.rows[1], contrast, 1)]
         effect.kind, effect.rows = "slope", [Comparison(term=name)]
         effect.label, effect.per, size = _change(fit, node)
-        return effect, [Planned(effect.rows[0], contrast, size)]
+        return effect, [Contrast(effect.rows[0], contrast, size)]
     value = fit.design.evaluate(node, fit.sample.columns)
     assert isinstance(value, Categorical)
     effect.reference = encoding.references[name]
@@ -181,18 +181,18 @@ def _main_effect(fit: Fit, node: Node, others: list[str]) -> tuple[Effect, list[
     own = Coefficient((node,), (effect.reference,))  # without an intercept, the reference has a coefficient too
     base = unit_contrast(fit, own) if own in fit.design.positions else 0
     levels = [(row, Coefficient((node,), (row.level,))) for row in effect.estimates]
-    return effect, [Planned(row, unit_contrast(fit, coefficient) - base, 1) for row, coefficient in levels]
+    return effect, [Contrast(row, unit_contrast(fit, coefficient) - base, 1) for row, coefficient in levels]
 
 
-def is_indicator(fit: Fit, name: str) -> bool:
+def is_indicator(fit: Fitted, name: str) -> bool:
     """A number that is only ever 0 or 1 reads better as two levels."""
-    column, info = fit.sample.columns[name], fit.about.variables[name]
-    if isinstance(column, Categorical) or info.per != 1 or info.unit or column.min() != 0 or column.max() != 1:
+    column, variable = fit.sample.columns[name], fit.info.variables[name]
+    if isinstance(column, Categorical) or variable.per != 1 or variable.unit or column.min() != 0 or column.max() != 1:
         return False
     return bool(((column == 0) | (column == 1)).all())
 
 
-def _counted(fit: Fit, name: str, codes: Array, levels: Sequence[str]) -> list[Comparison]:
+def _counted(fit: Fitted, name: str, codes: Array, levels: Sequence[str]) -> list[Comparison]:
     sample = fit.sample
     events, cases = (np.bincount(codes.astype(int), counts, len(levels)) for counts in (sample.events, sample.trials))
     return [
@@ -201,7 +201,7 @@ def _counted(fit: Fit, name: str, codes: Array, levels: Sequence[str]) -> list[C
     ]
 
 
-def _baseline(fit: Fit, node: Node) -> str:
+def _baseline(fit: Fitted, node: Node) -> str:
     if reference := fit.design.encoding.references.get(str(node)):
         return f"{fit.label((node,))} is {reference}"
     if node.is_call("scale"):
@@ -209,7 +209,7 @@ def _baseline(fit: Fit, node: Node) -> str:
     return f"{fit.label((node,))} is 0"
 
 
-def _interaction(fit: Fit, term: Term, others: list[str]) -> tuple[Effect, list[Planned]]:
+def _interaction(fit: Fitted, term: Term, others: list[str]) -> tuple[Effect, list[Contrast]]:
     effect = Effect(term=term_name(term), label=fit.label(term), kind="interaction", adjusted_for=others)
     effect.test, planned = fit.term_tests([term])[0], []
     changes = {node: _change(fit, node) for node in term if str(node) not in fit.design.encoding.levels}
@@ -221,5 +221,5 @@ def _interaction(fit: Fit, term: Term, others: list[str]) -> tuple[Effect, list[
     for coefficient in (each for each in fit.design.coefficients if each.term == term):
         parts = [words.get(node, str(part)) for node, part in zip(term, coefficient.parts, strict=True)]
         effect.rows.append(Comparison(term=coefficient.name, level=" × ".join(parts)))
-        planned.append(Planned(effect.rows[-1], unit_contrast(fit, coefficient), size))
+        planned.append(Contrast(effect.rows[-1], unit_contrast(fit, coefficient), size))
     return effect, planned

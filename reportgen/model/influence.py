@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.fit import Fit
-from reportgen.model.links import binomial_family
+from reportgen.model.families.links import binomial_family
+from reportgen.model.fitted import Fitted
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Observations:
         return np.argsort(-np.nan_to_num(self.cooks_distance), kind="stable")[:count]
 
 
-def observations_of(fit: Fit) -> Observations:
+def observations_of(fit: Fitted) -> Observations:
     fit.require_finite()
     sample, estimate, link = fit.sample, fit.estimate, fit.link
     if sample.grouped:
@@ -39,7 +39,7 @@ def observations_of(fit: Fit) -> Observations:
     up, down = link.hazards(eta)
     leverage = trials * up * down * estimate.likelihood.quadratic(estimate.inverse_information)[pattern]
     remaining = np.where(leverage < 1 - 1e-8, 1 - leverage, np.nan)  # an observation fitted exactly has no residual
-    dispersion = estimate.dispersion if fit.about.errors == "quasi" else 1
+    dispersion = estimate.dispersion if fit.info.errors == "quasi" else 1
     pearson = (events - trials * p) / np.sqrt(trials * p * link.complement(eta))
     deviance = binomial_family(trials).resid_dev(events / trials, p)
     standardized = deviance / np.sqrt(dispersion * remaining)

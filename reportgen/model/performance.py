@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.tally import Tally
+from reportgen.data.tally import Tally
 
 
 def share_below(counts: Array) -> Array:

@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from reportgen.data.options import Variable
 from reportgen.data.sample import Array, Categorical, Column, Columns, as_categorical
 from reportgen.errors import InputError, Problem
-from reportgen.model.about import About
-from reportgen.model.basis import is_combination
-from reportgen.model.design import Design, Encoding
-from reportgen.model.formula import Formula
+from reportgen.formula.design import Design, Encoding
+from reportgen.formula.terms import Formula
+from reportgen.model.families.links import link_named
 from reportgen.model.inference import critical_value
-from reportgen.model.links import link_named
+from reportgen.model.info import ModelInfo
+from reportgen.model.solver.basis import is_combination
 from reportgen.schema import Number, Record
 
 
@@ -51,7 +51,7 @@ class Performance(Record):
 
 class SavedModel(Record):
     format: Literal[1] = 1
-    about: About
+    about: ModelInfo
     event: str | None = None  # as the spec gave it
     dot: list[str] = []  # what the formula's dot stood for
     derive: dict[str, str] = {}

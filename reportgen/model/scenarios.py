@@ -8,15 +8,15 @@ import numpy as np
 
 from reportgen.data.sample import Array, Categorical, Column, as_categorical, number_label
 from reportgen.errors import InputError, suggest
+from reportgen.formula.syntax import Node
 from reportgen.model.effects import is_indicator
-from reportgen.model.fit import Fit, tally_of
+from reportgen.model.fitted import Fitted, tally_of
 from reportgen.model.inference import Inferred, critical_value
-from reportgen.model.syntax import Node
 
 Value = str | float
 
 
-def _categories(fit: Fit, name: str) -> Categorical | None:
+def _categories(fit: Fitted, name: str) -> Categorical | None:
     """A number that is anywhere inside factor() can take only the values that it was fitted with."""
     if (column := fit.categories(name)) is not None:
         return column
@@ -24,14 +24,14 @@ def _categories(fit: Fit, name: str) -> Categorical | None:
     return as_categorical(fit.column(name)) if Node("name", name) in wrapped else None
 
 
-def levels_of(fit: Fit, name: str) -> list[str] | None:
+def levels_of(fit: Fitted, name: str) -> list[str] | None:
     """The values of a category or a 0/1 variable, the reference first."""
     if (column := _categories(fit, name)) is None:
         return ["0", "1"] if is_indicator(fit, name) else None
     return sorted((column.levels[code] for code in column.present()), key=lambda level: level != column.reference)
 
 
-def typical(fit: Fit, name: str) -> Value:
+def typical(fit: Fitted, name: str) -> Value:
     """The commonest level, or the mean."""
     trials = fit.sample.trials
     if (column := _categories(fit, name)) is not None:
@@ -43,12 +43,12 @@ def typical(fit: Fit, name: str) -> Value:
     return str(round(mean)) if is_indicator(fit, name) else mean
 
 
-def is_banded(fit: Fit, name: str) -> bool:
+def is_banded(fit: Fitted, name: str) -> bool:
     """Whether factor() makes levels from a number, so that a value between those seen may have no level."""
     return any(node.is_call("factor", "C") and name in node.variables for node in fit.formula.factors)
 
 
-def values_across(fit: Fit, name: str, shares: Array, even: bool) -> Array:
+def values_across(fit: Fitted, name: str, shares: Array, even: bool) -> Array:
     """Values at shares of a number's range if `even`, and otherwise of its cases."""
     tally = fit.shared(tally_of, name)
     values = tally.values[0] + shares * np.ptp(tally.values) if even else tally.quantiles(shares)
@@ -57,7 +57,7 @@ def values_across(fit: Fit, name: str, shares: Array, even: bool) -> Array:
     return values
 
 
-def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
+def column_of(fit: Fitted, name: str, values: Sequence[Value]) -> Column:
     column = fit.column(name)
     if (categories := _categories(fit, name)) is not None:
         known = [categories.levels[code] for code in categories.present()]
@@ -66,7 +66,7 @@ def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
             raise InputError(f"{unknown[0]!r} is not a level of {name!r}. {suggest(unknown[0], known)}")
         if isinstance(column, Categorical):
             return replace(column, codes=np.array([column.levels.index(label) for label in labels]))
-    kind = fit.about.variables[name].kind
+    kind = fit.info.variables[name].kind
     try:
         return np.array([_number(value, kind) for value in values])
     except ValueError:
@@ -74,7 +74,7 @@ def column_of(fit: Fit, name: str, values: Sequence[Value]) -> Column:
         raise InputError(f"The values of {name!r} must be {expected}, not {list(values)}.") from None
 
 
-def is_beyond(fit: Fit, name: str, values: Sequence[Value]) -> bool:
+def is_beyond(fit: Fitted, name: str, values: Sequence[Value]) -> bool:
     """Whether any of the values lies outside the data's range."""
     seen, asked = fit.column(name), column_of(fit, name, values)
     if isinstance(seen, Categorical) or isinstance(asked, Categorical):
@@ -88,7 +88,7 @@ def _number(value: Value, kind: str) -> float:
     return float(value)
 
 
-def rows_at(fit: Fit, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array]:
+def rows_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array]:
     """The design's rows and the linear predictor, with the variables not set at their typical values."""
     columns = {
         name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
@@ -97,15 +97,15 @@ def rows_at(fit: Fit, settings: Mapping[str, Sequence[Value]], size: int) -> tup
     return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.estimate.coefficients)
 
 
-def predict_at(fit: Fit, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array, Array]:
+def predict_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array, Array]:
     """Probabilities, with Wald intervals formed on the scale of the link."""
     (rows, eta), estimate = rows_at(fit, settings, size), fit.estimate
-    reach = critical_value(fit.about.confidence, estimate.t_df) * estimate.std_errors(rows)
+    reach = critical_value(fit.info.confidence, estimate.t_df) * estimate.std_errors(rows)
     eta[np.isnan(reach) | ~estimate.basis.estimable(rows)] = np.nan
     return fit.link.probability(eta), fit.link.probability(eta - reach), fit.link.probability(eta + reach)
 
 
-def average_risk(fit: Fit, name: str, values: Column, scale: Array | float = 1) -> tuple[float, Array]:
+def average_risk(fit: Fitted, name: str, values: Column, scale: Array | float = 1) -> tuple[float, Array]:
     """The mean over the cases of the risk × `scale` with one variable changed, and its gradient in the coefficients."""
     sample, design = fit.sample, fit.design
     columns = {**sample.columns, name: values}
@@ -119,15 +119,15 @@ def average_risk(fit: Fit, name: str, values: Column, scale: Array | float = 1) 
     return risk, gradient
 
 
-def risk_at(fit: Fit, name: str, value: Value) -> tuple[float, Array]:
+def risk_at(fit: Fitted, name: str, value: Value) -> tuple[float, Array]:
     """The average risk if every case had this value."""
     return average_risk(fit, name, column_of(fit, name, [value])[np.zeros(len(fit.sample), int)])
 
 
-def delta(fit: Fit, estimate: float, gradient: Array) -> Inferred:
+def delta(fit: Fitted, estimate: float, gradient: Array) -> Inferred:
     """Inference by the delta method on a function of the coefficients."""
     rows = gradient[None]
     if not fit.estimate.basis.estimable(rows)[0]:
         return Inferred()
     errors = np.where(fit.estimate.rests_on_one_cluster(rows), np.nan, fit.estimate.std_errors(rows))
-    return Inferred.wald(estimate, errors[0], fit.about.confidence, fit.estimate.t_df)
+    return Inferred.wald(estimate, errors[0], fit.info.confidence, fit.estimate.t_df)

@@ -6,7 +6,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.results import OTHER_REFERENCE, CheckResult, Entry, Results
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Check
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 
 def run_checks(checks: list[Check], results: Results) -> list[CheckResult]:

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from reportgen.document.words import listed
 from reportgen.monitor.estimates import Followed, followed
 from reportgen.results import Changes, Move, Results, Segment, segment_name
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 _MOST_MOVES = 30
 _TOLERANCE = 1e-6

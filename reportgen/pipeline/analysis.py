@@ -11,22 +11,22 @@ from pydantic_core import from_json
 
 from reportgen.data.sample import Account, Sample
 from reportgen.errors import FitError, InputError, NotApplicable, Problem
-from reportgen.model.about import About
-from reportgen.model.blocks import using_cores
-from reportgen.model.design import Design
-from reportgen.model.fit import Fit, Scored
-from reportgen.model.formula import Formula
+from reportgen.formula.design import Design
+from reportgen.formula.terms import Formula
+from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
+from reportgen.model.solver.blocks import using_cores
 from reportgen.pipeline.saving import Recipe, saved_from
 from reportgen.results import OTHER_REFERENCE, Entry, Segment
-from reportgen.steps.step import Step, warning
+from reportgen.steps.base import Step, warning
 
 
 @dataclass
 class Subject:
     """One model, with its rows."""
 
-    about: About
+    info: ModelInfo
     formula: Formula
     sample: Sample
     account: Account
@@ -46,13 +46,13 @@ class Analysis:
                 if step.name == "compare_models":
                     wanted = subject is self.subjects[-1]
                 else:
-                    wanted = subject.about.name in step.models or not step.models or step.name == "data"
+                    wanted = subject.info.name in step.models or not step.models or step.name == "data"
                 if wanted:
                     yield subject, step
 
     def entry(self, subject: Subject, step: Step, **outcome: Any) -> Entry:
         options = step.model_dump(mode="json", exclude_unset=True)
-        return Entry(segment=self.segment, model=subject.about.name, step=step.name, options=options, **outcome)
+        return Entry(segment=self.segment, model=subject.info.name, step=step.name, options=options, **outcome)
 
 
 @dataclass
@@ -77,17 +77,17 @@ class Analysed:
 
 def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map) -> Analysed:
     with using_cores(cores), np.errstate(all="ignore"):
-        fits = {subject.about.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
-        fitted = [fit for fit in fits.values() if isinstance(fit, Fit)]
+        fits = {subject.info.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
+        fitted = [fit for fit in fits.values() if isinstance(fit, Fitted)]
         for fit in fitted:
             fit.peers, fit.spread = fitted, spread
         if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
             raise next(fit for fit in fits.values() if isinstance(fit, Exception))
-        done = Analysed([_run(analysis, subject, step, fits[subject.about.name]) for subject, step in analysis.tasks()])
-        done.designs = {fit.about.name: fit.design for fit in fitted}
+        done = Analysed([_run(analysis, subject, step, fits[subject.info.name]) for subject, step in analysis.tasks()])
+        done.designs = {fit.info.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
-            if isinstance(own := fits[subject.about.name], Fit) and not analysis.segment:
-                done.models[subject.about.name] = saved_from(own, subject.recipe)
+            if isinstance(own := fits[subject.info.name], Fitted) and not analysis.segment:
+                done.models[subject.info.name] = saved_from(own, subject.recipe)
         for fit in fitted:  # break the cycle, so that the memory goes now
             fit.peers = []
         return done
@@ -100,13 +100,13 @@ def broken(analysis: Analysis, error: Exception) -> Analysed:
 
 def require_fittable(subject: Subject) -> None:
     """Raises NotApplicable if the data are too thin for the model."""
-    sample, about = subject.sample, subject.about
+    sample, info = subject.sample, subject.info
     if not sample.cases:
         raise NotApplicable("No cases are left. See the conditions, the missing values and `min_trials`.")
-    if about.origin == "fitted" and sample.total_events in (0, sample.cases):
+    if info.origin == "fitted" and sample.total_events in (0, sample.cases):
         share = "Every one" if sample.total_events else "None"
         raise NotApplicable(
-            f"{share} of the {sample.cases:,} cases has the event ({about.event}), so nothing can be fitted."
+            f"{share} of the {sample.cases:,} cases has the event ({info.event}), so nothing can be fitted."
         )
 
 
@@ -120,13 +120,13 @@ def require_sensible(design: Design, sample: Sample) -> None:
 
 
 def _fit(analysis: Analysis, subject: Subject) -> Scored:
-    about, sample = subject.about, subject.sample
+    info, sample = subject.info, subject.sample
     try:
         require_fittable(subject)
-        if about.origin != "fitted":
-            scored, saved = Scored(about, sample, subject.account), analysis.saved
+        if info.origin != "fitted":
+            scored, saved = Scored(info, sample, subject.account), analysis.saved
             scored.segment, scored.saved = analysis.segment, saved
-            given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[about.predictors[0]]
+            given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[info.predictors[0]]
             scored.probability = np.asarray(given)
             return scored
         design = Design.learn(subject.formula, sample)
@@ -134,7 +134,7 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
             require_sensible(design, sample)
         elif sample.cases <= len(design.coefficients):
             raise NotApplicable(f"There are only {sample.cases} cases for {len(design.coefficients)} coefficients.")
-        fit = Fit(about, sample, subject.account, design)
+        fit = Fitted(info, sample, subject.account, design)
         fit.estimate.covariance  # noqa: B018 - errors that are not valid here should stop the model, not each step
         return fit
     except NotApplicable as reason:
@@ -157,7 +157,7 @@ def _attempt(work: Callable[..., Any], analysis: Analysis, *arguments: Any) -> A
 
 def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Exception) -> Entry:
     if isinstance(fit, Exception) and step.name == "data" and subject.sample.cases:
-        fit = Scored(subject.about, subject.sample, subject.account)
+        fit = Scored(subject.info, subject.sample, subject.account)
     result = fit if isinstance(fit, Exception) else _attempt(_step, analysis, step, fit)
     if isinstance(result, Exception):
         return analysis.entry(subject, step, **_failure(result))
@@ -165,7 +165,7 @@ def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Excepti
 
 
 def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
-    if step.needs_fit and not isinstance(fit, Fit):
+    if step.needs_fit and not isinstance(fit, Fitted):
         raise NotApplicable("It describes a fit, and nothing was fitted to these data.")
     try:
         return step.run(fit)

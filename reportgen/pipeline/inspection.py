@@ -2,7 +2,7 @@
 
 from reportgen.document.words import counted, listed
 from reportgen.errors import InputError, NotApplicable
-from reportgen.model.design import Design
+from reportgen.formula.design import Design
 from reportgen.pipeline.analysis import require_fittable, require_sensible
 from reportgen.pipeline.job import Job
 
@@ -12,7 +12,7 @@ def check(job: Job) -> list[str]:
     overall, *segments = job.prepare().analyses
     lines = [f"{counted(len(segments), 'segment')}."] * bool(segments)
     for subject in overall.subjects:
-        about, sample, account = subject.about, subject.sample, subject.account
+        info, sample, account = subject.info, subject.sample, subject.account
         try:
             require_fittable(subject)
             design = overall.saved.design if overall.saved else Design.learn(subject.formula, sample)
@@ -23,14 +23,18 @@ def check(job: Job) -> list[str]:
         else:
             require_sensible(design, sample)
         lines += [
-            f"Model {about.name}: {about.formula} ({counted(len(design.coefficients), 'coefficient')})",
+            f"Model {info.name}: {info.formula} ({counted(len(design.coefficients), 'coefficient')})",
             f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: {counted(sample.cases, 'case')}, "
-            f"{counted(sample.total_events, 'event')} ({about.event})",
+            f"{counted(sample.total_events, 'event')} ({info.event})",
         ]
         width = max(map(len, counts := account.missing | account.also_missing))
         for name, missing in counts.items():
-            info = about.variables.get(name)
-            levels = f"; {counted(len(info.levels), 'level')}: {listed(info.levels)}" if info and info.levels else ""
-            role = "outcome" if name in about.outcome.columns else "used"
-            lines.append(f"  {name:{width}}  {info.kind if info else role}; {missing:,} missing{levels}")
+            variable = info.variables.get(name)
+            levels = (
+                f"; {counted(len(variable.levels), 'level')}: {listed(variable.levels)}"
+                if variable and variable.levels
+                else ""
+            )
+            role = "outcome" if name in info.outcome.columns else "used"
+            lines.append(f"  {name:{width}}  {variable.kind if variable else role}; {missing:,} missing{levels}")
     return lines

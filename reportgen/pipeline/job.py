@@ -14,7 +14,7 @@ from typing import Any
 from reportgen import __version__
 from reportgen.data.patterns import MISSING_SEGMENT
 from reportgen.errors import InputError, Problem
-from reportgen.model.links import link_named
+from reportgen.model.families.links import link_named
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
 from reportgen.monitor.history import history_of
@@ -98,7 +98,7 @@ class Job:
                 done = _finished(segment, wait)
                 done.warn_of_other_references(whole)
                 entries += done.entries
-            models = {subject.about.name: subject.about for subject in overall.subjects}
+            models = {subject.info.name: subject.info for subject in overall.subjects}
             results = Results(provenance=self._provenance(prepared), look=look, models=models, results=entries)
             results.checks = run_checks(spec.checks, results)
             history = folder / spec.history if spec.history else None
@@ -121,10 +121,10 @@ class Job:
         )
 
     def _look(self, prepared: Prepared) -> Look:
-        spec, about = self.spec, prepared.analyses[0].subjects[0].about
-        kind = about.kind.capitalize() if about.origin == "fitted" else "Validation of predictions"
+        spec, info = self.spec, prepared.analyses[0].subjects[0].info
+        kind = info.kind.capitalize() if info.origin == "fitted" else "Validation of predictions"
         return Look(
-            title=spec.title or f"{kind} of {about.outcome.label}",
+            title=spec.title or f"{kind} of {info.outcome.label}",
             subtitle=spec.subtitle or "",
             authors=spec.authors,
             logo=_data_uri(self.text.folder / spec.output.logo) if spec.output.logo else "",
@@ -159,7 +159,7 @@ def _finished(segment: Analysis, wait: Callable[[], Analysed]) -> Analysed:
 def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
     """So that each segment of later data is compared with its own past."""
     for subject in segment.subjects:
-        sample, model = subject.sample, models.get(subject.about.name)
+        sample, model = subject.sample, models.get(subject.info.name)
         if model and sample.cases and None not in model.coefficients.values():
             with suppress(InputError):  # `min_trials` can leave a segment a level that the whole lacks
                 score = model.probability(sample.columns, len(sample))

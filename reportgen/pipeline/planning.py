@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.data.options import Variable
-from reportgen.data.request import Fitted, Outcome, Request
+from reportgen.data.request import Outcome, Request, SavedReading
 from reportgen.errors import InputError, Key, Problem
-from reportgen.model.formula import Formula
+from reportgen.formula.syntax import FormulaError
+from reportgen.formula.terms import Formula
 from reportgen.model.saved import SavedModel
-from reportgen.model.syntax import FormulaError
 from reportgen.spec.options import Model, Spec
 
 
 @dataclass(frozen=True)
-class Planned:
+class ModelPlan:
     name: str
     settings: Model
     formula: Formula
@@ -28,7 +28,7 @@ class Planned:
         return [*self.outcome.all_columns, *self.formula.variables, *by, *filter(None, [self.settings.cluster])]
 
 
-def plan_models(spec: Spec, saved: SavedModel | None) -> list[Planned]:
+def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
     if spec.formula or spec.models:
         return [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
     settings = Model.model_construct(
@@ -45,21 +45,21 @@ def plan_models(spec: Spec, saved: SavedModel | None) -> list[Planned]:
     return [replace(planned, outcome=replace(planned.outcome, known_non_events=known.non_events))]
 
 
-def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None) -> Planned:
+def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None) -> ModelPlan:
     try:
         formula = Formula.parse(settings.formula, dot or [])
     except FormulaError as error:
         raise InputError(Problem(str(error), key)) from None
     weights = None if settings.weights == formula.trials else settings.weights
     outcome = Outcome(formula.outcome_form, [str(part) for part in formula.outcome_parts], settings.event, weights)
-    return Planned(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
+    return ModelPlan(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
 
 
-def with_dot(planned: Planned, others: list[str]) -> Planned:
+def with_dot(planned: ModelPlan, others: list[str]) -> ModelPlan:
     return _planned(planned.name, planned.settings, planned.key, others)
 
 
-def request_for(spec: Spec, models: list[Planned], saved: SavedModel | None, folder: Path, frame: Any) -> Request:
+def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, folder: Path, frame: Any) -> Request:
     named: dict[str, Key] = {}
     for model in models:
         if model.settings.weights:
@@ -99,6 +99,6 @@ def as_when_fitted(request: Request, saved: SavedModel) -> Request:
         now = variables.get(name, Variable())
         variables[name] = now.over(then).model_copy(update={"levels": then.levels | now.levels})
     options = request.options.model_copy(update={"derive": saved.derive | request.options.derive})
-    kinds = {name: info.kind for name, info in saved.about.variables.items()}
-    fitted = Fitted(kinds, frozenset(saved.derive.keys() - request.options.derive.keys()), saved.decimal == ",")
+    kinds = {name: variable.kind for name, variable in saved.about.variables.items()}
+    fitted = SavedReading(kinds, frozenset(saved.derive.keys() - request.options.derive.keys()), saved.decimal == ",")
     return replace(request, options=options, variables=variables, optional=frozenset(saved.reading), fitted=fitted)

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.data.export import RowsWith, rows_with
 from reportgen.data.patterns import Patterns
 from reportgen.data.request import Request
-from reportgen.data.table import Table, with_table
+from reportgen.data.table import TypedTable, with_table
 from reportgen.errors import InputError
 from reportgen.files import replacing
 from reportgen.model.saved import SavedModel
@@ -65,7 +65,7 @@ def _scored(
         keep_rows=True,
     )
 
-    def score(table: Table) -> T:
+    def score(table: TypedTable) -> T:
         patterns = Patterns(table, formula.variables)
         numbers, columns = patterns.rows(formula.variables)
         with np.errstate(all="ignore"):

@@ -9,13 +9,13 @@ from typing import Any
 from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
-from reportgen.data.table import Table, with_table
+from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, Problem
-from reportgen.model.about import About
+from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.analysis import Analysis, Subject
-from reportgen.pipeline.planning import Planned, plan_models, request_for, wants_row_numbers, with_dot
+from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
 from reportgen.pipeline.saving import Recipe, recipe_of
 from reportgen.spec.options import Spec
 
@@ -32,14 +32,14 @@ def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
     saved = SavedModel.read(folder / spec.fitted) if spec.fitted else None
     models = plan_models(spec, saved)
 
-    def use(table: Table) -> Prepared:
+    def use(table: TypedTable) -> Prepared:
         saved_hash = hashlib.sha256(saved.model_dump_json().encode()).hexdigest() if saved else None
         return Prepared(_analyses(spec, models, saved, table), table.reader.describe(), saved_hash, table.reader.files)
 
     return with_table(request_for(spec, models, saved, folder, frame), use)
 
 
-def _analyses(spec: Spec, models: list[Planned], saved: SavedModel | None, table: Table) -> list[Analysis]:
+def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, table: TypedTable) -> list[Analysis]:
     dots = {model.name: _dot(spec, model, table) for model in models if model.formula.has_dot}
     models = [with_dot(model, dots[model.name]) if model.name in dots else model for model in models]
     required = _unique([name for model in models for name in model.required])
@@ -60,7 +60,7 @@ def _analyses(spec: Spec, models: list[Planned], saved: SavedModel | None, table
             patterns.use_as_labels(model.settings.cluster)
         layout = _layout(spec, model, models, counts, extras)
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
-        about = _about(spec, model, saved, counts, variables)
+        info = _model_info(spec, model, saved, counts, variables)
         recipe = recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
         samples = patterns.samples(layout)
         for segment, analysis in analyses.items():
@@ -68,7 +68,7 @@ def _analyses(spec: Spec, models: list[Planned], saved: SavedModel | None, table
             account = accounts[segment]
             for removal in removed:
                 account = account.without(removal)
-            analysis.subjects.append(Subject(about, model.formula, sample, account, Recipe() if segment else recipe))
+            analysis.subjects.append(Subject(info, model.formula, sample, account, Recipe() if segment else recipe))
     return list(analyses.values())
 
 
@@ -76,7 +76,7 @@ def _unique(names: list[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _dot(spec: Spec, model: Planned, table: Table) -> list[str]:
+def _dot(spec: Spec, model: ModelPlan, table: TypedTable) -> list[str]:
     """Every column that has no other role, under the formula's own spelling where it has one."""
     outcome = [name for part in model.formula.outcome_parts for name in part.variables]
     roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights, model.settings.cluster])]
@@ -86,13 +86,13 @@ def _dot(spec: Spec, model: Planned, table: Table) -> list[str]:
     return [spelt.get(table[name].sql, name) for name in table.names if table[name].sql not in taken]
 
 
-def _require_distinct(model: Planned, table: Table) -> None:
+def _require_distinct(model: ModelPlan, table: TypedTable) -> None:
     outcome = table[model.outcome.columns[0]].sql
     if twin := next((name for name in model.formula.predictors if table[name].sql == outcome), None):
         raise InputError(Problem(f"{twin!r} is the outcome, so it cannot also be a predictor.", model.key))
 
 
-def _layout(spec: Spec, model: Planned, models: list[Planned], counts: Counts, extras: list[str]) -> Layout:
+def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Counts, extras: list[str]) -> Layout:
     own = [*model.formula.variables, *filter(None, [model.settings.cluster])]
     if model.settings.errors == "quasi" and not (counts.grouped or model.settings.grouping):
         message = "Quasi-binomial errors need groups: one case a row cannot show dispersion. Add `grouping`."
@@ -111,9 +111,9 @@ def _layout(spec: Spec, model: Planned, models: list[Planned], counts: Counts, e
     return Layout(counts, _unique(own + extras), row_numbers=wants_row_numbers(spec))
 
 
-def _about(spec: Spec, model: Planned, saved: SavedModel | None, counts: Counts, variables: dict) -> About:
+def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: Counts, variables: dict) -> ModelInfo:
     settings = model.settings
-    return About(
+    return ModelInfo(
         name=model.name,
         origin="saved" if saved else "predicted" if spec.predicted else "fitted",
         formula=model.formula.text,

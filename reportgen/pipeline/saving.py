@@ -7,12 +7,12 @@ import numpy as np
 from reportgen.data.levels import is_categorical
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
-from reportgen.data.table import Table
-from reportgen.model.fit import Fit, tally_of
-from reportgen.model.formula import Formula
+from reportgen.data.table import TypedTable
+from reportgen.data.tally import Tally
+from reportgen.formula.terms import Formula
+from reportgen.model.fitted import Fitted, tally_of
 from reportgen.model.performance import auc, brier
 from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
-from reportgen.model.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Recipe:
     decimal: str | None = None
 
 
-def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) -> Recipe:
+def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: TypedTable) -> Recipe:
     options = table.request.options
     for_outcome = [*outcome.all_columns, *(name for part in formula.outcome_parts for name in part.variables)]
     derive, used = _derivations([*formula.variables, *for_outcome], table)
@@ -44,7 +44,7 @@ def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: Table) 
     return Recipe(outcome.event, dot, derive, outcome_only, variables, options.decimal_mark)
 
 
-def _derivations(names: list[str], table: Table) -> tuple[dict[str, str], list[str]]:
+def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], list[str]]:
     """The expressions that some columns need, in order, and every column that is used on the way."""
     derive: dict[str, str] = {}
     for name in reversed(table.request.options.derive):
@@ -53,12 +53,12 @@ def _derivations(names: list[str], table: Table) -> tuple[dict[str, str], list[s
     return derive, names
 
 
-def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
+def saved_from(fit: Fitted, recipe: Recipe) -> SavedModel:
     estimate, sample = fit.estimate, fit.sample
     aliased = np.array(fit.design.names)[~estimate.basis.kept].tolist()
     coefficients = zip(fit.design.names, estimate.coefficients.tolist(), estimate.infinite, strict=True)
     model = SavedModel(
-        about=fit.about.model_copy(update={"statements": {}}),
+        about=fit.info.model_copy(update={"statements": {}}),
         **vars(recipe),
         coefficients={name: None if infinite else value for name, value, infinite in coefficients},
         covariance=(estimate.to_coefficients @ estimate.covariance @ estimate.to_coefficients.T).tolist(),
@@ -74,14 +74,14 @@ def saved_from(fit: Fit, recipe: Recipe) -> SavedModel:
     return model
 
 
-def _counts(fit: Fit, name: str, bins: Binning) -> list[int]:
+def _counts(fit: Fitted, name: str, bins: Binning) -> list[int]:
     if bins.levels:
         return bins.counts(fit.column(name), fit.sample.trials)
     tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
     return bins.counts(tally.values, tally.trials)
 
 
-def _binning(fit: Fit, name: str) -> Binning:
+def _binning(fit: Fitted, name: str) -> Binning:
     if (categories := fit.categories(name)) is not None:
         return Binning(levels=[categories.levels[code] for code in categories.present()])
     return _deciles(fit.shared(tally_of, name))

@@ -9,7 +9,7 @@ from reportgen.document.numbers import significant
 from reportgen.document.plots import Axis, Panel, Points, Rule
 from reportgen.monitor.estimates import followed
 from reportgen.report.view import View
-from reportgen.steps.coefficients import CoefficientsResult
+from reportgen.steps.effects.coefficients import CoefficientsResult
 from reportgen.steps.shared import effects as show
 
 _MOST_NAMED, _MOST_PANELS = 40, 12
@@ -37,13 +37,13 @@ def _estimates(view: View, model: str) -> Iterator[tuple[tuple[str, str], Estima
     """By title and measure. A title names its reference level, so unlike comparisons never share a plot."""
     page = view.pages[model]
     for entry in view.done(model):
-        if page.about.origin != "fitted":
-            for each in followed(entry, page.about.confidence, fitted=False):
+        if page.info.origin != "fitted":
+            for each in followed(entry, page.info.confidence, fitted=False):
                 yield ("", each.name), (each.value, each.conf_low, each.conf_high)
         elif entry.step == "coefficients" and isinstance(entry.result, CoefficientsResult):
             for effect in (effect for effect in entry.result.effects if effect.stands_alone):
                 for row in effect.estimates:
-                    yield (show.row_label(effect, row, page), page.about.effect.capitalize()), show.shown(row, page)
+                    yield (show.row_label(effect, row, page), page.info.effect.capitalize()), show.shown(row, page)
 
 
 def _panel(title: str, measure: str, overall: float, estimates: dict[str, Estimate]) -> Panel:

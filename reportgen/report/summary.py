@@ -6,7 +6,7 @@ from reportgen.document.blocks import Block, Bullets, Callout, Facts, Paragraph,
 from reportgen.document.words import listed
 from reportgen.report.view import View, marked
 from reportgen.results import Entry
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 
 def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = ()) -> Section:
@@ -50,7 +50,7 @@ def _trust(view: View) -> list[Block]:
     if callouts:
         return list(callouts.values())
     # On the data that it was fitted to, a model's calibration is right by construction.
-    is_fitted = view.pages[view.models[0]].about.origin == "fitted"
+    is_fitted = view.pages[view.models[0]].info.origin == "fitted"
     telling = [
         entry for entry in view.entries if entry.status == "ok" and not (is_fitted and entry.step == "calibration")
     ]

@@ -9,9 +9,9 @@ from reportgen.document import numbers
 from reportgen.document.blocks import Span, Text
 from reportgen.document.numbers import Numbers
 from reportgen.errors import InputError
-from reportgen.results import Entry, Part, Results
+from reportgen.results import Entry, Results, SegmentResults
 from reportgen.spec.metrics import Metric
-from reportgen.steps.step import Page
+from reportgen.steps.base import Page
 
 _SETTING = re.compile(r"`([a-z_.]+(?:: \w+)?|ns\(.+?, 3\))`")
 
@@ -22,7 +22,7 @@ def marked(message: str) -> Text:
 
 
 class View:
-    def __init__(self, results: Results, part: Part, prefix: str) -> None:
+    def __init__(self, results: Results, part: SegmentResults, prefix: str) -> None:
         self.results, self.prefix = results, prefix
         self.segment, self.entries, self.checks = part
         self.numbers = Numbers(results.confidence, results.look.digits)
@@ -36,8 +36,8 @@ class View:
     def pages(self) -> dict[str, Page]:
         pages = {}
         for model in self.models:
-            about, quote = self.results.models[model], partial(self.quote, model=model)
-            page = pages[model] = Page(about, self.numbers, quote, self.results.look.explain)
+            info, quote = self.results.models[model], partial(self.quote, model=model)
+            page = pages[model] = Page(info, self.numbers, quote, self.results.look.explain)
             if any(entry.step == "methods" for entry in self.entries):
                 page.methods = [
                     own for entry in self.done(model) if (own := entry.settings.methods(entry.result, page))

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from reportgen.spec.options import Spec
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 _PARAMETER = r"\$\{.+\}"
 

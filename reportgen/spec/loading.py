@@ -7,13 +7,13 @@ from typing import Any
 from reportgen.data.sql import PARAMETER
 from reportgen.document.prose import QUOTE
 from reportgen.errors import InputError, Key, Problem, suggest
-from reportgen.model.formula import Formula
+from reportgen.formula.terms import Formula
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Spec
 from reportgen.spec.text import SpecText, as_text
 from reportgen.spec.validation import validated
-from reportgen.steps import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
-from reportgen.steps.step import Step
+from reportgen.steps.base import Step
+from reportgen.steps.registry import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
 
 _SQL = {("data", "where"), ("data", "derive"), ("data", "query")}  # here a parameter is a value, placed later
 

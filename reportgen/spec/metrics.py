@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from reportgen.errors import suggest
 from reportgen.schema import Record
 from reportgen.spec.validation import models_in
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 _ROW_NAMES = ("term", "variable", "level", "name", "full", "group", "condition", "threshold")
 

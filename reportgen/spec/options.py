@@ -7,10 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, fie
 
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
-from reportgen.model.about import Method
-from reportgen.model.formula import Formula
+from reportgen.formula.terms import Formula
+from reportgen.model.families.links import LinkName
 from reportgen.model.inference import Errors
-from reportgen.model.links import LinkName
+from reportgen.model.info import Method
 from reportgen.schema import Names, Options, as_list
 
 Format = Literal["html", "md", "docx", "pdf"]

@@ -162,7 +162,7 @@ def test_yes_and_no_match_in_any_case(read, write_columns):
 
 def test_non_events_are_listed(read, write_columns):
     write_columns(y=["made", "missed", "blocked"], x=[1, 2, 3])
-    assert read(event="made").subject.about.outcome.non_events == ["blocked", "missed"]
+    assert read(event="made").subject.info.outcome.non_events == ["blocked", "missed"]
 
 
 @pytest.mark.parametrize("levels", [{1: "No", 2: "Yes"}, {1: "No", 0: "Yes"}])

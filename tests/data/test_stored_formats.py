@@ -107,7 +107,7 @@ def test_spss_labels_and_missing_values_carry_over(read):
     found = read("t.sav", "y ~ x + g", event="Dead")
     assert (found.cases, found.events) == ({"x": [1.5, 2.5], "g": ["Rural", "Urban"]}, 1)
     assert found.levels == {"g": ["Urban", "Rural"]}
-    assert found.subject.about.variables["x"].label == "Daily dose"
+    assert found.subject.info.variables["x"].label == "Daily dose"
 
 
 def test_stata_labels_and_lettered_missing_values_carry_over(read):

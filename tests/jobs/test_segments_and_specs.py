@@ -9,7 +9,7 @@ import pytest
 
 import reportgen
 from reportgen.pipeline.workers import processes
-from reportgen.steps.coefficients import Coefficients
+from reportgen.steps.effects.coefficients import Coefficients
 
 QUICK = {"formula": "y ~ x", "steps": ["coefficients"]}
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 # Text that means something in HTML, Markdown, LaTeX, Typst, Jinja or a spreadsheet.
 AWKWARD = [

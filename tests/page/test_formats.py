@@ -14,7 +14,7 @@ from pypdf import PdfReader
 
 import reportgen
 from reportgen.results import Results
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 FORMATS = ["html", "md", "docx", "pdf"]
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from reportgen.model.tally import Tally
+from reportgen.data.tally import Tally
 
 LINKS = {"logit": sm.families.links.Logit, "probit": sm.families.links.Probit, "cloglog": sm.families.links.CLogLog}
 seeds, links = st.integers(0, 10**6), st.sampled_from(list(LINKS))

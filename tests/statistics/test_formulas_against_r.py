@@ -9,9 +9,9 @@ import pytest
 
 from reportgen.data.sample import Categorical, Sample
 from reportgen.errors import InputError
-from reportgen.model.design import Design
-from reportgen.model.formula import Formula, term_name
-from reportgen.model.syntax import FormulaError
+from reportgen.formula.design import Design
+from reportgen.formula.syntax import FormulaError
+from reportgen.formula.terms import Formula, term_name
 
 FROM_R = json.loads((Path(__file__).parent / "reference" / "formulas.json").read_text())
 PREDICTORS = ["x", "z", "k", "a", "b", "s", "t"]

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 
 import reportgen
 from reportgen.errors import FitError
-from reportgen.steps import STEPS
+from reportgen.steps.registry import STEPS
 
 ODD = {
     "tiny": (lambda d: d[:9], "y ~ x + b"),

@@ -17,12 +17,12 @@ class Statistical(Part):
     def __init__(self, path: Path, reading: Reading) -> None:
         super().__init__(path.name, reading)
         self.path = path
-        about = self._read(metadataonly=True)[1]
-        self.header = about.column_names
-        self.declared = {name: Variable(label=label) for name, label in about.column_names_to_labels.items() if label}
+        info = self._read(metadataonly=True)[1]
+        self.header = info.column_names
+        self.declared = {name: Variable(label=label) for name, label in info.column_names_to_labels.items() if label}
         self.value_labels = {
             name: {value if isinstance(value, str) else number_label(value): label for value, label in labels.items()}
-            for name, labels in about.variable_value_labels.items()
+            for name, labels in info.variable_value_labels.items()
         }
 
     def select(self, positions: Sequence[int]) -> str:
@@ -38,11 +38,11 @@ class Statistical(Part):
         catalogues = [self.path.with_suffix(".sas7bcat"), self.path.with_name("formats.sas7bcat")]
         catalogue = next(filter(Path.exists, catalogues), None) if suffix == ".sas7bdat" else None
         try:
-            frame, about = getattr(pyreadstat, f"read_{READERS[suffix]}")(str(self.path), **settings)
+            frame, info = getattr(pyreadstat, f"read_{READERS[suffix]}")(str(self.path), **settings)
             if catalogue:
                 formats = pyreadstat.read_sas7bcat(str(catalogue))[1].value_labels
-                used = about.variable_to_label.items()
-                about.variable_value_labels = {name: formats[key] for name, key in used if key in formats}
+                used = info.variable_to_label.items()
+                info.variable_value_labels = {name: formats[key] for name, key in used if key in formats}
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
             raise InputError(f"{self.name} cannot be read: {error}. If it is whole, name its `encoding`.") from None
-        return frame, about
+        return frame, info

@@ -10,7 +10,7 @@ from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import counted, listed, sentence
 from reportgen.model.effects import Comparison, Effect
 from reportgen.model.inference import Inferred
-from reportgen.steps.step import Page
+from reportgen.steps.base import Page
 
 NO_INTERVAL = " An estimate that rests on the cases of single clusters has no valid clustered interval."
 _MOST_LEVELS_IN_WORDS = 4
@@ -21,14 +21,14 @@ def lacks_interval(value: Inferred) -> bool:
 
 
 def shown(value: Inferred, page: Page) -> tuple[float, float, float]:
-    return value.ratios if page.about.ratios else value.triple
+    return value.ratios if page.info.ratios else value.triple
 
 
 def cell(value: Inferred, page: Page) -> str:
     if isinstance(value, Comparison) and value.is_reference:
-        return f"{int(page.about.ratios)} (reference)"
+        return f"{int(page.info.ratios)} (reference)"
     numbers = page.numbers
-    return (numbers.ratio_interval if page.about.ratios else numbers.estimate_interval)(*shown(value, page))
+    return (numbers.ratio_interval if page.info.ratios else numbers.estimate_interval)(*shown(value, page))
 
 
 def p_cell(value: Inferred, page: Page) -> str:
@@ -40,14 +40,14 @@ def events_cell(row: Comparison | None) -> str:
 
 
 def column_title(page: Page, lead: str = "") -> str:
-    return f"{sentence(f'{lead} {page.about.effect}'.strip())} ({page.numbers.ci})"
+    return f"{sentence(f'{lead} {page.info.effect}'.strip())} ({page.numbers.ci})"
 
 
 def forest_of(values: Sequence[tuple[str, Inferred | None]], page: Page) -> Forest | None:
-    forest = Forest(Axis(sentence(page.about.effect), "log" if page.about.ratios else "linear"))
+    forest = Forest(Axis(sentence(page.info.effect), "log" if page.info.ratios else "linear"))
     for label, value in values:
         triple = shown(value or Inferred(), page)
-        drawable = all(math.isfinite(end) and (end > 0 or not page.about.ratios) for end in triple)
+        drawable = all(math.isfinite(end) and (end > 0 or not page.info.ratios) for end in triple)
         forest.labels.append(label)
         forest.estimates.append(triple if drawable else None)
     return forest if any(forest.estimates) else None
@@ -61,13 +61,13 @@ def effect_label(effect: Effect) -> str:
 def row_label(effect: Effect, row: Comparison, page: Page) -> str:
     """For a row that stands apart from its variable's."""
     versus = f" vs {effect.reference}" if effect.reference else ""
-    return page.about.heading(effect_label(effect)) + (f": {row.level}{versus}" if row.level else "")
+    return page.info.heading(effect_label(effect)) + (f": {row.level}{versus}" if row.level else "")
 
 
 def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect, Comparison | None, Row]]:
     """Each variable's row, then its levels' rows, indented. A row holds only its label so far."""
     for effect in effects:
-        label: Text = Span(page.about.heading(effect_label(effect)), "strong")
+        label: Text = Span(page.info.heading(effect_label(effect)), "strong")
         yield effect, effect.rows[0] if effect.kind == "slope" else None, Row([label])
         if effect.kind != "slope":
             yield from ((effect, row, Row([row.level or ""], indent=True)) for row in effect.rows)
@@ -75,11 +75,11 @@ def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect,
 
 def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
     """One effect in words, led by its label."""
-    about, test = page.about, effect.test
+    info, test = page.info, effect.test
     if test and math.isnan(test.p_value):
         words = "It cannot be tested on these data."
     elif test:
-        evidence = f"There is {'' if test.p_value < about.alpha else 'no clear '}evidence"
+        evidence = f"There is {'' if test.p_value < info.alpha else 'no clear '}evidence"
         p = page.numbers.p_equals(test.p_value)
         words = f"{evidence} of an interaction, in which the effect of one depends on the value of another ({p})."
         if effect.kind == "curve":
@@ -95,31 +95,31 @@ def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
         words += f" This holds only where {effect.condition}, as the model has an interaction."
     if effect.adjusted_for and adjustment:
         words += f" Adjusted for {listed(effect.adjusted_for)}."
-    return [Span(f"{about.heading(effect.label)}.", "strong"), f" {words}"]
+    return [Span(f"{info.heading(effect.label)}.", "strong"), f" {words}"]
 
 
 def _levels(effect: Effect, page: Page) -> str:
     """The factor as a whole comes first, as one level in many can differ by chance."""
-    about, numbers, words = page.about, page.numbers, []
+    info, numbers, words = page.info, page.numbers, []
     if not math.isnan(effect.p_value):
-        evidence = "There is evidence" if effect.p_value < about.alpha else "There is no clear evidence"
+        evidence = "There is evidence" if effect.p_value < info.alpha else "There is no clear evidence"
         words.append(f"{evidence} that its levels differ ({numbers.p_equals(effect.p_value)}).")
     known = sorted((row for row in effect.estimates if not math.isnan(row.estimate)), key=lambda row: row.estimate)
     if len(effect.estimates) <= _MOST_LEVELS_IN_WORDS:
         return " ".join(words + [_comparison(effect, row, page) for row in effect.estimates])
     if len(known) > 1:
-        number = numbers.ratio if about.ratios else numbers.estimate
+        number = numbers.ratio if info.ratios else numbers.estimate
         low, high = (f"{number(shown(row, page)[0])} (“{row.level}”)" for row in (known[0], known[-1]))
-        words.append(f"Against “{effect.reference}”, the {about.effect} runs from {low} to {high}.")
+        words.append(f"Against “{effect.reference}”, the {info.effect} runs from {low} to {high}.")
     elif known:
         words.append(_comparison(effect, known[0], page))
     if unknown := len(effect.estimates) - len(known):
-        words.append(f"The {about.effect} cannot be estimated for {counted(unknown, 'level')}.")
+        words.append(f"The {info.effect} cannot be estimated for {counted(unknown, 'level')}.")
     return " ".join(words)
 
 
 def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
-    about, numbers = page.about, page.numbers
+    info, numbers = page.info, page.numbers
 
     def change(joiner: str) -> str:
         if effect.per:
@@ -128,21 +128,21 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
         return f"{level} {joiner} {reference}"
 
     if math.isnan(row.estimate):
-        return f"The {about.effect} {change('rather than')} cannot be estimated."
+        return f"The {info.effect} {change('rather than')} cannot be estimated."
     if math.isnan(row.agreeing_p):
-        return f"The {about.effect} {change('rather than')} is {cell(row, page)}."
-    value, low, high = numbers.ratios(*row.ratios) if about.ratios else map(numbers.estimate, row.triple)
+        return f"The {info.effect} {change('rather than')} is {cell(row, page)}."
+    value, low, high = numbers.ratios(*row.ratios) if info.ratios else map(numbers.estimate, row.triple)
     evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
-    if row.agreeing_p >= about.alpha:
-        return f"The {about.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."
+    if row.agreeing_p >= info.alpha:
+        return f"The {info.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."
     direction, ratio = "higher" if row.estimate > 0 else "lower", row.ratios[0]
-    if not about.ratios:
-        size = f"The {about.scale} of the probability of {about.event} is {value.lstrip('−')} {direction}"
+    if not info.ratios:
+        size = f"The {info.scale} of the probability of {info.event} is {value.lstrip('−')} {direction}"
         return f"{size} {change('than')} ({evidence})."
     if not 0.01 < ratio < 1.99:
-        return f"The odds of {about.event} are {value} times as high {change('as')} ({evidence})."
+        return f"The odds of {info.event} are {value} times as high {change('as')} ({evidence})."
     size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than')}"
-    return f"The odds of {about.event} are {size} (odds ratio {value}, {evidence})."
+    return f"The odds of {info.event} are {size} (odds ratio {value}, {evidence})."
 
 
 def _sides(effect: Effect, row: Comparison, page: Page) -> tuple[str, str]:
@@ -150,7 +150,7 @@ def _sides(effect: Effect, row: Comparison, page: Page) -> tuple[str, str]:
     level, reference = str(row.level), str(effect.reference)
     if len(effect.rows) > 2 or not {level.lower(), reference.lower()} <= set(TRUTH):
         return f"for “{level}”", f"for “{reference}”"
-    info = page.about.variables.get(effect.term)
-    if info and info.labelled and level.lower() in ("yes", "true"):
+    variable = page.info.variables.get(effect.term)
+    if variable and variable.labelled and level.lower() in ("yes", "true"):
         return f"with {effect.label}", "without"
     return f"where {effect.label} is {level}", f"where it is {reference}"

@@ -6,15 +6,15 @@ import numpy as np
 
 from reportgen.data.sample import Categorical
 from reportgen.document.words import counted, listed
-from reportgen.model.fit import Fit
+from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, is_beyond
-from reportgen.steps.step import Finding, note, warning
+from reportgen.steps.base import Finding, note, warning
 
 CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster")
 _FEW_CLUSTERS = 30
 
 
-def estimability(fit: Fit) -> list[Finding]:
+def estimability(fit: Fitted) -> list[Finding]:
     estimate, encoding, findings = fit.estimate, fit.design.encoding, []
     names, kept = np.array(fit.design.names), estimate.basis.kept
     if estimate.separated is not None:
@@ -42,14 +42,14 @@ def estimability(fit: Fit) -> list[Finding]:
     return findings + _of_clusters(fit)
 
 
-def extrapolation(fit: Fit, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
+def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
     beyond = listed(
-        fit.about.label(name) for name, values in settings.items() if values and is_beyond(fit, name, values)
+        fit.info.label(name) for name, values in settings.items() if values and is_beyond(fit, name, values)
     )
     return [note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] * bool(beyond)
 
 
-def _of_clusters(fit: Fit) -> list[Finding]:
+def _of_clusters(fit: Fitted) -> list[Finding]:
     estimate, names, findings = fit.estimate, np.array(fit.design.names), []
     if lone := listed(names[estimate.rests_on_one_cluster(np.eye(len(names)))]):
         message = (

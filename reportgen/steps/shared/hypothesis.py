@@ -7,10 +7,10 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
-from reportgen.model.fit import Fit
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.schema import Names
-from reportgen.steps.step import Method, Page, Result, Step
+from reportgen.steps.base import Method, Page, Result, Step
 
 
 class JointResult(Result, Test):
@@ -25,10 +25,10 @@ class JointTest(Step[JointResult]):
     terms: Names = []
     """The terms to test together. By default, all."""
 
-    def test(self, fit: Fit, constraints: Array) -> Test:
+    def test(self, fit: Fitted, constraints: Array) -> Test:
         raise NotImplementedError
 
-    def run(self, fit: Fit) -> JointResult:
+    def run(self, fit: Fitted) -> JointResult:
         terms = [fit.term_named(name) for name in self.terms] or fit.formula.terms
         if not len(constraints := fit.without(terms)):
             raise NotApplicable("There are no coefficients to test.")
@@ -40,14 +40,12 @@ class JointTest(Step[JointResult]):
         names = listed(result.labels)
         null = f"the coefficients of {names} are all 0"
         conclusion = (
-            f"There is {'' if result.p_value < page.about.alpha else 'no clear '}evidence that at least one is not."
+            f"There is {'' if result.p_value < page.info.alpha else 'no clear '}evidence that at least one is not."
         )
         header = ["Terms", "F" if result.df_residual else "χ²", "df", "p"]
         return [
             Paragraph(f"The null hypothesis is that {null}, given the rest of the model. {conclusion}"),
-            Table.of(
-                f"{sentence(self.kind)} test.", header, [[page.about.heading(names), *result.cells(page.numbers)]]
-            ),
+            Table.of(f"{sentence(self.kind)} test.", header, [[page.info.heading(names), *result.cells(page.numbers)]]),
             *page.worked(
                 f"{null}.", "at least one is not.", [self.formula + " / q" * bool(result.df_residual)], result
             ),

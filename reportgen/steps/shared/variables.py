@@ -5,35 +5,35 @@ from datetime import UTC, datetime, timedelta
 from reportgen.data.sample import Categorical, Sample
 from reportgen.document.numbers import short, significant, with_interval
 from reportgen.document.plots import Axis
-from reportgen.model.about import About
 from reportgen.model.inference import Inferred
+from reportgen.model.info import ModelInfo
 
 MOST_PANELS = 24
 MOST_SERIES = 6
 
 
-def value_text(about: About, name: str, value: float | str, digits: int = 10) -> str:
+def value_text(info: ModelInfo, name: str, value: float | str, digits: int = 10) -> str:
     if isinstance(value, str):
         return value
-    if (kind := about.variables[name].kind) not in ("date", "time"):
+    if (kind := info.variables[name].kind) not in ("date", "time"):
         whole_digits = len(f"{abs(value):.0f}")
         return short(float(f"{value:.{max(digits, whole_digits)}g}"))
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value * (86400 if kind == "date" else 1))
     return f"{moment:%Y-%m-%d}" if kind == "date" else f"{moment:%Y-%m-%d %H:%M}"
 
 
-def group_values(about: About, sample: Sample, index: int) -> list[str]:
+def group_values(info: ModelInfo, sample: Sample, index: int) -> list[str]:
     return [
         (*column.levels, "missing")[column.codes[index]]
         if isinstance(column, Categorical)
-        else value_text(about, name, column[index])
+        else value_text(info, name, column[index])
         for name, column in sample.columns.items()
     ]
 
 
-def axis_of(about: About, name: str, log: bool = False) -> Axis:
-    kind = about.variables[name].kind
-    return Axis(about.axis_label(name), kind if kind in ("date", "time") else "log" if log else "linear")
+def axis_of(info: ModelInfo, name: str, log: bool = False) -> Axis:
+    kind = info.variables[name].kind
+    return Axis(info.axis_label(name), kind if kind in ("date", "time") else "log" if log else "linear")
 
 
 def percent_axis(label: str = "Probability") -> Axis:

@@ -1,0 +1,167 @@
+"""The design matrix: R's coding of a formula's terms, frozen so that it applies to any rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import product
+
+import numpy as np
+
+from reportgen import limits
+from reportgen.data.sample import Array, Categorical, Column, Columns, Sample
+from reportgen.errors import InputError, quoted
+from reportgen.formula.splines import State
+from reportgen.formula.syntax import Node
+from reportgen.formula.terms import Formula, Term
+from reportgen.formula.transforms import Evaluator
+from reportgen.schema import Record
+
+_CHUNK = 1 << 17
+
+
+class Encoding(Record):
+    """All that a design learns from its data, by factor."""
+
+    levels: dict[str, list[str]] = {}
+    references: dict[str, str] = {}
+    widths: dict[str, int] = {}  # the columns of a polynomial or a spline
+    state: dict[str, State] = {}
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    term: Term  # empty for the intercept
+    parts: tuple[str | int | None, ...]  # for each factor: a level, one column of a curve, or None for a number
+
+    @property
+    def name(self) -> str:
+        pairs = zip(self.term, self.parts, strict=True)
+        return ":".join(str(node) if part is None else f"{node}[{part}]" for node, part in pairs) or "Intercept"
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: Formula
+    encoding: Encoding
+
+    @classmethod
+    def learn(cls, formula: Formula, sample: Sample, state: dict[str, State] | None = None) -> "Design":
+        encoding = Encoding(state=dict(state or {}))
+        evaluator = Evaluator(sample.columns, encoding.state, sample.trials)
+        for node in formula.factors:
+            name, value = str(node), evaluator.factor(node)
+            if isinstance(value, Categorical):
+                levels = encoding.levels[name] = [value.levels[code] for code in value.present()]
+                if len(levels) > limits.LEVELS:
+                    raise InputError(f"{name} has {len(levels):,} levels, and the limit is {limits.LEVELS:,}.")
+                encoding.references[name] = value.reference if value.reference in levels else levels[0]
+            elif value.ndim == 2:
+                encoding.widths[name] = len(value)
+        for node in formula.offsets:
+            evaluator.factor(node)
+        return cls(formula, encoding)
+
+    @cached_property
+    def coefficients(self) -> list[Coefficient]:
+        choices = list(self._choices())
+        if (size := sum(math.prod(map(len, parts)) for _, parts in choices)) > limits.DESIGN_COLUMNS:
+            raise InputError(
+                f"The formula makes {size:,} columns, and the limit is {limits.DESIGN_COLUMNS:,}. "
+                "Use fewer interactions, or merge levels."
+            )
+        # The first factor varies fastest, as in R.
+        return [Coefficient(term, parts[::-1]) for term, each in choices for parts in product(*each[::-1])]
+
+    @cached_property
+    def positions(self) -> dict[Coefficient, int]:
+        return {coefficient: index for index, coefficient in enumerate(self.coefficients)}
+
+    @property
+    def names(self) -> list[str]:
+        return [coefficient.name for coefficient in self.coefficients]
+
+    def _choices(self) -> Iterator[tuple[Term, list[Sequence[str | int | None]]]]:
+        """R's rule: a factor loses its reference level where an earlier term holds the rest of its term."""
+        encoding, needs_constant = self.encoding, not self.formula.intercept
+        earlier: list[set[Node]] = [set()]
+        if self.formula.intercept:
+            yield (), []
+        for term in self.formula.terms:
+            parts: list[Sequence[str | int | None]] = []
+            for node in term:
+                if levels := encoding.levels.get(name := str(node)):
+                    rest = set(term) - {node}
+                    contrasts = not needs_constant and any(rest <= other for other in earlier)
+                    parts.append([level for level in levels if not contrasts or level != encoding.references[name]])
+                    needs_constant = False
+                else:
+                    parts.append(range(1, encoding.widths[name] + 1) if name in encoding.widths else [None])
+            earlier.append(set(term))
+            yield term, parts
+
+    def columns_of(self, terms: Sequence[Term]) -> list[int]:
+        wanted = set(terms)
+        return [index for index, coefficient in enumerate(self.coefficients) if coefficient.term in wanted]
+
+    def resting_on(self, factor: str) -> list[str]:
+        """The coefficients whose meaning depends on a factor's reference level."""
+        terms = [set(term) for term in self.formula.terms if factor in map(str, term)]
+        return [each.name for each in self.coefficients if any(set(each.term) <= term for term in terms)]
+
+    def evaluate(self, node: Node, columns: Columns) -> Column:
+        return Evaluator(columns, self.encoding.state).factor(node)
+
+    def chunks(self, columns: Columns, size: int) -> Iterator[tuple[slice, Iterator[Array]]]:
+        """For each stretch of rows, the design's columns one by one."""
+        for start in range(0, size, _CHUNK):
+            rows = slice(start, min(start + _CHUNK, size))
+            values = {name: columns[name][rows] for name in self.formula.predictors}
+            yield rows, self._columns(values, rows.stop - start)
+
+    def matrix(self, columns: Columns, size: int) -> Array:
+        """A row for each coefficient, so that each is contiguous in memory."""
+        width = len(self.coefficients)
+        limits.require_memory(8 * size * (width + 12), f"A model of {width:,} coefficients on {size:,} distinct rows")
+        matrix = np.empty((width, size))
+        for rows, values in self.chunks(columns, size):
+            for index, column in enumerate(values):
+                matrix[index, rows] = column
+        return matrix
+
+    def offset(self, columns: Columns) -> Array | None:
+        parts = [np.asarray(self.evaluate(node, columns)) for node in self.formula.offsets]
+        return reduce(np.add, parts) if parts else None
+
+    def linear_predictor(self, columns: Columns, size: int, estimates: Array) -> Array:
+        """Summed column by column, not by a matrix product, so that equal rows get bit-equal values."""
+        total = np.zeros(size)
+        for rows, values in self.chunks(columns, size):
+            for estimate, column in zip(estimates, values, strict=True):
+                total[rows] += estimate * column
+        return total if (offset := self.offset(columns)) is None else total + offset
+
+    def _columns(self, columns: Columns, size: int) -> Iterator[Array]:
+        values = {node: self.evaluate(node, columns) for node in self.formula.factors}
+        codes: dict[Node, dict[str | int | None, int]] = {}
+        for node, value in values.items():
+            if isinstance(value, Categorical) != (str(node) in self.encoding.levels):
+                raise InputError(f"{node} holds numbers in one of the model and the data, and categories in the other.")
+            if isinstance(value, Categorical):
+                known = self.encoding.levels[str(node)]
+                if unseen := {value.levels[code] for code in value.present()} - set(known):
+                    raise InputError(
+                        f"{node} has the level {quoted(sorted(unseen))}, which the model was not fitted with. It "
+                        f"knows {quoted(known)}. Map the level to one of those with `levels`, leave its rows out "
+                        "with `where`, or fit the model again."
+                    )
+                codes[node] = {level: code for code, level in enumerate(value.levels)}
+
+        def column(node: Node, part: str | int | None) -> Array:
+            if isinstance(value := values[node], Categorical):
+                return value.codes == codes[node].get(part, -2)
+            return value if part is None else value[int(part) - 1]
+
+        for coefficient in self.coefficients:
+            parts = map(column, coefficient.term, coefficient.parts)
+            yield reduce(np.multiply, parts) if coefficient.term else np.ones(size)

@@ -1,0 +1,152 @@
+"""Evaluate a formula's factors on columns, as R would."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from reportgen.data.sample import LOGICAL, Array, Categorical, Column, Columns, as_categorical
+from reportgen.errors import InputError, NotApplicable
+from reportgen.formula import splines
+from reportgen.formula.splines import State
+from reportgen.formula.syntax import FormulaError, Node
+
+# Each function's arguments after its first, in R's order.
+FUNCTIONS: dict[str, list[str]] = {
+    **{name: [] for name in ("I", "sqrt", "exp", "factor", "C", "offset")},
+    "log": ["base"],
+    "scale": ["center", "scale"],
+    "poly": ["degree", "raw"],
+    "ns": ["df", "knots", "Boundary.knots"],
+    "bs": ["df", "knots", "degree", "Boundary.knots"],
+}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+    "&": np.logical_and,
+    "|": np.logical_or,
+    "%in%": np.isin,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def check_calls(factor: Node) -> None:
+    if not factor.variables:
+        raise FormulaError(f"{factor} uses no column.")
+    _check_lists(factor)
+    for node in factor.walk():
+        if node.kind == "operator" and node.value not in (*_OPERATORS, "!"):
+            raise FormulaError(f"{node.value} has no meaning inside {factor}.")
+        if node.kind != "call" or (node.value == "c" and not node.variables):
+            continue
+        if node.value not in FUNCTIONS or (node is not factor and node.is_call("offset", "poly", "ns", "bs")):
+            raise FormulaError(f"{node.value}() cannot be called there, in {factor}.")
+        names = FUNCTIONS[node.value]
+        if not 1 <= len(node.children) <= len(names) + 1 or any(name not in names for name, _ in node.keywords):
+            usage = ", ".join(["x", *(f"{name} = …" for name in names)])
+            hint = " To choose the reference level, use `variables`." if node.is_call("factor", "C") else ""
+            raise FormulaError(f"{node} has arguments that are not supported. Write {node.value}({usage}).{hint}")
+        if any(argument.variables for argument in _arguments(node).values()):
+            raise FormulaError(f"In {node}, every argument after the first must be a number, TRUE or FALSE.")
+
+
+def _check_lists(node: Node, allowed: bool = False) -> None:
+    """Anywhere else, R would recycle a list's values down the rows."""
+    if node.is_call("c") and not allowed:
+        raise FormulaError(f"{node} can only follow %in%, or give a spline's knots.")
+    for index, child in enumerate((*node.children, *(value for _, value in node.keywords))):
+        _check_lists(child, index > 0 and node.value in ("%in%", "ns", "bs"))
+
+
+def _arguments(call: Node) -> dict[str, Node]:
+    return dict(zip(FUNCTIONS[call.value], call.children[1:], strict=False)) | dict(call.keywords)
+
+
+class Evaluator:
+    """`state` holds what scale, poly and the splines have learnt. Given `cases`, they learn what it lacks."""
+
+    def __init__(self, columns: Columns, state: dict[str, State], cases: Array | None = None) -> None:
+        self.columns, self.state, self.cases = columns, state, cases
+
+    def factor(self, node: Node) -> Column:
+        """Categories, one column of numbers, or a matrix with a row for each column."""
+        with np.errstate(all="ignore"):
+            value = self._value(node)
+        return as_categorical(value) if isinstance(value, Categorical) or value.dtype == bool else value
+
+    def _value(self, node: Node) -> Any:
+        match node.kind:
+            case "name":
+                return self.columns[node.value]
+            case "number":
+                return np.float64(LOGICAL.index(node.value) if node.value in LOGICAL else node.value)
+            case "text":
+                return node.value
+            case "brackets":
+                return self._value(node.children[0])
+        value = self._call(node) if node.kind == "call" else self._operate(node)
+        if isinstance(value, np.ndarray | np.float64) and value.dtype == float and not np.isfinite(value).all():
+            raise self._undefined(node, np.asarray(value))
+        return value
+
+    def _number(self, node: Node) -> Array:
+        value = self._value(node)
+        if isinstance(value, Categorical) and set(value.levels) <= set(LOGICAL):
+            return np.array([LOGICAL.index(level) for level in value.levels], float)[value.codes]
+        if isinstance(value, Categorical | str) or value.dtype == object:
+            raise InputError(f"The formula does arithmetic on {node}, which is text or categories, not numbers.")
+        return value.astype(float, copy=False)
+
+    def _operate(self, node: Node) -> Any:
+        if len(node.children) == 1:
+            operand = self._number(node.children[0])
+            return operand == 0 if node.value == "!" else -operand if node.value == "-" else operand
+        texts = [part.value for part in node.children[1].walk() if part.kind == "text"]
+        if texts and not node.children[1].variables and node.value in ("==", "!=", "%in%"):
+            categories = as_categorical(self._value(node.children[0]))
+            return np.isin(categories.levels, texts)[categories.codes] != (node.value == "!=")
+        return reduce(_OPERATORS[node.value], map(self._number, node.children))
+
+    def _call(self, node: Node) -> Any:
+        name, first = node.value, node.children[0]
+        if name == "c":
+            return np.array([self._number(child) for child in node.children])
+        if name in ("I", "factor", "C"):
+            return self._value(first) if name == "I" else as_categorical(self._value(first))
+        x = self._number(first)
+        settings: dict[str, Any] = {
+            key: str(value) == "TRUE" if str(value) in LOGICAL else self._number(value)
+            for key, value in _arguments(node).items()
+        }
+        if name == "log":
+            return np.log(x) / np.log(settings["base"]) if settings else np.log(x)
+        if name in ("sqrt", "exp", "offset"):
+            return x if name == "offset" else getattr(np, name)(x)
+        if (key := str(node)) not in self.state:
+            assert self.cases is not None
+            try:
+                self.state[key] = splines.learn(name, x, self.cases, settings)
+            except NotApplicable as reason:
+                raise NotApplicable(f"{node} cannot be formed: {reason}") from None
+        return splines.apply(name, x, self.state[key])
+
+    def _undefined(self, node: Node, value: Array) -> InputError:
+        first = np.flatnonzero(~np.isfinite(np.atleast_2d(value)).all(axis=0))[0]
+        numbers = {name: column for name in node.variables if isinstance(column := self.columns[name], np.ndarray)}
+        where = " and ".join(f"{name} is {column[first]:.15g}" for name, column in numbers.items()) or "it is used"
+        return InputError(
+            f"{node} is not a finite number where {where}. Leave such rows out with `where`, list the value under "
+            "`missing` if it is a code, or change the term."
+        )

@@ -1,0 +1,1 @@
+"""The kinds of outcome: their links, and their models in statsmodels."""

@@ -1,0 +1,1 @@
+"""The safeguarded optimiser, with profile likelihood and the check for separation."""

@@ -1,0 +1,66 @@
+"""Find the rows that some combination of predictors classifies perfectly, so that no finite estimate exists."""
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.errors import FitError
+from reportgen.model.solver.basis import split_space
+from reportgen.model.solver.likelihood import Likelihood, Point
+
+
+def separated_rows(likelihood: Likelihood, top: Point) -> Array | None:
+    """A mask of them, or None when the maximum is finite."""
+    # Along a direction of separation, the curvature is at most the solver's last gain. So most fits end here.
+    if not len(top.weights) or np.linalg.eigvalsh(top.curvature)[0] > 1e-7:
+        return None
+    eta, link = likelihood.eta(top.weights), likelihood.link
+    signs = (likelihood.events == likelihood.trials).astype(float) - (likelihood.events == 0)
+    suspects = (signs != 0) & (np.where(signs > 0, link.complement(eta), link.probability(eta)) < 1e-4)
+    free = _free_directions(likelihood, top, signs, suspects)
+    if not free.size or not suspects.any():
+        return None
+    vectors = likelihood.vectors[suspects]
+    margins = (free.T @ vectors * signs[suspects] / np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)).T
+    margins[np.abs(margins) < 1e-9] = 0
+    movable = margins.any(axis=1)
+    direction = top.weights @ free
+    if (margins[movable] @ direction > 1e-9 * np.linalg.norm(direction)).all():
+        suspects[suspects] = movable  # the fit's own direction is proof enough
+    else:
+        suspects[suspects] = _separable(margins)
+    return suspects if suspects.any() else None
+
+
+def _free_directions(likelihood: Likelihood, top: Point, signs: Array, suspects: Array) -> Array:
+    """The directions that move only the suspects, which this may add to.
+
+    A row just inside a spline's knot moves too little for the solver to push it to 0 or 1. It shows as most of the
+    movement along a direction that is nearly free.
+    """
+    for _ in range(8):
+        others = likelihood.vectors[~suspects]
+        free, nearly = split_space(others, 1e-12)[1], split_space(others, 1e-6)[1]
+        moves = nearly @ (top.weights @ nearly) @ others
+        lagging = moves * signs[~suspects] > np.linalg.norm(moves) / 4
+        if free.size == nearly.size or not lagging.any():
+            break
+        suspects[~suspects] = lagging
+    return free
+
+
+def _separable(margins: Array) -> Array:
+    """The linear programme: make as many margins positive as can be, with none negative."""
+    from scipy import optimize, sparse
+
+    lengths = np.maximum(np.linalg.norm(margins, axis=1, keepdims=True), 1e-300)
+    distinct, row_of = np.unique((margins / lengths).round(12), axis=0, return_inverse=True)
+    size, width = distinct.shape
+    solution = optimize.linprog(
+        np.append(np.zeros(width), -np.ones(size)),
+        A_ub=sparse.hstack([sparse.csr_array(-distinct), sparse.identity(size)]),
+        b_ub=np.zeros(size),
+        bounds=[(-1e7, 1e7)] * width + [(0, 1)] * size,
+    )
+    if not solution.success:
+        raise FitError("The fit is close to separation, and the check for it failed. Try `method: firth`.")
+    return solution.x[width:][row_of] > 0.01

@@ -1,0 +1,1 @@
+"""Steps that describe the data and the analysis."""

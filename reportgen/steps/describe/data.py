@@ -1,0 +1,134 @@
+from reportgen.data.sample import Account, Removal
+from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
+from reportgen.document.numbers import count, percent
+from reportgen.document.words import counted, listed
+from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.inference import exact_interval
+from reportgen.model.info import ModelInfo
+from reportgen.schema import Record
+from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
+from reportgen.steps.shared.variables import group_values
+
+_MOST_GROUPS = 200
+_MANY_MISSING = 0.2
+
+
+class GroupCounts(Record):
+    values: list[str]
+    events: int
+    trials: int
+    proportion: float
+
+
+class DataResult(Result, Account):
+    cases: int
+    events: int
+    event_rate: float
+    observations: int
+    group_columns: list[str] = []
+    groups: list[GroupCounts] = []
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        return exact_interval(self.events, self.cases, confidence) if field == "event_rate" else None
+
+
+class Data(Step[DataResult]):
+    """What became of every row, and the groups of grouped data. It always runs: first, unless it is placed."""
+
+    name = "data"
+    heading = "Data"
+    result = DataResult
+    needs_fit = False
+    codes = ("missing_rows", "rounded")
+    in_r = "`na.action`, `aggregate`"
+    in_sas = "Number of Observations, Response Profile"
+
+    def run(self, fit: Scored) -> DataResult:
+        sample = fit.sample
+        shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fitted) else 0]
+        values = [group_values(fit.info, shown, index) for index in range(len(shown))]
+        return DataResult(
+            **dict(fit.account),
+            cases=sample.cases,
+            events=sample.total_events,
+            event_rate=sample.total_events / sample.cases,
+            observations=sample.observations,
+            group_columns=list(sample.columns) if values else [],
+            groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
+            findings=_findings(fit),
+        )
+
+    def present(self, result: DataResult, page: Page) -> list[Block]:
+        info, outcome = page.info, page.info.outcome
+        rows = [Row(["Rows read", count(result.rows_read)])]
+        for removal in result.removed:
+            rows.append(Row([_reason(removal), count(removal.rows)]))
+            if removal.reason == "missing":
+                lacking = [(info.heading(info.label(name)), n) for name, n in result.missing.items() if n]
+                rows += [Row([label, count(n)], indent=True) for label, n in lacking if removal.rows]
+        rows.append(Row([Span("Rows used", "strong"), Span(count(result.rows_used), "strong")]))
+        words = f"The rows used hold {_totals(result, info)}."
+        if outcome.event is not None:
+            words += f" The event is {outcome.columns[0]} = {outcome.event}."
+            if outcome.non_events and (outcome.event, outcome.non_events) != ("1", ["0"]):
+                others = listed((f"“{value}”" for value in outcome.non_events), "or", most=50)
+                words += f" A non-event is {others}."
+        if outcome.form == "frequencies":
+            words += f" Each row stands for the number of cases in {outcome.columns[-1]}."
+        overlap = "A row can lack several values." * (sum(map(bool, result.missing.values())) > 1)
+        blocks: list[Block] = [Paragraph(words), Table("Rows read, removed and used.", ["", "Rows"], rows, overlap)]
+        if result.groups:
+            header = [*map(info.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
+            cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
+            cut = f"The first {len(cells)} of {count(result.observations)}." * (len(cells) < result.observations)
+            groups = Table.of("Events and trials in each group.", header, cells, cut, len(result.group_columns))
+            blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
+        return blocks
+
+    def headlines(self, result: DataResult, page: Page) -> list[Text]:
+        info = page.info
+        predictors, subject = listed(map(info.label, info.predictors)), f"the probability of {info.event}"
+        coding = f"{info.outcome.columns[0]} = {info.outcome.event}"
+        if info.outcome.event is not None and coding != info.event:
+            subject += f" ({coding})"
+        question = {
+            "fitted": f"This {info.kind} models {subject} from {predictors or 'no predictors'}.",
+            "saved": f"A saved {info.kind} predicts {subject}. It is checked against these data, and not refitted.",
+            "predicted": f"The column {predictors} gives {subject}. It is checked here against what happened.",
+        }[info.origin]
+        left_out = result.rows_read - result.rows_used
+        dropped = f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}" * bool(left_out)
+        return [f"{question} There are {_totals(result, info)}{dropped}."]
+
+    def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
+        rate = percent(result.event_rate)
+        return [("Cases", count(result.cases)), ("Events", count(result.events)), ("Event rate", rate)]
+
+    def methods(self, result: DataResult, page: Page) -> Method:
+        dropped = f", after excluding {counted(result.incomplete, 'row')} with a missing value"
+        return Method(f"The analysis included {_totals(result, page.info)}{dropped * bool(result.incomplete)}.")
+
+
+def _totals(result: DataResult, info: ModelInfo) -> str:
+    groups = f" in {counted(result.observations, 'group')}" * info.grouped
+    events = f"{counted(result.events, 'event')} ({percent(result.event_rate)})"
+    return f"{counted(result.cases, 'case')}{groups}, with {events}"
+
+
+def _reason(removal: Removal) -> Text:
+    if removal.reason == "where":
+        return ["Removed for not meeting ", Span(removal.detail, "code")]
+    return {
+        "missing": "Removed for a missing value",
+        "no_cases": "Removed for having no trials, or a weight of zero",
+        "min_trials": f"Removed with a group of fewer than {removal.detail} trials",
+    }[removal.reason]
+
+
+def _findings(fit: Scored) -> list[Finding]:
+    share = fit.account.incomplete / (fit.account.incomplete + fit.account.rows_used)
+    bias = (
+        f"{percent(share, 0)} of the rows lack a value and are left out. If they differ from the rest, so may results."
+    )
+    rounded = note("rounded", "Proportion × trials was rounded to a whole number of events.")
+    return [warning("missing_rows", bias)] * (share > _MANY_MISSING) + [rounded] * fit.info.outcome.rounded

@@ -1,0 +1,1 @@
+"""Steps that check how well a model fits."""

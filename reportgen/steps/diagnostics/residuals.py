@@ -1,0 +1,162 @@
+import math
+
+import numpy as np
+from pydantic import Field
+from scipy.special import bdtrc, ndtr
+
+from reportgen import limits
+from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
+from reportgen.document.numbers import count, percent
+from reportgen.document.plots import Axis, Band, Mark, Panel, Points, Rule
+from reportgen.document.words import counted, listed
+from reportgen.errors import NotApplicable
+from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.inference import critical_value
+from reportgen.model.influence import observations_of
+from reportgen.schema import Number, Record
+from reportgen.steps.base import Page, Result, Step, note, warning
+from reportgen.steps.shared.misfit import misfit, require_ranking
+from reportgen.steps.shared.variables import group_values, percent_axis
+
+_GUIDE = 3
+_MOST_STORED, _MOST_DRAWN, _MOST_LISTED, _MOST_NAMED = 20_000, 500, 100, 8
+
+
+class GroupResidual(Record):
+    group: str
+    fitted: Number
+    se_fit: Number
+    deviance: Number
+    pearson: Number
+    standardized: Number
+    leverage: Number
+    cooks_distance: Number
+
+    @property
+    def size(self) -> float:
+        return 0 if math.isnan(self.standardized) else abs(self.standardized)
+
+
+class ResidualBin(Record):
+    probability: float
+    cases: int
+    residual: float
+    band: float
+
+
+class ResidualsResult(Result):
+    rows: list[GroupResidual] = []
+    bins: list[ResidualBin] = []
+
+
+class Residuals(Step[ResidualsResult]):
+    """For groups: standardised residuals, leverage and Cook's distance. For one case a row: binned residuals."""
+
+    name = "residuals"
+    heading = "Residuals"
+    result = ResidualsResult
+    needs_fit = False
+    diagnostic = "residuals"
+    codes = ("outliers", "residual_pattern", "small_misfit")
+    in_r = "`rstandard`, `hatvalues`, `cooks.distance`, `arm::binnedplot`"
+    in_sas = "`MODEL / INFLUENCE`"
+
+    bins: int | None = Field(default=None, ge=2, le=limits.BINS)
+    """The number of bins. By default, the square root of the number of cases, up to 40."""
+
+    def run(self, fit: Scored) -> ResidualsResult:
+        if not (isinstance(fit, Fitted) and fit.sample.grouped):
+            return self._binned(fit)
+        if fit.estimate.df_residual < 1:
+            raise NotApplicable("The model has as many coefficients as there are groups, so every residual is 0.")
+        result = _grouped(fit)
+        result.bins = self._binned(fit).bins if len(fit.sample) > _MOST_DRAWN else []
+        return result
+
+    def _binned(self, fit: Scored) -> ResidualsResult:
+        require_ranking(fit)
+        ranking = fit.ranking
+        starts = ranking.bins(self.bins or min(max(math.isqrt(fit.sample.cases), 2), 40))
+        pooled = ranking.pooled(starts)
+        variances = np.add.reduceat(ranking.trials * ranking.values * (1 - ranking.values), starts)
+        bands = critical_value(fit.info.confidence) * np.sqrt(variances) / pooled.trials
+        bins = ResidualBin.from_columns(
+            pooled.values, pooled.trials, pooled.events / pooled.trials - pooled.values, bands
+        )
+        chance = bdtrc(_outside(bins) - 1, len(bins), fit.info.alpha) if fit.info.independent else math.nan
+        claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
+        findings = misfit(fit, "residual_pattern", claim, chance, "Look for a trend or a bend in their plot.")
+        return ResidualsResult(bins=bins, findings=findings)
+
+    def present(self, result: ResidualsResult, page: Page) -> list[Block]:
+        blocks = _binned_blocks(result.bins, page) if result.bins else [_grouped_figure(result.rows, page)]
+        if not result.rows:
+            return blocks
+        rows = _largest(result.rows, _MOST_LISTED) if len(result.rows) > _MOST_LISTED else result.rows
+        cells = [[row.group, *(page.numbers.statistic(value) for _, value in list(row)[1:])] for row in rows]
+        header = ["Group", "Fitted", "SE of fit", "Deviance", "Pearson", "Standardised", "Leverage", "Cook's D"]
+        table_note = f"Fitted values are on the {page.info.scale} scale."
+        table_note += f" The {len(rows)} largest standardised residuals." * (len(rows) < len(result.rows))
+        table = Table.of("Residuals, leverage and influence of each group.", header, cells, table_note)
+        return [*blocks, Section("Residuals of each group", [table], folded=True) if len(rows) > 12 else table]
+
+
+def _grouped(fit: Fitted) -> ResidualsResult:
+    each, groups, estimate = fit.shared(observations_of), len(fit.sample), fit.estimate
+    errors = np.sqrt(np.abs(estimate.likelihood.quadratic(estimate.covariance)))
+    sizes = np.nan_to_num(np.abs(each.standardized))
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_STORED])
+    names = [", ".join(group_values(fit.info, fit.sample, index)) for index in kept]
+    if len(set(names) - {""}) < len(names):  # the predictors do not tell the groups apart
+        names = [f"{name} (group {index + 1})".strip() for name, index in zip(names, kept, strict=True)]
+    columns = fit.eta, errors, each.deviance, each.pearson, each.standardized, each.leverage, each.cooks_distance
+    rows = GroupResidual.from_columns(names, *(column[kept] for column in columns))
+    if not (outliers := int((sizes > _GUIDE).sum())):
+        return ResidualsResult(rows=rows)
+    named = listed((f"“{row.group}”" for row in _largest(rows, outliers)), most=_MOST_NAMED)
+    message = f"The standardised residual is beyond ±{_GUIDE} in {outliers} of the {count(groups)} groups: {named}."
+    # Either many outliers or one extreme one can be more than chance.
+    chance = 2 * min(bdtrc(outliers - 1, groups, 2 * ndtr(-_GUIDE)), groups * 2 * ndtr(-sizes.max()))
+    if chance < fit.info.alpha:
+        return ResidualsResult(rows=rows, findings=[warning("outliers", message, chance)])
+    return ResidualsResult(rows=rows, findings=[note("outliers", f"{message} Among so many, chance can explain that.")])
+
+
+def _largest(rows: list[GroupResidual], most: int) -> list[GroupResidual]:
+    return sorted(rows, key=lambda row: -row.size)[:most]
+
+
+def _outside(bins: list[ResidualBin]) -> int:
+    return sum(abs(each.residual) > each.band + 1e-9 for each in bins)
+
+
+def _grouped_figure(rows: list[GroupResidual], page: Page) -> Block:
+    floor = max(_GUIDE, _largest(rows, _MOST_NAMED)[-1].size * (len(rows) > _MOST_NAMED))
+    points = Points(
+        [row.fitted for row in rows],
+        [row.standardized for row in rows],
+        [f"{row.group}: {page.numbers.statistic(row.standardized)}" for row in rows],
+        labels=[row.group * (row.size > floor) for row in rows],
+    )
+    alt = f"Standardised residuals of {len(rows)} groups; {sum(row.size > _GUIDE for row in rows)} lie beyond ±3."
+    marks: list[Mark] = [Rule("y", -_GUIDE), Rule("y", 0), Rule("y", _GUIDE), points]
+    panel = Panel(Axis(f"Fitted {page.info.scale}"), Axis("Standardised residual"), marks, alt)
+    return Figure("Standardised deviance residuals. A good fit scatters them evenly about 0, within ±3.", [panel])
+
+
+def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
+    x, outside, level = [each.probability for each in bins], _outside(bins), page.numbers.level
+    band = Band(x, [-each.band for each in bins], [each.band for each in bins])
+    tips = [
+        f"{counted(each.cases, 'case')} near {percent(each.probability)}: {percent(each.residual)}" for each in bins
+    ]
+    words = f"Of the {len(bins)} bins, {outside or 'none'} lie{'s' * (outside < 2)} outside the {level} band"
+    marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]
+    axes = percent_axis("Predicted probability"), percent_axis("Observed − predicted")
+    caption = (
+        f"Average residuals in bins of similar probability. A good fit leaves about {level} of them inside the band, "
+        "with no trend or bend."
+    )
+    chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
+    chance += " The band assumes independent cases." * (not page.info.independent)
+    return [Paragraph(words + chance), Figure(caption, [Panel(*axes, marks, f"Binned residuals. {words}.")])]

@@ -1,0 +1,1 @@
+"""Steps that estimate the predictors' effects."""

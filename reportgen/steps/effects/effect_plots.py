@@ -1,0 +1,94 @@
+import numpy as np
+
+from reportgen.document.blocks import Block, Figure
+from reportgen.document.numbers import percent
+from reportgen.document.plots import Axis, Mark, Panel, Points
+from reportgen.document.words import listed
+from reportgen.errors import NotApplicable
+from reportgen.model.fitted import Fitted
+from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
+from reportgen.schema import Names, Record
+from reportgen.steps.base import Page, Result, Step
+from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
+from reportgen.steps.shared.variables import MOST_PANELS, MOST_SERIES, axis_of, percent_axis, value_text
+
+_ALONG, _SLICES = np.linspace(0, 1, POINTS_ON_CURVE), np.array([0.1, 0.5, 0.9])
+
+
+class Plot(Record):
+    variable: str
+    levels: list[str]  # if it has any, each x is an index into these
+    by: str | None
+    curves: dict[str, list[CurvePoint]]
+
+
+class EffectPlotsResult(Result):
+    variables: list[Plot]
+    held: dict[str, str]
+
+
+class EffectPlots(Step[EffectPlotsResult]):
+    """The fitted probability across each predictor, the others held at typical values. It follows splines, and
+    draws a curve for each level of a predictor that interacts with it."""
+
+    name = "effect_plots"
+    heading = "Effect plots"
+    result = EffectPlotsResult
+    in_r = "`marginaleffects::plot_predictions`, `effects::allEffects`"
+    in_sas = "`EFFECTPLOT SLICEFIT`"
+
+    variables: Names = []
+    """The predictors to draw. By default, all."""
+    by: str | None = None
+    """A predictor to draw separate curves for. By default, one that interacts."""
+
+    def run(self, fit: Fitted) -> EffectPlotsResult:
+        fit.require_finite()
+        if not (names := self.variables or fit.formula.predictors[:MOST_PANELS]):
+            raise NotApplicable("The model has no predictors.")
+        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in fit.formula.variables}
+        return EffectPlotsResult(variables=[self._plot(fit, fit.predictor_named(name)) for name in names], held=held)
+
+    def _plot(self, fit: Fitted, name: str) -> Plot:
+        levels = levels_of(fit, name) or []
+        x = np.arange(len(levels)) if levels else values_across(fit, name, _ALONG, even=True)
+        partners = [fit.predictor_named(self.by)] if self.by else _interacting(fit, name)
+        by = next((each for each in partners if each != name), None)
+        settings: dict[str, dict[str, list[Value]]] = {"": {}}
+        if by:
+            values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
+            settings = {value_text(fit.info, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
+        curves = {
+            label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **own}, len(x)))
+            for label, own in settings.items()
+        }
+        return Plot(variable=name, levels=levels, by=by, curves=curves)
+
+    def present(self, result: EffectPlotsResult, page: Page) -> list[Block]:
+        info = page.info
+        held = listed((f"{info.label(name)} {value}" for name, value in result.held.items()), most=20)
+        caption = (
+            f"The fitted probability of {info.event}, with {page.numbers.level} intervals. A flat line means no "
+            "effect, and a narrow band a precise one."
+        )
+        caption += f" Predictors not varied in a panel are held at: {held}." * (len(result.held) > 1)
+        return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
+
+
+def _interacting(fit: Fitted, name: str) -> list[str]:
+    together = [[each for node in term for each in node.variables] for term in fit.formula.terms]
+    return [each for own in together if name in own for each in own]
+
+
+def _panel(plot: Plot, page: Page) -> Panel:
+    info, marks = page.info, list[Mark]()
+    for series, curve in plot.curves.items():
+        x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in curve), strict=True)
+        points = Points(y, x, [percent(value) for value in y], (), low, high, series=series)
+        marks += [points] if plot.levels else curve_marks(curve, series)
+    ends = f"{percent(y[0])} at one end, {percent(y[-1])} at the other"
+    alt = f"Fitted probability by {info.label(plot.variable)}: {ends}."
+    title = f"By {info.label(plot.by)}" if plot.by else ""
+    if plot.levels:
+        return Panel(percent_axis(), Axis(info.axis_label(plot.variable), categories=plot.levels), marks, alt, title)
+    return Panel(axis_of(info, plot.variable), percent_axis(), marks, alt, title)

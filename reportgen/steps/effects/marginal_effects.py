@@ -1,0 +1,99 @@
+import math
+
+import numpy as np
+
+from reportgen.document.blocks import Block, Paragraph, Table
+from reportgen.document.plots import Axis, Forest
+from reportgen.document.words import amount, listed
+from reportgen.errors import InputError, NotApplicable
+from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Inferred
+from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at
+from reportgen.schema import Names
+from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared.effects import p_cell
+from reportgen.steps.shared.variables import points_interval
+
+
+class MarginalEffect(Inferred):
+    term: str
+    variable: str
+    contrast: str | None = None  # for a level; a slope is per unit
+
+
+class MarginalEffectsResult(Result):
+    terms: list[MarginalEffect]
+
+
+class MarginalEffects(Step[MarginalEffectsResult]):
+    """Average marginal effects on the probability scale, through any curves and interactions: the mean slope of
+    a number, and each level (or 1) against the reference (or 0)."""
+
+    name = "marginal_effects"
+    heading = "Average marginal effects"
+    result = MarginalEffectsResult
+    in_r = "`marginaleffects::avg_slopes`"
+    in_sas = "The `%Margins` macro"
+
+    variables: Names = []
+    """The predictors to show. By default, all."""
+
+    def run(self, fit: Fitted) -> MarginalEffectsResult:
+        fit.require_finite()
+        terms = []
+        for name in map(fit.predictor_named, self.variables or fit.formula.predictors):
+            if not (levels := levels_of(fit, name)):
+                terms.append(MarginalEffect(term=name, variable=name, **_slope(fit, name).as_fields()))
+                continue
+            base, base_gradient = risk_at(fit, name, levels[0])
+            for level in levels[1:]:
+                risk, gradient = risk_at(fit, name, level)
+                term = name if levels == ["0", "1"] and fit.categories(name) is None else f"{name}[{level}]"
+                change = delta(fit, risk - base, gradient - base_gradient).as_fields()
+                terms.append(MarginalEffect(term=term, variable=name, contrast=f"{level} vs {levels[0]}", **change))
+        if not terms:
+            raise NotApplicable("The model has no predictors.")
+        return MarginalEffectsResult(terms=terms)
+
+    def present(self, result: MarginalEffectsResult, page: Page) -> list[Block]:
+        info, rows, forest = page.info, [], Forest(Axis("Change in probability", "percent"))
+        for term in result.terms:
+            variable = info.variables[term.variable]
+            change = f": {term.contrast}" if term.contrast else f", per {amount(variable.per, variable.unit)}"
+            value = term if term.contrast else term.times(variable.per)
+            forest.labels.append(info.heading(variable.label) + change)
+            forest.estimates.append(None if math.isnan(value.conf_low) else value.triple)
+            rows.append([forest.labels[-1], points_interval(value), p_cell(value, page)])
+        note = "Delta-method intervals. A number's row is its average slope, times the change named."
+        unknown = (info.label(term.variable) for term in result.terms if math.isnan(term.estimate))
+        if absent := listed(dict.fromkeys(unknown)):
+            note += f" There is none for {absent}: it is aliased, or its effect has a jump or no slope somewhere."
+        table = Table.of(
+            "Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note
+        )
+        table.forest = forest if any(forest.estimates) else None
+        words = f"How the probability of {info.event} changes with each predictor, averaged over the cases as they are."
+        return [Paragraph(words), table]
+
+    def methods(self, result: MarginalEffectsResult, page: Page) -> Method:
+        return Method("Average marginal effects were computed on the probability scale, with delta-method errors.")
+
+
+def _slope(fit: Fitted, name: str) -> Inferred:
+    """By central differences, with steps that never cross zero, below which a logarithm fails."""
+    nodes = [node for node in fit.formula.factors if name in node.variables]
+    jumps = ("<", ">", "<=", ">=", "==", "!=", "%in%", "%%", "%/%", "factor", "C")
+    x = np.asarray(fit.column(name))
+    if any(part.value in jumps and part.children for node in nodes for part in node.walk()) or not np.ptp(x):
+        return Inferred()
+    step = np.full(len(x), 1e-4 * x.std())
+    if any(part.is_call("log", "sqrt") for node in nodes for part in node.walk()):
+        step = np.where(x > 0, np.minimum(step, 1e-4 * x), step)
+    higher, lower = x + step, x - step
+    try:
+        (up, up_gradient), (down, down_gradient) = (
+            average_risk(fit, name, at, 1 / (higher - lower)) for at in (higher, lower)
+        )
+    except InputError:
+        return Inferred()
+    return delta(fit, up - down, up_gradient - down_gradient)

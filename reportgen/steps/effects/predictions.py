@@ -1,0 +1,75 @@
+import math
+from itertools import product
+
+from pydantic import Field, field_validator
+
+from reportgen import limits
+from reportgen.document.blocks import Block, Paragraph, Table
+from reportgen.document.words import listed
+from reportgen.errors import InputError, suggest
+from reportgen.model.fitted import Fitted
+from reportgen.model.scenarios import predict_at, typical
+from reportgen.schema import Names, Number, Record, as_list
+from reportgen.steps.base import Page, Result, Step
+from reportgen.steps.shared.estimability import extrapolation
+from reportgen.steps.shared.variables import value_text
+
+
+class Prediction(Record):
+    values: dict[str, str]
+    probability: Number
+    conf_low: Number
+    conf_high: Number
+
+
+class PredictionsResult(Result):
+    rows: list[Prediction]
+    held: dict[str, str]  # the variables that were not named
+
+
+class Predictions(Step[PredictionsResult]):
+    """Probabilities with intervals at named values. Variables left out are held at their mean or commonest level."""
+
+    name = "predictions"
+    heading = "Predictions"
+    result = PredictionsResult
+    codes = ("extrapolation",)
+    in_r = "`predict(newdata = , se.fit = TRUE)`"
+    in_sas = "`SCORE / CLM`"
+
+    at: list[dict[str, Names]] = Field(min_length=1)
+    """Settings such as `{age: 50, sex: male}`. Lists of values give every combination."""
+
+    _one_or_many = field_validator("at", mode="before")(as_list)
+
+    def run(self, fit: Fitted) -> PredictionsResult:
+        known = fit.formula.variables
+        names = list(dict.fromkeys(name for setting in self.at for name in setting))
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"{unknown[0]!r} is not in the model. {suggest(unknown[0], known)}")
+        if not 0 < sum(math.prod(map(len, setting.values())) for setting in self.at) <= limits.BINS:
+            raise InputError(f"`at` must make from 1 to {limits.BINS:,} combinations of values.")
+        usual = {name: fit.shared(typical, name) for name in known}
+        rows = [usual | dict(zip(at, values, strict=True)) for at in self.at for values in product(*at.values())]
+        settings = {name: [row[name] for row in rows] for name in names}
+        heights = predict_at(fit, settings, len(rows))
+        labels = [{name: value_text(fit.info, name, row[name], 4) for name in names} for row in rows]
+        return PredictionsResult(
+            rows=Prediction.from_columns(labels, *heights),
+            held={name: value_text(fit.info, name, value, 4) for name, value in usual.items() if name not in names},
+            findings=extrapolation(fit, settings),
+        )
+
+    def present(self, result: PredictionsResult, page: Page) -> list[Block]:
+        info, names = page.info, list(result.rows[0].values)
+        rows = [
+            [*row.values.values(), page.numbers.percent_interval(row.probability, row.conf_low, row.conf_high)]
+            for row in result.rows
+        ]
+        held = listed((f"{info.label(name)} at {value}" for name, value in result.held.items()), most=30)
+        header = [*map(info.axis_label, names), f"Probability ({page.numbers.ci})"]
+        table_note = f"Wald intervals, formed on the {info.scale} scale."
+        return [
+            Paragraph(f"The fitted probability of {info.event} at chosen values{f', with {held}' * bool(held)}."),
+            Table.of("Predicted probabilities.", header, rows, table_note, len(names)),
+        ]

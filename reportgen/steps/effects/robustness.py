@@ -1,0 +1,186 @@
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from reportgen import limits
+from reportgen.data.sample import Array
+from reportgen.document.blocks import Block, Paragraph, Row, Span, Table, Text
+from reportgen.document.words import listed
+from reportgen.errors import NotApplicable
+from reportgen.model.curvature import spline_columns, straight_terms
+from reportgen.model.effects import Contrast, Effect, effects_of, plan
+from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Inferred
+from reportgen.model.influence import observations_of
+from reportgen.schema import Names, Record
+from reportgen.steps.base import Method, Page, Result, Step, warning
+from reportgen.steps.shared import effects as show
+
+_MOST_ROWS = 12
+_VARIANTS = {
+    "firth": "Firth's penalty",
+    "robust": "robust (HC3) errors",
+    "without_influential": "the most influential left out",
+    "splines": "the other numbers as splines",
+}
+
+
+class Tried(Record):
+    term: str
+    effect: Effect  # with this one row
+    variants: dict[str, Inferred]
+    changed: list[str]  # the variants under which the conclusion differs
+
+
+class RobustnessResult(Result):
+    terms: list[Tried]
+    not_tried: dict[str, str]
+    left_out: int
+
+
+class Robustness(Step[RobustnessResult]):
+    """Each headline odds ratio under Firth's penalty, under robust errors, without the most influential cases,
+    and with the other predictors as splines; and whether its conclusion holds."""
+
+    name = "robustness"
+    heading = "Robustness"
+    result = RobustnessResult
+    diagnostic = "robustness"
+    codes = ("fragile",)
+
+    variables: Names = []
+    """The predictors to try. By default, those with a clear effect or, if none has one, all."""
+    leave_out: int | None = Field(default=None, ge=1, le=limits.BINS)
+    """How many cases or groups to leave out, by Cook's distance. By default 1 in 100, from 1 to 5."""
+
+    def run(self, fit: Fitted) -> RobustnessResult:
+        fit.require_finite()
+        chosen = self._chosen(fit)
+        left_out = self.leave_out or min(max(fit.sample.observations // 100, 1), 5)
+        contrasts = np.array([planned.contrast for _, planned in chosen])
+        attempts: dict[str, Callable[[], list[Inferred]]] = {
+            "firth": lambda: _firth(fit, contrasts),
+            "robust": lambda: _robust(fit, contrasts),
+            "without_influential": lambda: _without_influential(fit, contrasts, left_out),
+            "splines": lambda: _with_splines(fit, chosen),
+        }
+        found, not_tried = {}, {}
+        for name, attempt in attempts.items():
+            try:
+                found[name] = attempt()
+            except NotApplicable as reason:
+                not_tried[name] = str(reason)
+        if not found:
+            raise NotApplicable("None of the other analyses can be run on this model.")
+        terms = []
+        for index, ((effect, (row, _, size)), main) in enumerate(zip(chosen, fit.infer(contrasts), strict=True)):
+            row.fill(main.times(size), fit.info.ratios)
+            variants = {name: values[index].times(size) for name, values in found.items()}
+            unchanged = _conclusion(row, fit), None
+            changed = [name for name, value in variants.items() if _conclusion(value, fit) not in unchanged]
+            own = effect.model_copy(update={"rows": [row]})
+            terms.append(Tried(term=row.term, effect=own, variants=variants, changed=changed))
+        fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
+        message = f"The conclusion about {fragile} changes under a reasonable alternative analysis."
+        findings = [warning("fragile", message)] * bool(fragile)
+        return RobustnessResult(terms=terms, not_tried=not_tried, left_out=left_out, findings=findings)
+
+    def _chosen(self, fit: Fitted) -> list[tuple[Effect, Contrast]]:
+        names = set(map(fit.predictor_named, self.variables))
+        terms = {str(node) for node in fit.formula.factors if names & set(node.variables) or not names}
+        rows = [(e, planned) for e, own in plan(fit) for planned in own if e.stands_alone and e.term in terms]
+        p_values = {row.term: row.agreeing_p for effect in fit.shared(effects_of) for row in effect.estimates}
+        rows = [pair for pair in rows if not math.isnan(p_values[pair[1].row.term])]
+        if not rows:
+            raise NotApplicable("No effect stands alone, outside a curve or an interaction.")
+        clear = [pair for pair in rows if p_values[pair[1].row.term] < fit.info.alpha]
+        return rows if names else (clear or rows)[:_MOST_ROWS]
+
+    def present(self, result: RobustnessResult, page: Page) -> list[Block]:
+        rows: list[Row] = []
+        drawn: list[tuple[str, Inferred | None]] = []
+        for each in result.terms:
+            label = show.row_label(each.effect, main := each.effect.rows[0], page)
+            rows.append(Row([Span(label, "strong"), show.cell(main, page), show.p_cell(main, page)]))
+            drawn.append((label, main))
+            for name, value in each.variants.items():
+                if not math.isnan(value.estimate) or name != "splines":
+                    words = f"with {_VARIANTS[name]}" + " (conclusion changes)" * (name in each.changed)
+                    rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
+                    drawn.append((f"… with {_VARIANTS[name]}", value))
+        unit = "groups" if page.info.grouped else "cases"
+        notes = [f"{unit.capitalize()} left out, by Cook's distance: {result.left_out}."]
+        notes += [f"Not tried with {_VARIANTS[name]}: {reason}" for name, reason in result.not_tried.items()]
+        header, caption = ["Analysis", show.column_title(page), "p"], "Each effect under other reasonable analyses."
+        table = Table(caption, header, rows, " ".join(notes), forest=show.forest_of(drawn, page))
+        return [Paragraph(_verdict(result, page)), table]
+
+    def methods(self, result: RobustnessResult, page: Page) -> Method:
+        tried = listed(_VARIANTS[name] for name in result.terms[0].variants)
+        return Method(f"As sensitivity analyses, the model was refitted with {tried}.")
+
+
+def _verdict(result: RobustnessResult, page: Page) -> Text:
+    changes = [_change(each) for each in result.terms if each.changed]
+    meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
+    if changes:
+        return f"The conclusion ({meaning}) changes {'; and '.join(changes)}."
+    return f"Every conclusion ({meaning}) holds in every analysis that could be run."
+
+
+def _change(tried: Tried) -> str:
+    effect = tried.effect
+    levels = f" ({effect.rows[0].level} vs {effect.reference})" if effect.reference else ""
+    return f"for {effect.label}{levels}, with {listed((_VARIANTS[name] for name in tried.changed), 'or')}"
+
+
+def _conclusion(value: Inferred, fit: Fitted) -> float | None:
+    return None if math.isnan(value.agreeing_p) else math.copysign(value.agreeing_p < fit.info.alpha, value.estimate)
+
+
+def _firth(fit: Fitted, contrasts: Array) -> list[Inferred]:
+    if fit.info.method == "firth":
+        raise NotApplicable("the model has it already.")
+    if fit.info.errors != "model":
+        raise NotApplicable("it needs the model's own errors.")
+    return fit.refit(method="firth").infer(contrasts)
+
+
+def _robust(fit: Fitted, contrasts: Array) -> list[Inferred]:
+    if fit.info.method == "firth":
+        raise NotApplicable("they do not suit Firth's estimates.")
+    if fit.info.errors in ("cluster", "hc3"):
+        raise NotApplicable("the errors are robust already.")
+    return fit.estimate.infer(contrasts, wald=True, errors="hc3")
+
+
+def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Inferred]:
+    each, whole = fit.shared(observations_of), fit.estimate.whole
+    events, trials = whole.events.copy(), whole.trials.copy()
+    for index in each.most_influential(count):
+        copies = min(each.copies[index], count)
+        events[each.pattern[index]] -= copies * each.events[index]
+        trials[each.pattern[index]] -= copies * each.trials[index]
+        count -= copies
+    rest = replace(fit.sample, events=events, trials=trials)[trials > 0]
+    again = fit.refit(sample=rest) if 0 < rest.total_events < rest.cases else None
+    if not again or again.design.names != fit.design.names or again.estimate.rank < fit.estimate.rank:
+        raise NotApplicable("a level or an outcome would have no cases left.")
+    return again.infer(contrasts)
+
+
+def _with_splines(fit: Fitted, chosen: list[tuple[Effect, Contrast]]) -> list[Inferred]:
+    splines = {str(node): own for node in straight_terms(fit) if (own := spline_columns(fit, node)) is not None}
+    if not any(set(splines) - {effect.term} for effect, _ in chosen):
+        raise NotApplicable("there are no other numbers.")
+    results, estimates = [], {}
+    for effect, planned in chosen:
+        others = tuple(name for name in splines if name != effect.term)
+        if others and others not in estimates:
+            estimates[others] = fit.estimate.extended(np.vstack([splines[name] for name in others]))
+        padded = np.pad(planned.contrast, (0, 2 * len(others)))[None]
+        results.append(estimates[others].infer(padded)[0] if others else Inferred())
+    return results

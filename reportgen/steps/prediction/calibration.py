@@ -1,0 +1,163 @@
+import math
+
+import numpy as np
+from scipy.special import expit, logit
+
+from reportgen.data.tally import Tally
+from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
+from reportgen.document.numbers import count, percent
+from reportgen.document.plots import Line, Panel, Points
+from reportgen.errors import FitError, NotApplicable
+from reportgen.formula import splines
+from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
+from reportgen.model.performance import brier
+from reportgen.model.solver.estimate import Estimate
+from reportgen.schema import Number
+from reportgen.steps.base import Method, Page, Result, Step, note
+from reportgen.steps.shared import references
+from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
+from reportgen.steps.shared.misfit import misfit
+from reportgen.steps.shared.variables import percent_axis
+
+_FEWEST_FOR_A_CURVE = 10
+_MEASURES = {
+    "observed_expected": ("Observed / expected events", "1"),
+    "intercept": ("Calibration intercept", "0"),
+    "slope": ("Calibration slope", "1"),
+    "brier": ("Brier score", "low"),
+}
+
+
+class CalibrationResult(Result):
+    brier: float
+    observed_expected: Number
+    intercept: Number
+    slope: Number
+    std_errors: dict[str, Number]
+    cases: int
+    observed: int
+    expected: float
+    bins: list[CurvePoint]  # the observed proportion at each mean prediction
+    curve: list[CurvePoint]
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        if field == "observed_expected":
+            low, high = exact_interval(self.observed, self.cases, confidence)
+            scale = self.cases / self.expected if self.expected else math.nan
+            return low * scale, high * scale
+        return around(getattr(self, field), self.std_errors[field], confidence) if field in self.std_errors else None
+
+
+class Calibration(Step[CalibrationResult]):
+    """Whether the probabilities are right: a curve with its band, observed over expected, the calibration
+    intercept (with the slope held at 1) and slope, and the Brier score."""
+
+    name = "calibration"
+    heading = "Calibration"
+    result = CalibrationResult
+    needs_fit = False
+    diagnostic = "calibration"
+    codes = ("miscalibrated", "small_misfit", "certain")
+    in_r = "`rms::val.prob`"
+    in_sas = "`PLOTS=CALIBRATION`, `SCORE FITSTAT`"
+
+    def run(self, fit: Scored) -> CalibrationResult:
+        if isinstance(fit, Fitted):
+            fit.require_finite()
+        ranking, sample = fit.ranking, fit.sample
+        score, expected = brier(ranking), float(ranking.values @ ranking.trials)
+        certain = ranking.values[0] == 0 or ranking.values[-1] == 1
+        intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(ranking)
+        bins = ranking.pooled(ranking.bins(10))
+        ends = wilson_interval(bins.events, bins.trials, fit.info.confidence)
+        no_line = note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")
+        findings = [no_line] if certain else []
+        if not isinstance(fit, Fitted) and fit.info.independent:
+            p_values = intercept.p_value, Inferred.wald(slope.estimate - 1, slope.std_error, 0.95).p_value
+            p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)
+            claim = "The calibration intercept or slope is off its ideal"
+            findings += misfit(fit, "miscalibrated", claim, p_value, "The model may need recalibrating.")
+        brier_error = math.sqrt(max(brier(ranking, 4) - score**2, 0) / sample.cases)
+        return CalibrationResult(
+            brier=score,
+            observed_expected=sample.total_events / expected if expected else math.nan,
+            intercept=intercept.estimate,
+            slope=slope.estimate,
+            std_errors={"brier": brier_error, "intercept": intercept.std_error, "slope": slope.std_error},
+            cases=sample.cases,
+            observed=sample.total_events,
+            expected=expected,
+            bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
+            curve=[] if math.isnan(slope.estimate) else _smooth(ranking, fit.info.confidence),
+            findings=findings,
+        )
+
+    def present(self, result: CalibrationResult, page: Page) -> list[Block]:
+        numbers, bins, words = page.numbers, result.bins, _sentence(result, page)
+        rows = []
+        for field, (label, ideal) in _MEASURES.items():
+            ends = " to ".join(map(numbers.statistic, result.interval(field, numbers.confidence) or ()))
+            rows.append([label, numbers.statistic(getattr(result, field)), ends, ideal])
+        table_note = "The intercept is fitted with the slope held at 1. A slope under 1 means predictions too extreme."
+        table_note += " The intervals assume independent cases." * (not page.info.independent)
+        flattering = (
+            " These are the data that the model was fitted to, so the figures flatter it: on them, an ordinary "
+            "logistic fit has an intercept of 0 and a slope of 1 by construction."
+        )
+        top = max(max(point.x, point.conf_high) for point in [*bins, *result.curve])
+        tips = [f"Predicted {percent(point.x)}, observed {percent(point.probability)}" for point in bins]
+        x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in bins), strict=True)
+        marks = [Line([0, top], [0, top], guide=True), *curve_marks(result.curve), Points(x, y, tips, (), low, high)]
+        axes = percent_axis("Predicted probability"), percent_axis("Observed proportion")
+        smooth = " and as a smooth curve" if result.curve else ""
+        caption = (
+            f"Observed against predicted risk, in up to ten groups of cases{smooth}, "
+            f"with {numbers.level} intervals. A well calibrated model follows the diagonal."
+        )
+        return [
+            Paragraph(words + flattering * (page.info.origin == "fitted")),
+            Table.of("Calibration.", ["", "Estimate", numbers.ci, "Ideal"], rows, table_note),
+            Figure(caption, [Panel(*axes, marks, f"Calibration plot. {words}")]),
+        ]
+
+    def headlines(self, result: CalibrationResult, page: Page) -> list[Text]:
+        return [] if page.info.origin == "fitted" else [_sentence(result, page)]
+
+    def figures(self, result: CalibrationResult, page: Page) -> list[tuple[str, str]]:
+        return [("Observed / expected", page.numbers.ratio(result.observed_expected))] * (page.info.origin != "fitted")
+
+    def methods(self, result: CalibrationResult, page: Page) -> Method:
+        words = "Calibration was described by its intercept, slope and curve, and by the Brier score."
+        return Method(words, (references.COX,))
+
+
+def _sentence(result: CalibrationResult, page: Page) -> str:
+    numbers = page.numbers
+    ends = result.interval("observed_expected", numbers.confidence) or ()
+    value, low, high = numbers.ratios(result.observed_expected, *ends)
+    ratio = f"a ratio of {value} ({numbers.ci} {low} to {high})"
+    return f"The model expected {result.expected:,.1f} events, and there were {count(result.observed)}: {ratio}."
+
+
+def _recalibration(ranking: Tally) -> tuple[Inferred, Inferred]:
+    eta, counts = logit(ranking.values), (ranking.events, ranking.trials)
+    intercept = Estimate.of(np.ones((1, len(eta))), *counts, offset=eta).infer(np.eye(1))[0]
+    return intercept, Estimate.of(np.array([np.ones_like(eta), eta]), *counts).infer(np.eye(2))[1]
+
+
+def _smooth(ranking: Tally, confidence: float) -> list[CurvePoint]:
+    """A logistic regression on a natural spline of the log-odds, over the middle 98% of the cases."""
+    eta = logit(ranking.values)
+    if min(len(eta), ranking.events.sum(), (ranking.trials - ranking.events).sum()) < _FEWEST_FOR_A_CURVE:
+        return []
+    low, high = ranking.quantiles([0.01, 0.99])
+    grid = np.linspace(low, high, POINTS_ON_CURVE)
+    try:
+        state = splines.learn("ns", eta, ranking.trials, {"df": 3})
+        fitted, wanted = (np.vstack([np.ones_like(x), splines.apply("ns", x, state)]) for x in (eta, logit(grid)))
+        heights = Estimate.of(fitted, ranking.events, ranking.trials).infer(wanted.T)
+    except (NotApplicable, FitError):  # too many ties, or too few events for so free a curve
+        return []
+    triples = expit([[each.estimate, *around(each.estimate, each.std_error, confidence)] for each in heights])
+    return CurvePoint.from_columns(grid, *triples.T) if np.isfinite(triples).all() else []

@@ -1,0 +1,72 @@
+import numpy as np
+
+from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
+from reportgen.document.numbers import percent
+from reportgen.document.plots import Axis, Line, Mark, Panel
+from reportgen.model.fitted import Scored
+from reportgen.model.performance import above
+from reportgen.schema import Probabilities, Record
+from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared import references
+from reportgen.steps.shared.misfit import require_ranking
+from reportgen.steps.shared.variables import percent_axis
+
+
+class Benefit(Record):
+    threshold: float
+    model: float
+    treat_all: float
+
+
+class DecisionCurveResult(Result):
+    thresholds: list[Benefit]
+
+
+class DecisionCurve(Step[DecisionCurveResult]):
+    """The net benefit of acting on the model, against acting on every case or on none."""
+
+    name = "decision_curve"
+    heading = "Decision curve"
+    result = DecisionCurveResult
+    needs_fit = False
+    in_r = "`dcurves::dca`"
+    in_sas = "The `%DCA` macro"
+
+    thresholds: Probabilities = []
+    """The threshold probabilities. By default, 50 up to the 99th percentile of risk."""
+
+    def run(self, fit: Scored) -> DecisionCurveResult:
+        require_ranking(fit)
+        ranking, cases, events = fit.ranking, fit.sample.cases, fit.sample.total_events
+        top = np.clip(np.ceil(ranking.quantiles([0.99])[0] * 20) / 20, 0.05, 0.95)
+        thresholds = np.unique(self.thresholds or np.linspace(top / 50, top, 50))
+        hits, alarms = above(ranking, thresholds)
+        odds = thresholds / (1 - thresholds)
+        benefits = (hits - alarms * odds) / cases, (events - (cases - events) * odds) / cases
+        return DecisionCurveResult(thresholds=Benefit.from_columns(thresholds, *benefits))
+
+    def present(self, result: DecisionCurveResult, page: Page) -> list[Block]:
+        rows, statistic = result.thresholds, page.numbers.statistic
+        better = [row.threshold for row in rows if row.model > max(row.treat_all, 0) + 1e-12]
+        words = "At none of these thresholds does the model beat both acting on every case and acting on none."
+        if better:
+            words = (
+                f"The model beats both acting on every case and acting on none at {len(better)} of these {len(rows)} "
+                f"thresholds, lying between {percent(better[0])} and {percent(better[-1])}."
+            )
+        words += " These are the data that it was fitted to, which flatters it." * (page.info.origin == "fitted")
+        x, top = [row.threshold for row in rows], max(0.01, *(max(row.model, row.treat_all) for row in rows))
+        marks: list[Mark] = [
+            Line(x, [row.model for row in rows], "Model"),
+            Line(x, [row.treat_all for row in rows], "Act on all"),
+            Line(x, [0] * len(x), "Act on none"),
+        ]
+        axes = percent_axis("Threshold probability"), Axis("Net benefit", limits=(-top / 5, top * 1.05))
+        cells = [[percent(row.threshold), statistic(row.model), statistic(row.treat_all)] for row in rows]
+        table = Table.of("Net benefit, in true positives per case.", ["Threshold", "Model", "Act on all"], cells)
+        caption = "Net benefit. A useful model lies above both other lines at the thresholds that matter in practice."
+        figure = Figure(caption, [Panel(*axes, marks, words)])
+        return [Paragraph(words), figure, Section("Net benefit at each threshold", [table], folded=True)]
+
+    def methods(self, result: DecisionCurveResult, page: Page) -> Method:
+        return Method("Net benefit was shown by a decision curve.", (references.VICKERS,))

@@ -1,0 +1,210 @@
+import math
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.data.tally import Tally
+from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, Text
+from reportgen.document.numbers import MISSING, fixed, percent, short
+from reportgen.document.plots import Axis, Line, Panel
+from reportgen.errors import NotApplicable
+from reportgen.model.fitted import Scored
+from reportgen.model.inference import around, exact_interval, wilson_interval
+from reportgen.model.performance import above, auc, share_below
+from reportgen.schema import Number, Probabilities, Record
+from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared import references
+from reportgen.steps.shared.misfit import require_ranking
+
+_FEWEST_FOR_A_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
+_RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
+
+
+class Threshold(Record):
+    threshold: float
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+    sensitivity: Number = math.nan
+    specificity: Number = math.nan
+    ppv: Number = math.nan
+    npv: Number = math.nan
+
+    def fraction(self, rate: str) -> tuple[int, int]:
+        hits = self.true_positives if rate in ("sensitivity", "ppv") else self.true_negatives
+        return hits, hits + (self.false_negatives if rate in ("sensitivity", "npv") else self.false_positives)
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        return exact_interval(*self.fraction(field), confidence) if field in _RATES else None
+
+
+class Gain(Record):
+    share_of_cases: float
+    share_of_events: float
+    lift: float
+
+
+class DiscriminationResult(Result):
+    auc: float
+    std_error: Number
+    conf_low: Number
+    conf_high: Number
+    gini: float
+    ks: float
+    events: int
+    non_events: int
+    baseline_auc: Number = math.nan
+    thresholds: list[Threshold]
+    gains: list[Gain]
+    roc: list[tuple[float, float]]  # 1 − specificity, sensitivity
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        if field == "ks":  # Smirnov's bound on how far two samples' distribution functions can stray
+            reach = math.sqrt(math.log(2 / (1 - confidence)) / 2 * (1 / self.events + 1 / self.non_events))
+            return self.ks - reach, self.ks + reach
+        if field not in ("auc", "gini"):
+            return None
+        reliable = min(self.events, self.non_events) >= _FEWEST_FOR_A_CHECK
+        low, high = around(self.auc, self.std_error if reliable else math.nan, confidence)
+        return (low, high) if field == "auc" else (2 * low - 1, 2 * high - 1)
+
+
+class Discrimination(Step[DiscriminationResult]):
+    """The ROC curve, AUC with DeLong's interval, Gini, KS, gains and lift, and accuracy at chosen thresholds."""
+
+    name = "discrimination"
+    heading = "Discrimination"
+    result = DiscriminationResult
+    needs_fit = False
+    in_r = "`pROC::roc`, `ci.auc`, `coords`"
+    in_sas = "`ROC`, `MODEL / CTABLE`"
+
+    thresholds: Probabilities = []
+    """Probabilities at or above which a case is called an event."""
+
+    def run(self, fit: Scored) -> DiscriminationResult:
+        events, others = fit.sample.total_events, fit.sample.cases - fit.sample.total_events
+        if not (events and others):
+            raise NotApplicable("Ranking needs both events and non-events.")
+        require_ranking(fit)
+        ranking = fit.ranking
+        area = auc(ranking)
+        std_error = _delong(fit, area) if min(events, others) > 1 else math.nan
+        low, high = np.clip(around(area, std_error, fit.info.confidence), 0, 1)
+        hits, alarms = above(ranking, ranking.values[ranking.bins(200)][::-1])
+        return DiscriminationResult(
+            auc=area,
+            std_error=std_error,
+            conf_low=low,
+            conf_high=high,
+            gini=2 * area - 1,
+            ks=np.abs(np.cumsum(ranking.events / events - (ranking.trials - ranking.events) / others)).max(),
+            events=events,
+            non_events=others,
+            baseline_auc=fit.saved.performance.auc if fit.saved else math.nan,
+            thresholds=_thresholds(ranking, self.thresholds) if self.thresholds else [],
+            gains=_gains(ranking),
+            roc=[(0, 0), *zip((alarms / others).tolist(), (hits / events).tolist(), strict=True)],
+        )
+
+    def present(self, result: DiscriminationResult, page: Page) -> list[Block]:
+        statistic, top = page.numbers.statistic, result.gains[0]
+        words = f"{_sentence(result, page)} Gini is {statistic(result.gini)}, and KS {statistic(result.ks)}."
+        if not math.isnan(result.baseline_auc):
+            words += f" On the data that it was fitted to, its AUC was {statistic(result.baseline_auc)}."
+        elif page.info.origin == "fitted":
+            words += " Measured on the data that the model was fitted to, these flatter it."
+        gains = [(0.0, 0.0), *((gain.share_of_cases, gain.share_of_events) for gain in result.gains)]
+        held = f"the top {percent(top.share_of_cases, 0)} of cases hold {percent(top.share_of_events, 0)} of events"
+        panels = [
+            _curve(result.roc, "1 − specificity", "Sensitivity", f"ROC curve: its area is {statistic(result.auc)}."),
+            _curve(gains, "Share of cases, highest risk first", "Share of events", f"Gains: {held}."),
+        ]
+        caption = (
+            "How well the probabilities rank the cases. A good model bows to the top left; the diagonal is chance."
+        )
+        blocks: list[Block] = [Paragraph(words), Figure(caption, panels)]
+        if result.thresholds:
+            rows = [
+                [short(each.threshold), *(_rate(each, rate, page) for rate in _RATES)] for each in result.thresholds
+            ]
+            note = (
+                f"PPV and NPV are the positive and negative predictive values. Wilson {page.numbers.level} intervals."
+            )
+            caption = "Accuracy when a probability at or above the threshold is called an event."
+            blocks.append(Table.of(caption, ["Threshold", *_RATES.values()], rows, note))
+        rows = [[percent(g.share_of_cases), percent(g.share_of_events), fixed(g.lift, 2)] for g in result.gains]
+        lift = Table.of("Gains and lift, from the highest risks down.", ["Top cases", "Share of events", "Lift"], rows)
+        return [*blocks, Section("Gains and lift", [lift], folded=True)]
+
+    def headlines(self, result: DiscriminationResult, page: Page) -> list[Text]:
+        return [] if page.info.origin == "fitted" else [_sentence(result, page)]
+
+    def figures(self, result: DiscriminationResult, page: Page) -> list[tuple[str, str]]:
+        return [("AUC", page.numbers.statistic(result.auc))]
+
+    def methods(self, result: DiscriminationResult, page: Page) -> Method:
+        words = "Discrimination was measured by the area under the ROC curve (AUC), with DeLong's interval"
+        words += {"cluster": ", adapted to the clusters.", "quasi": ", adapted to the groups."}.get(
+            page.info.errors, "."
+        )
+        return Method(words, (references.DELONG,))
+
+
+def _sentence(result: DiscriminationResult, page: Page) -> str:
+    area, low, high = map(page.numbers.statistic, (result.auc, result.conf_low, result.conf_high))
+    return (
+        "Of two cases, one with the event and one without, the model gives the first the higher probability "
+        f"{percent(result.auc, 0)} of the time, counting ties as half (AUC {area}, {page.numbers.ci} {low} to {high}). "
+        "Chance gives 50%."
+    )
+
+
+def _curve(points: list[tuple[float, float]], x: str, y: str, alt: str) -> Panel:
+    across, up = zip(*points, strict=True)
+    axes = Axis(x, "percent", limits=(0, 1)), Axis(y, "percent", limits=(0, 1))
+    return Panel(*axes, [Line([0, 1], [0, 1], guide=True), Line(across, up)], alt, title=alt.partition(":")[0])
+
+
+def _rate(threshold: Threshold, rate: str, page: Page) -> str:
+    hits, total = threshold.fraction(rate)
+    if not total:
+        return MISSING
+    return page.numbers.percent_interval(hits / total, *wilson_interval(hits, total, page.info.confidence))
+
+
+def _delong(fit: Scored, area: float) -> float:
+    """With clusters, each one's cases are summed first."""
+    ranking, sample = fit.ranking, fit.sample
+    events, others = sample.total_events, sample.cases - sample.total_events
+
+    def of_events() -> Array:
+        return share_below(ranking.trials - ranking.events) - area
+
+    def of_others() -> Array:
+        return 1 - area - share_below(ranking.events)
+
+    if (units := fit.units()) is None:
+        spread = of_events() ** 2 @ ranking.events / (events * (events - 1))
+        return math.sqrt(spread + of_others() ** 2 @ (ranking.trials - ranking.events) / (others * (others - 1)))
+    at = np.searchsorted(ranking.values, fit.probability)
+    pulls = sample.events * of_events()[at] / events + (sample.trials - sample.events) * of_others()[at] / others
+    sums = np.bincount(np.unique(units, return_inverse=True)[1], pulls)
+    return math.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) if len(sums) > 1 else math.nan
+
+
+def _thresholds(ranking: Tally, values: list[float]) -> list[Threshold]:
+    (hits, alarms), events = above(ranking, np.array(values)), ranking.events.sum()
+    rows = Threshold.from_columns(values, hits, alarms, events - hits, ranking.trials.sum() - events - alarms)
+    for row in rows:
+        for rate in _RATES:
+            part, whole = row.fraction(rate)
+            setattr(row, rate, part / whole if whole else math.nan)
+    return rows
+
+
+def _gains(ranking: Tally) -> list[Gain]:
+    hits, alarms = above(ranking, ranking.values[ranking.bins(10)][::-1])
+    cases, events = (hits + alarms) / ranking.trials.sum(), hits / ranking.events.sum()
+    return Gain.from_columns(cases, events, events / cases)

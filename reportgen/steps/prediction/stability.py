@@ -1,0 +1,160 @@
+import math
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import chdtrc, chndtr, chndtrinc
+
+from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
+from reportgen.document.numbers import percent, significant
+from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
+from reportgen.document.words import listed
+from reportgen.errors import NotApplicable
+from reportgen.model.fitted import Scored
+from reportgen.model.inference import around, holm
+from reportgen.model.saved import Binning
+from reportgen.schema import Record
+from reportgen.steps.base import Method, Page, Result, Step, note, warning
+from reportgen.steps.shared.variables import percent_axis, value_text
+
+_MODERATE, _LARGE = 0.1, 0.25
+_NO_BASELINE = (
+    "The saved model has no baseline for this segment, so it is compared with the whole baseline, and a lasting "
+    "difference looks like a shift. Fit the model with the same `segments` to save one."
+)
+
+
+class Shift(Record):
+    variable: str
+    label: str
+    psi: float
+    chance_psi: float  # what sampling alone gives, on average
+    p_value: float
+    bins: list[str]
+    baseline: list[float]
+    current: list[float]
+    comparable: bool  # the baseline is of the same segment
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        """Scaled by the sample sizes, PSI follows about a non-central χ²."""
+        df, tail = len(self.bins) - 1, (1 - confidence) / 2
+        if field != "psi" or not df:
+            return None
+        if not self.comparable:
+            return math.nan, math.nan
+        scale = self.chance_psi / df
+        if (size := self.psi / scale) > 1e4:
+            return around(self.psi, 2 * scale * math.sqrt(size), confidence)
+        low, high = (chndtrinc(size, df, p) * scale if chndtr(size, df, 0) > p else 0 for p in (1 - tail, tail))
+        return float(low), max(float(high), self.psi)
+
+
+class StabilityResult(Result):
+    psi: float  # of the score
+    score: Shift
+    variables: list[Shift]
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        return self.score.interval(field, confidence)
+
+
+class Stability(Step[StabilityResult]):
+    """For a saved model: the population stability index (PSI) of its score and of each predictor, against the
+    data that it was fitted to."""
+
+    name = "stability"
+    heading = "Stability"
+    result = StabilityResult
+    needs_fit = False
+    diagnostic = "stability"
+    codes = ("shifted", "no_segment_baseline")
+    in_r = "`scorecard::perf_psi`"
+    in_sas = "Model Manager's stability report"
+
+    def run(self, fit: Scored) -> StabilityResult:
+        if not (saved := fit.saved):
+            raise NotApplicable("Stability is measured against a saved model's baseline. Name one with `fitted`.")
+        then = next((each for each in saved.baselines if each.segment == fit.segment), saved.baselines[0])
+        now = saved.distribution(fit.segment, fit.sample.columns, fit.sample.trials, fit.probability)
+        shift = partial(_shift, comparable=then.segment == fit.segment)
+        shifts = [shift("score", "the predicted risk", _labels(saved.score_bins, percent), then.score, now.score)]
+        for name, bins in saved.predictor_bins.items():
+            labels = _labels(bins, partial(value_text, fit.info, name, digits=4))
+            shifts.append(shift(name, fit.info.label(name), labels, then.predictors[name], now.predictors[name]))
+        moved = {
+            f"{each.label} (PSI {significant(each.psi, 2)})": p_value
+            for each, p_value in zip(shifts, holm([each.p_value for each in shifts]), strict=True)
+            if p_value < fit.info.alpha and each.psi - each.chance_psi > _MODERATE
+        }
+        message = f"The cases have shifted since the model was fitted, in {listed(moved)}."
+        findings = [warning("shifted", message, min(moved.values()))] if moved else []
+        if not shifts[0].comparable:
+            findings = [note("no_segment_baseline", _NO_BASELINE)]
+        return StabilityResult(psi=shifts[0].psi, score=shifts[0], variables=shifts[1:], findings=findings)
+
+    def present(self, result: StabilityResult, page: Page) -> list[Block]:
+        numbers = page.numbers
+        named = [("Predicted risk", result.score), *((page.info.heading(s.label), s) for s in result.variables)]
+        rows = [[label, *map(numbers.statistic, (s.psi, s.chance_psi)), numbers.p(s.p_value)] for label, s in named]
+        table_note = (
+            f"By convention, under {_MODERATE} is a small shift and over {_LARGE} a large one. “By chance” is the PSI "
+            "that samples of these sizes give, on average, with no shift at all."
+        )
+        drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
+        caption = (
+            "The share of cases in each bin, for the predicted risk and the predictor that moved most. "
+            "With no shift, the pairs of points line up."
+        )
+        return [
+            Paragraph(self.headlines(result, page)[0]),
+            Table.of(
+                "Population stability index against the baseline.", ["", "PSI", "By chance", "p"], rows, table_note
+            ),
+            Figure(caption, [_panel(label, shift) for label, shift in drawn if len(shift.bins) <= 40]),
+        ]
+
+    def headlines(self, result: StabilityResult, page: Page) -> list[Text]:
+        score = result.score
+        excess = score.psi - score.chance_psi if score.p_value < page.info.alpha else 0
+        size = "a large" if excess > _LARGE else "a moderate" if excess > _MODERATE else "little or no clear"
+        return [f"The predicted risks show {size} shift from the baseline (PSI {page.numbers.statistic(score.psi)})."]
+
+    def figures(self, result: StabilityResult, page: Page) -> list[tuple[str, str]]:
+        return [("PSI", page.numbers.statistic(result.psi))]
+
+    def methods(self, result: StabilityResult, page: Page) -> Method:
+        return Method("Shifts since fitting were measured by the population stability index over baseline deciles.")
+
+
+def _labels(bins: Binning, show: Callable[[float], str]) -> list[str]:
+    if not (edges := list(map(show, bins.edges))):
+        return bins.levels or ["all"]
+    return [f"up to {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"over {edges[-1]}"]
+
+
+def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[int], comparable: bool) -> Shift:
+    used = np.add(then, now) > 0
+    counts = np.array([then, now], float)[:, used]
+    sizes = counts.sum(axis=1, keepdims=True)
+    before, after = np.maximum(counts, 0.5) / sizes  # half a case in an empty bin keeps the logarithm finite
+    df, expected = used.sum() - 1, sizes * counts.sum(axis=0) / sizes.sum()
+    return Shift(
+        variable=name,
+        label=label,
+        psi=(after - before) @ np.log(after / before),
+        chance_psi=df * (1 / sizes).sum(),
+        p_value=chdtrc(df, ((counts - expected) ** 2 / expected).sum()) if df else 1,
+        bins=[each for each, kept in zip(bins, used, strict=True) if kept],
+        baseline=(counts[0] / sizes[0]).tolist(),
+        current=(counts[1] / sizes[1]).tolist(),
+        comparable=comparable,
+    )
+
+
+def _panel(label: str, shift: Shift) -> Panel:
+    marks: list[Mark] = [Rule("x", 0)]
+    for name, shares in ("Baseline", shift.baseline), ("Now", shift.current):
+        marks.append(Points(shares, range(len(shares)), [f"{name}: {percent(s)}" for s in shares], series=name))
+    alt = f"{label}: shares of cases at the baseline and now, with a PSI of {significant(shift.psi, 2)}."
+    return Panel(percent_axis("Share of cases"), Axis(label, categories=shift.bins), marks, alt)

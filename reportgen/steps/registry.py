@@ -1,0 +1,83 @@
+"""The steps that a spec can name, and those of the default report."""
+
+from reportgen.steps.base import Step
+from reportgen.steps.describe.conditions import Conditions
+from reportgen.steps.describe.data import Data
+from reportgen.steps.describe.methods import Methods
+from reportgen.steps.describe.prose import Prose
+from reportgen.steps.describe.table_one import TableOne
+from reportgen.steps.diagnostics.collinearity import Collinearity
+from reportgen.steps.diagnostics.dispersion import Dispersion
+from reportgen.steps.diagnostics.empirical_logit import EmpiricalLogit
+from reportgen.steps.diagnostics.events_per_parameter import EventsPerParameter
+from reportgen.steps.diagnostics.fit_statistics import FitStatistics
+from reportgen.steps.diagnostics.fitted_curve import FittedCurve
+from reportgen.steps.diagnostics.goodness_of_fit import GoodnessOfFit
+from reportgen.steps.diagnostics.hosmer_lemeshow import HosmerLemeshow
+from reportgen.steps.diagnostics.influence import Influence
+from reportgen.steps.diagnostics.linearity import Linearity
+from reportgen.steps.diagnostics.residuals import Residuals
+from reportgen.steps.diagnostics.sparse_fit import SparseFit
+from reportgen.steps.effects.adjusted_risks import AdjustedRisks
+from reportgen.steps.effects.coefficients import Coefficients
+from reportgen.steps.effects.contrasts import Contrasts
+from reportgen.steps.effects.crude_adjusted import CrudeAdjusted
+from reportgen.steps.effects.effect_plots import EffectPlots
+from reportgen.steps.effects.marginal_effects import MarginalEffects
+from reportgen.steps.effects.predictions import Predictions
+from reportgen.steps.effects.robustness import Robustness
+from reportgen.steps.effects.subgroups import Subgroups
+from reportgen.steps.prediction.calibration import Calibration
+from reportgen.steps.prediction.decision_curve import DecisionCurve
+from reportgen.steps.prediction.discrimination import Discrimination
+from reportgen.steps.prediction.stability import Stability
+from reportgen.steps.prediction.validation import Validation
+from reportgen.steps.tests.compare_models import CompareModels
+from reportgen.steps.tests.likelihood_ratio import LikelihoodRatio
+from reportgen.steps.tests.score_test import ScoreTest
+from reportgen.steps.tests.wald_test import WaldTest
+
+_ALL: list[type[Step]] = [
+    Data,
+    TableOne,
+    Coefficients,
+    CrudeAdjusted,
+    LikelihoodRatio,
+    CompareModels,
+    WaldTest,
+    ScoreTest,
+    Contrasts,
+    Subgroups,
+    MarginalEffects,
+    AdjustedRisks,
+    Predictions,
+    EffectPlots,
+    FitStatistics,
+    GoodnessOfFit,
+    Dispersion,
+    SparseFit,
+    HosmerLemeshow,
+    EmpiricalLogit,
+    Residuals,
+    FittedCurve,
+    Linearity,
+    Collinearity,
+    Influence,
+    EventsPerParameter,
+    Discrimination,
+    Calibration,
+    DecisionCurve,
+    Stability,
+    Validation,
+    Robustness,
+    Conditions,
+    Methods,
+    Prose,
+]
+STEPS = {step.name: step for step in _ALL}
+
+DEFAULT_FOR_FITS = [
+    *("compare_models", "coefficients", "likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
+    *("empirical_logit", "residuals", "fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
+]
+DEFAULT_FOR_SCORES = ["discrimination", "calibration", "hosmer_lemeshow", "residuals", "stability"]

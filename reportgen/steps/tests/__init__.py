@@ -1,0 +1,1 @@
+"""Steps that test terms and compare models."""

@@ -1,0 +1,171 @@
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.document.blocks import Block, Paragraph, Table, Text
+from reportgen.document.numbers import count, latex
+from reportgen.errors import NotApplicable
+from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Test
+from reportgen.schema import Number, Record
+from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared.deviance import criteria_of, deviance_of
+
+_MOST_TERMS = 40
+
+
+class Candidate(Record):
+    name: str
+    formula: str
+    shape: str
+    coefficients: int
+    deviance: Number
+    aic: Number
+    bic: Number
+    estimates: dict[str, tuple[Number, Number]]  # each with its standard error
+
+
+class ModelComparison(Test):
+    reduced: str
+    full: str
+    test: str = ""
+    reason: str | None = None  # why there is no test
+    aic_change: Number = math.nan  # full less reduced, on the same cases
+
+
+class CompareModelsResult(Result):
+    models: list[Candidate]
+    comparisons: list[ModelComparison]
+
+
+class CompareModels(Step[CompareModelsResult]):
+    """The models side by side, and each against the one before it: a drop-in-deviance test if they are nested,
+    and otherwise AIC and BIC."""
+
+    name = "compare_models"
+    heading = "The models compared"
+    result = CompareModelsResult
+    in_r = '`anova(reduced, full, test = "LRT")`, `AIC`'
+    in_sas = "Differences of −2 Log L"
+
+    def run(self, fit: Fitted) -> CompareModelsResult:
+        fits = [peer for peer in fit.peers if peer.info.name in self.models or not self.models]
+        if len(fits) < 2:
+            raise NotApplicable("There is only one fitted model. Name several under `models`.")
+        comparisons = [_compare(*two) for two in pairwise(fits)]
+        return CompareModelsResult(models=[*map(_candidate, fits)], comparisons=comparisons)
+
+    def present(self, result: CompareModelsResult, page: Page) -> list[Block]:
+        numbers, models = page.numbers, result.models
+
+        def estimate(model: Candidate, term: str) -> str:
+            return "{} ({})".format(*map(numbers.estimate, model.estimates[term])) if term in model.estimates else ""
+
+        terms = list(dict.fromkeys(term for model in models for term in model.estimates))
+        rows = [[term, *(estimate(model, term) for model in models)] for term in terms[:_MOST_TERMS]]
+        rows += [["Observations", *(model.shape for model in models)]]
+        rows += [["Coefficients", *(count(model.coefficients) for model in models)]]
+        for label in "Deviance", "AIC", "BIC":
+            rows.append([label, *(numbers.statistic(getattr(model, label.lower())) for model in models)])
+        note = " ".join(f"{model.name}: {model.formula}." for model in models)
+        note += " Deviance, AIC and BIC are comparable only between models of the same observations."
+        note += f" The first {_MOST_TERMS} coefficients are shown." * (len(terms) > _MOST_TERMS)
+        header = ["", *(model.name for model in models)]
+        blocks: list[Block] = [Table.of("Coefficients (standard errors) and fit of each model.", header, rows, note)]
+        deviances = {model.name: model.deviance for model in models}
+        for each in result.comparisons:
+            null = f"the coefficients that “{each.full}” adds to “{each.reduced}” are all 0"
+            hypotheses = f"The null hypothesis is that {null}; the alternative, that at least one is not. "
+            blocks.append(Paragraph(hypotheses * (not each.reason) + _verdict(each, page)))
+            full, reduced = (latex(numbers.statistic(deviances[each.full] + rise)) for rise in (0, each.statistic))
+            formula = [r"G = D_{\text{reduced}} - D_{\text{full}}", f"= {reduced} - {full}"]
+            formula = formula if each.test == "likelihood-ratio" else [r"\text{statistic}"]
+            blocks += page.worked(f"{null}.", "at least one is not.", formula, each)
+        return blocks
+
+    def headlines(self, result: CompareModelsResult, page: Page) -> list[Text]:
+        return [_verdict(each, page) for each in result.comparisons]
+
+    def methods(self, result: CompareModelsResult, page: Page) -> Method | None:
+        tests = [each.test for each in result.comparisons if each.test]
+        return Method(f"Nested models were compared on the same cases by {tests[0]} tests.") if tests else None
+
+
+def _verdict(each: ModelComparison, page: Page) -> str:
+    numbers = page.numbers
+    if not each.reason:
+        evidence = each.in_words(numbers, "G" if "likelihood" in each.test else "χ²")
+        fits = "fits better" if each.p_value < numbers.alpha else "does not fit clearly better"
+        return f"The model “{each.full}” {fits} than “{each.reduced}” ({each.test} test, {evidence})."
+    words = f"The models “{each.reduced}” and “{each.full}” {each.reason}, so no test compares them."
+    if abs(each.aic_change) > 1e-6:
+        better = each.full if each.aic_change < 0 else each.reduced
+        words += f" On the same cases, AIC favours “{better}” by {numbers.statistic(abs(each.aic_change))}."
+    return words
+
+
+def _described(fit: Fitted) -> str:
+    """The formula, with whatever else sets this model's column apart."""
+    info = fit.info
+    settings = [f"the event is {info.event}"] * any(peer.info.event != info.event for peer in fit.peers)
+    settings += [f"{info.link} link"] * (not info.ratios) + ["Firth's method"] * (info.method == "firth")
+    settings += [f"{info.errors} standard errors"] * (info.errors != "model")
+    return f"{info.formula} ({'; '.join(settings)})" if settings else info.formula
+
+
+def _candidate(fit: Fitted) -> Candidate:
+    estimate, sample, names = fit.estimate, fit.sample, fit.design.names
+    inferred = zip(names, estimate.infer(np.eye(len(names)), wald=True), strict=True)
+    _, aic, bic = criteria_of(fit)
+    return Candidate(
+        name=fit.info.name,
+        formula=_described(fit),
+        shape=f"{count(sample.observations)} {'groups' if sample.grouped else 'cases'}",
+        coefficients=estimate.rank,
+        deviance=deviance_of(fit, estimate.log_likelihood),
+        aic=aic,
+        bic=bic,
+        estimates={name: (each.estimate, each.std_error) for name, each in inferred},
+    )
+
+
+def _compare(first: Fitted, second: Fitted) -> ModelComparison:
+    reduced, full = sorted([first, second], key=lambda fit: fit.estimate.rank)
+    result = ModelComparison(reduced=reduced.info.name, full=full.info.name)
+
+    def cases(fit: Fitted) -> tuple:
+        return fit.info.outcome.columns[0], fit.info.outcome.event, fit.sample.cases, fit.sample.total_events
+
+    def untested(reason: str) -> ModelComparison:
+        return result.model_copy(update={"reason": reason})
+
+    if cases(reduced) != cases(full):
+        return untested("have different cases or outcomes")
+    if reduced.info.method != full.info.method:
+        return untested("are fitted by different methods")
+    gain = full.estimate.log_likelihood - reduced.estimate.log_likelihood
+    df = full.estimate.rank - reduced.estimate.rank
+    if "quasi" not in (full.info.errors, reduced.info.errors):
+        result.aic_change = 2 * (df - gain)
+    if set(reduced.formula.offsets) != set(full.formula.offsets):
+        return untested("have different offsets")
+    if (constraints := _constraints(reduced, full)) is None:
+        return untested("are not nested")
+    if not df:
+        return untested("are the same model")
+    plain = full.info.test_name == "likelihood-ratio"
+    test = Test.chi_square(2 * gain, df) if plain else full.estimate.test(constraints)
+    if math.isnan(test.p_value):
+        return untested("differ by terms whose covariance is undefined")
+    return result.model_copy(update=test.as_fields() | {"test": full.info.test_name})
+
+
+def _constraints(reduced: Fitted, full: Fitted) -> Array | None:
+    """The constraints that turn the full model into the reduced one, if any do."""
+    columns = full.sample.columns
+    if reduced.info.link != full.info.link or not set(reduced.formula.variables) <= set(columns):
+        return None
+    constraints = full.estimate.basis.confined_to(reduced.design.matrix(columns, len(full.sample)), full.sample.trials)
+    return constraints if len(constraints) == full.estimate.rank - reduced.estimate.rank else None
