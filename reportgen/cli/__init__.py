@@ -1,6 +1,5 @@
 """The command line: arguments, and the exit code for each way in which a command can end."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -10,16 +9,22 @@ from typing import Any, NoReturn
 import click
 
 from reportgen import __version__
+from reportgen.cli.process import command_line_process
 from reportgen.errors import InputError
-from reportgen.model.quick_import import load_statsmodels
 
 _FILE = click.Path(path_type=Path)
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if any("=" not in pair for pair in given):
-        raise click.BadParameter("write it as NAME=VALUE.")
-    return dict(pair.split("=", 1) for pair in given)
+    pairs: dict[str, str] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter("write it as NAME=VALUE.")
+        if pairs.setdefault(name, value) != value:
+            hint = " To run several values, list them under `for_each` in the spec." if option.name == "params" else ""
+            raise click.BadParameter(f"{name} is given twice, with different values.{hint}")
+    return pairs
 
 
 def _formats(context: click.Context, option: click.Parameter, given: str | None) -> list[str] | None:
@@ -46,7 +51,6 @@ def _do(command: str, arguments: dict[str, Any]) -> NoReturn:
     """The work is imported only now, so that --help is quick."""
     module, _, name = command.partition(".")
     try:
-        load_statsmodels()
         code = getattr(import_module(f"reportgen.cli.{module}"), name)(**arguments)
     except Exception as error:
         code = explain(error)
@@ -60,7 +64,7 @@ def commands() -> None:
 
     \b
     Exit codes: 0 done; 1 a check failed; 2 the input is wrong, and nothing
-    was written; 3 the job, or part of it, broke.
+    was written; 3 the job, or part of it, broke; 130 or 143 it was stopped.
     """
 
 
@@ -157,15 +161,5 @@ def explain(error: BaseException) -> int:
 
 
 def main() -> None:
-    # This process is ours alone. Collecting garbage while libraries load, and tearing them down at exit, would
-    # take a third of a small job; and BLAS's threads would only fight ours.
-    gc.set_threshold(5_000_000)
-    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    for unused in "polars", "pyarrow":  # statsmodels and pandas would import them wherever they are installed
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
-    try:
+    with command_line_process():
         commands(prog_name="reportgen")
-    except SystemExit as end:
-        for stream in sys.stdout, sys.stderr:
-            stream.flush()
-        os._exit(end.code if isinstance(end.code, int) else 0)
