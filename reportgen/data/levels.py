@@ -38,7 +38,10 @@ def levels_of(table: TypedTable, field: Field, rows: str, most: int, outcome: bo
         f"GROUP BY {field.sql} ORDER BY {field.sql} LIMIT {most + 1}"
     )
     if len(found) > most:
-        mend = "An outcome has two, or a few with `event` naming one. For a count out of n, write `events / n`."
+        mend = (
+            "An outcome has two, or a few with `event` naming one. For a count out of n, write `events / n`; "
+            "for ordered scores, set `family: ordinal`."
+        )
         if not outcome:
             mend = "An identifier is not a category: leave it out, or group its values with `derive`."
         raise InputError(f"Column {field.name!r} has more than {most:,} distinct values, which is the limit. {mend}")
@@ -64,20 +67,15 @@ def levels_of(table: TypedTable, field: Field, rows: str, most: int, outcome: bo
 def coding_of(table: TypedTable, field: Field, rows: str, most: int) -> Coding:
     found = levels_of(table, field, rows, most)
     variable = field.variable
-    label_of = {level.value: level.label for level in found} | variable.levels
     labels = list(dict.fromkeys(level.label for level in found))
-
-    def label(text: str) -> str:
-        return text if text in labels else label_of.get(text) or label_of.get(_as_number(text).upper(), text)
-
-    listed = list(map(label, variable.order))
+    listed = [named_label(text, field, found) for text in variable.order]
     for absent in (text for text in listed if text not in labels):  # a level may be absent, but not misspelt
         if hint := near_miss(absent, [text for text in labels if text not in listed]):
             message = f"`order` names {absent!r}, which is not a level of {field.name!r}. {hint} If not, list both."
             raise InputError(Problem(message, ("variables", field.name, "order")))
     first = [known for known in listed if known in labels]
     position = {known: index for index, known in enumerate(dict.fromkeys([*first, *labels]))}
-    reference = label(variable.reference) if variable.reference is not None else None
+    reference = named_label(variable.reference, field, found) if variable.reference is not None else None
     if reference is not None and reference not in labels:
         message = f"The reference {variable.reference!r} is not a level of {field.name!r} in the rows used."
         raise InputError(Problem(f"{message} {suggest(reference, labels)}", ("variables", field.name, "reference")))
@@ -89,6 +87,14 @@ def coding_of(table: TypedTable, field: Field, rows: str, most: int) -> Coding:
     if (codes := [position[level.label] for level in found]) != list(range(len(found))):
         code = f"{codes}[{code} + 1]"
     return Coding(f"coalesce({code}, -1)::{'SMALLINT' if len(found) < 2**14 else 'INT'}", tuple(position), reference)
+
+
+def named_label(text: str, field: Field, levels: list[Level]) -> str:
+    """The label of the level that a spec names, by its label or by its value."""
+    if any(level.label == text for level in levels):
+        return text
+    label_of = {level.value: level.label for level in levels} | field.variable.levels
+    return label_of.get(text) or label_of.get(_as_number(text).upper(), text)
 
 
 def _check_labels(table: TypedTable, field: Field, counts: dict[str, int]) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from reportgen.data.categories import categories_of
 from reportgen.data.columns import Field
-from reportgen.data.levels import Level, levels_of
+from reportgen.data.levels import Coding, Level, levels_of
 from reportgen.data.request import Outcome
 from reportgen.data.sample import OutcomeInfo
 from reportgen.data.sql import literal, literals
@@ -20,6 +21,7 @@ class Counts(NamedTuple):
     trials: str
     grouped: bool
     info: OutcomeInfo
+    category: Coding | None = None  # where the outcome has several
 
 
 def counts_of(table: TypedTable, outcome: Outcome, kept: str) -> Counts:
@@ -34,6 +36,8 @@ def counts_of(table: TypedTable, outcome: Outcome, kept: str) -> Counts:
         table.forbid(first, f"{kept} AND {first.sql} > {trials}", why)
         info = OutcomeInfo(form="trials" if outcome.form == "trials" else "cbind", columns=outcome.columns, label=label)
         return _groups(table, f"round({first.sql})", f"round({trials})", kept, info)
+    if outcome.family != "binomial":
+        return _categories(table, first, weights, outcome, kept)
     fraction = f"{kept} AND {first.sql} > 0 AND {first.sql} < 1"
     if first.kind == "numeric" and table.ask(f"SELECT 1 FROM typed WHERE {fraction} LIMIT 1"):
         if not weights:
@@ -55,6 +59,20 @@ def counts_of(table: TypedTable, outcome: Outcome, kept: str) -> Counts:
     return Counts(f"{is_event} * {trials}", trials, False, info)
 
 
+def _categories(table: TypedTable, field: Field, weights: Field | None, outcome: Outcome, kept: str) -> Counts:
+    trials = f"round({weights.sql})" if weights else "1"
+    coding = categories_of(table, field, outcome, f"{kept} AND {trials} > 0")
+    info = OutcomeInfo(
+        form="frequencies" if weights else "cases",
+        columns=outcome.all_columns,
+        label=field.variable.label or field.name,
+        categories=list(coding.levels),
+    )
+    if outcome.family == "multinomial" and coding.levels:
+        info.reference = coding.reference or coding.levels[0]
+    return Counts(f"({coding.sql} > 0)::INT * {trials}", trials, False, info, coding)
+
+
 def _distinct_labels(levels: list[Level]) -> list[str]:
     """Yes and YES are one value."""
     labels = [level.label for level in levels]
@@ -67,8 +85,8 @@ def _require_counts(table: TypedTable, field: Field, kept: str, weights: bool) -
     why = "is not a count: it must be a whole number, and not negative."
     if weights:
         why += " `weights` counts identical cases, or a proportion's trials; survey weights are not supported."
-    whole = f"{field.sql} >= 0 AND {field.sql} < 1e15 AND abs({field.sql} - round({field.sql})) < 1e-6"
-    table.forbid(field, f"{kept} AND NOT ({whole})", why)
+    is_count = f"{field.sql} >= 0 AND {field.sql} < 1e15 AND abs({field.sql} - round({field.sql})) < 1e-6"
+    table.forbid(field, f"{kept} AND NOT ({is_count})", why)
 
 
 def _groups(table: TypedTable, events: str, trials: str, kept: str, info: OutcomeInfo) -> Counts:
@@ -104,12 +122,14 @@ def _events(table: TypedTable, field: Field, levels: list[Level], outcome: Outco
         return [level for level, truth in zip(levels, truths, strict=True) if truth == wanted]
     if outcome.event is None:
         odd = min(levels, key=lambda level: (level.value.lower() in TRUTH, level.rows))
-        raise table.refuse(
-            field,
-            f"{kept} AND {field.sql} = {literal(odd.key)}",
-            f"leaves the event unclear: the outcome's values are {quoted(_distinct_labels(levels))}, and not simply "
-            "0 or 1, true or false, yes or no. Name the one to model with `event`, or mend the data.",
+        labels = _distinct_labels(levels)
+        why = (
+            f"leaves the event unclear: the outcome's values are {quoted(labels)}, and not simply 0 or 1, true or "
+            "false, yes or no. Name the one to model with `event`, or mend the data."
         )
+        if len(labels) > 2:
+            why += " To model them all, set `family: ordinal` if they have an order, or else `family: multinomial`."
+        raise table.refuse(field, f"{kept} AND {field.sql} = {literal(odd.key)}", why)
     spellings: list[Callable[[str], str]] = [lambda text: text.lower() if wanted is not None else text, likeness]
     for spelt in spellings:
         if named := {level.label for level in levels if spelt(outcome.event) in map(spelt, (level.value, level.label))}:

@@ -1,7 +1,7 @@
 """Collapse the typed table to events and trials for each covariate pattern, overall and in each segment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -146,11 +146,13 @@ class Patterns:
         }
 
     def _fetch(self, layout: Layout, segments: list[str]) -> dict[str, Array]:
-        events, trials, grouped, _ = layout.counts
+        events, trials, grouped = layout.counts.events, layout.counts.trials, layout.counts.grouped
         keys = {f"s{index}": sql for index, sql in enumerate(segments)}
         if grouped and not layout.pooled:
             keys["position"] = "_row"  # each row stays an observation of its own, in its place
         keys |= {f"v{index}": self._value(name) for index, name in enumerate(layout.columns)}
+        if layout.counts.category:
+            keys["category"] = layout.counts.category.sql
         sums = {"events": f"sum(_n * {events})::DOUBLE", "trials": f"sum(_n * {trials})::DOUBLE"}
         if layout.pooled or trials != "1":
             sums["size"] = f"coalesce(sum(_n) FILTER ({trials} > 0), 0)::BIGINT"
@@ -174,6 +176,8 @@ class Patterns:
         rows = np.array([found["first0"], found["first1"]]) if "first0" in found else None
         grouped = layout.pooled or layout.counts.grouped
         sample = Sample(self._columns(layout.columns, found), found["events"], found["trials"], grouped, rows)
+        if coding := layout.counts.category:
+            sample = replace(sample, category=Categorical(found["category"], coding.levels, coding.reference))
         if "size" not in found:
             return sample, []
         enough = sample.trials >= layout.min_trials

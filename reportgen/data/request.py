@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from reportgen.data.names import Header
 from reportgen.data.options import DataOptions, Variable
-from reportgen.data.sample import Kind
+from reportgen.data.sample import FamilyName, Kind
 from reportgen.errors import Key
 
 
@@ -18,6 +18,7 @@ class Outcome:
     event: str | None = None
     weights: str | None = None
     known_non_events: list[str] | None = None  # a saved model's, when new data may hold no event at all
+    family: FamilyName = "binomial"
 
     @property
     def all_columns(self) -> list[str]:
@@ -54,4 +55,4 @@ class Request:
     def variable(self, name: str, among: Header) -> Variable:
         """What the spec says of one of some columns, however it spells the name."""
         named = self.variables.items()
-        return next((own for key, own in named if among.positions(key) == among.positions(name)), Variable())
+        return next((variable for key, variable in named if among.positions(key) == among.positions(name)), Variable())

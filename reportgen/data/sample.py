@@ -11,6 +11,7 @@ from reportgen.schema import Record
 
 Array = NDArray[Any]
 Kind = Literal["numeric", "categorical", "logical", "date", "time"]
+FamilyName = Literal["binomial", "ordinal", "multinomial"]
 LOGICAL = ("FALSE", "TRUE")
 
 
@@ -56,11 +57,18 @@ def is_known(column: Column) -> Array:
 
 @dataclass(frozen=True)
 class Sample:
+    """Cases pooled into rows.
+
+    Where the outcome has several categories, a row's cases all share one: `category` says which, `trials` is the
+    row's frequency, and `events` counts the cases outside the first category.
+    """
+
     columns: dict[str, Column]
     events: Array
     trials: Array
     grouped: bool = False  # the observations are these groups, not the cases in them
     rows: Array | None = None  # the first data row among each pattern's non-events [0] and events [1]
+    category: Categorical | None = None
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -68,7 +76,9 @@ class Sample:
     def __getitem__(self, chosen: Any) -> "Sample":
         columns = {name: column[chosen] for name, column in self.columns.items()}
         rows = None if self.rows is None else self.rows[:, chosen]
-        return Sample(columns, self.events[chosen], self.trials[chosen], self.grouped, rows)
+        category = None if self.category is None else self.category[chosen]
+        events, trials = self.events[chosen], self.trials[chosen]
+        return replace(self, columns=columns, events=events, trials=trials, rows=rows, category=category)
 
     @property
     def cases(self) -> int:
@@ -87,12 +97,16 @@ class Sample:
         if set(names) >= set(self.columns):
             return self, slice(None)
         pool, first = np.zeros(len(self), np.int64), np.zeros(1, np.int64)
-        for name in names:
-            column = self.columns[name]
+        keys = [self.columns[name] for name in names]
+        if self.category is not None:
+            keys.append(self.category)
+        for column in keys:
             codes = column.codes + 1 if isinstance(column, Categorical) else np.unique(column, return_inverse=True)[1]
             _, first, pool = np.unique(pool * (int(codes.max()) + 1) + codes, return_index=True, return_inverse=True)
         columns = {name: self.columns[name][first] for name in names}
-        return Sample(columns, np.bincount(pool, self.events), np.bincount(pool, self.trials), self.grouped), first
+        events, trials = np.bincount(pool, self.events), np.bincount(pool, self.trials)
+        category = None if self.category is None else self.category[first]
+        return Sample(columns, events, trials, self.grouped, category=category), first
 
 
 class VariableInfo(Record):
@@ -107,7 +121,7 @@ class VariableInfo(Record):
 
 
 class OutcomeInfo(Record):
-    """What was counted as an event."""
+    """What was counted as an event, or else the outcome's categories."""
 
     form: Literal["cases", "frequencies", "trials", "cbind", "proportion"]
     columns: list[str]
@@ -115,6 +129,8 @@ class OutcomeInfo(Record):
     event: str | None = None
     non_events: list[str] = []
     rounded: bool = False  # proportions were rounded to whole events
+    categories: list[str] = []  # of an ordinal outcome, from the lowest; of a multinomial one, as they are shown
+    reference: str | None = None  # the category that a multinomial outcome's others are compared with
 
 
 class Removal(Record):
