@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from reportgen.document.plots import Forest, Panel
+from reportgen.document.picture import Picture
+from reportgen.document.plots import Forest, Plot
 
 _DECIMAL = re.compile(r"[−<>]?\d+\.(\d+)")
 _FIGURE_SPACE = "\u2007"
+_SYMBOLS_IN_A_LINE = 56
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class Equation:
         """For formats that cannot wrap an equation themselves."""
         lines = [""]
         for part in self.parts:
-            lines += [""] * (len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + part)) > 56 and bool(lines[-1]))
+            symbols = re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + part)
+            if lines[-1] and len(symbols) > _SYMBOLS_IN_A_LINE:
+                lines.append("")
             lines[-1] += f" {part}"
         return [line.strip() for line in lines]
 
@@ -123,7 +127,7 @@ class Table:
                 if isinstance(cell, str) and (m := _DECIMAL.fullmatch(cell))
             }
             most = max(places.values(), default=0)
-            for index in (index for index, own in places.items() if own < most):
+            for index in (index for index, decimals in places.items() if decimals < most):
                 cells[index] = f"{cells[index]}{_FIGURE_SPACE * (most - places[index])}"
         return [Row(cells, row.indent) for row, cells in zip(self.rows, zip(*columns, strict=True), strict=True)]
 
@@ -132,7 +136,7 @@ class Table:
 class Figure:
     kind: ClassVar = "figure"
     caption: str  # says what a good result looks like
-    panels: list[Panel]
+    panels: Sequence[Plot | Picture]
     number: int = 0
 
 

@@ -45,11 +45,48 @@ class Band:
 
 @dataclass
 class Rule:
+    """A dashed line across the plot, at a value on one axis."""
+
     axis: Literal["x", "y"]
     at: float
+    label: str = ""  # printed beside it, as "ED50 = 52"
 
 
-Mark = Points | Line | Band | Rule
+@dataclass
+class Area:
+    """A panel's areas are stacked in their order, so they must share their `x`."""
+
+    x: Values
+    y: Values  # the height of this layer alone
+    series: str = ""
+
+
+@dataclass
+class Bars:
+    """A panel's bars are stacked in their order. They lie along x where y holds categories, and otherwise stand."""
+
+    x: Values
+    y: Values
+    tips: Sequence[str] = ()
+    series: str = ""
+
+
+@dataclass
+class Histogram:
+    """The distribution of x, in grey along the foot of the plot. Its heights are not on the y axis."""
+
+    edges: Values  # one more than the counts
+    counts: Values
+
+
+@dataclass
+class Rug:
+    """Short strokes along the foot of the plot, as at a spline's knots."""
+
+    x: Values
+
+
+Mark = Points | Line | Band | Rule | Area | Bars | Histogram | Rug
 
 
 @dataclass
@@ -59,6 +96,23 @@ class Panel:
     marks: list[Mark]
     alt: str  # what the plot shows, for readers who cannot see it
     title: str = ""
+
+
+@dataclass
+class Stage:
+    text: str  # as "4,240 rows read"
+    excluded: Sequence[str] = ()  # a line for each reason that rows leave between this stage and the next
+
+
+@dataclass
+class Flow:
+    """A flow diagram: stages one beneath another, with what was excluded in boxes to the side."""
+
+    stages: Sequence[Stage]
+    alt: str
+
+
+Plot = Panel | Flow
 
 
 def estimates_panel(
