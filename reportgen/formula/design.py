@@ -11,6 +11,8 @@ import numpy as np
 from reportgen import limits
 from reportgen.data.sample import Array, Categorical, Column, Columns, Sample
 from reportgen.errors import InputError, quoted
+from reportgen.formula.bins import Bins
+from reportgen.formula.cuts import CUTS, Cut
 from reportgen.formula.splines import State
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Formula, Term
@@ -85,7 +87,7 @@ class Design:
         """R's rule: a factor loses its reference level where an earlier term holds the rest of its term."""
         encoding, needs_constant = self.encoding, not self.formula.intercept
         earlier: list[set[Node]] = [set()]
-        if self.formula.intercept:
+        if self.formula.intercept and not self.formula.groups.strata:
             yield (), []
         for term in self.formula.terms:
             parts: list[Sequence[str | int | None]] = []
@@ -108,6 +110,10 @@ class Design:
         """The coefficients whose meaning depends on a factor's reference level."""
         terms = [set(term) for term in self.formula.terms if factor in map(str, term)]
         return [each.name for each in self.coefficients if any(set(each.term) <= term for term in terms)]
+
+    def bins(self, node: Node) -> Bins | None:
+        """The breaks and labels of a factor, if it is a cut() or quantiles()."""
+        return Cut.of(node).bins(self.encoding.state[str(node)]) if node.is_call(*CUTS) else None
 
     def evaluate(self, node: Node, columns: Columns) -> Column:
         return Evaluator(columns, self.encoding.state).factor(node)

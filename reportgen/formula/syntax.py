@@ -1,7 +1,7 @@
 """R's expression grammar. A formula is parsed to a tree and interpreted, so it can never run code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,10 +9,10 @@ from reportgen import limits
 
 _TOKEN = re.compile(
     r"""\s*(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.]))|(?P<name>(?:[\w.]|[^\x00-\x7f\s‘’“”−])+)"""
-    r"""|`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')|(?P<sign>%in%|%%|%/%|\*\*|[<>=!]=|[-+*/^:~<>&|!(),=]))"""
+    r"""|`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')|(?P<sign>%in%|%%|%/%|\*\*|\|\||[<>=!]=|[-+*/^:~<>&|!(),=]))"""
 )
 _COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
-_BINARY = {"~": 1, "|": 2, "&": 3, **dict.fromkeys(_COMPARISONS, 5), "+": 6, "-": 6, "*": 7, "/": 7}
+_BINARY = {"~": 1, "|": 2, "||": 2, "&": 3, **dict.fromkeys(_COMPARISONS, 5), "+": 6, "-": 6, "*": 7, "/": 7}
 _BINARY |= {"%in%": 8, "%%": 8, "%/%": 8, ":": 9, "^": 11}
 _UNARY = {"!": 4, "-": 10, "+": 10}
 
@@ -50,6 +50,11 @@ class Node:
     def is_call(self, *names: str) -> bool:
         return self.kind == "call" and self.value in names
 
+    def arguments(self, names: Sequence[str]) -> dict[str, "Node"]:
+        """A call's arguments after its first, by name. As in R, those with no name take the names that are left."""
+        unused = [name for name in names if name not in dict(self.keywords)]
+        return dict(zip(unused, self.children[1:], strict=False)) | dict(self.keywords)
+
     @property
     def variables(self) -> list[str]:
         return list(dict.fromkeys(node.value for node in self.walk() if node.kind == "name"))
@@ -86,7 +91,8 @@ class _Parser:
         left, changes = self._operand(), 0
         while self.tokens and self.tokens[-1][0] == "sign" and _BINARY.get(self.tokens[-1][1], 0) > floor:
             sign = self.tokens.pop()[1]
-            right = self.expression(_BINARY[sign] - (sign == "^"))
+            # Only ^ groups from the right.
+            right = self.expression(_BINARY[sign] - 1 if sign == "^" else _BINARY[sign])
             # A long sum is one node, so that its length is not its depth.
             if left.kind == "operator" and left.value == sign and sign in "+-" and len(left.children) > 1:
                 left = Node("operator", sign, (*left.children, right))
@@ -105,7 +111,7 @@ class _Parser:
         if not self.tokens:
             raise FormulaError("The formula ends too soon: a term is missing.")
         kind, text = self.tokens.pop()
-        if kind == "number" or (kind == "name" and text in ("TRUE", "FALSE")):
+        if kind == "number" or (kind == "name" and text in ("TRUE", "FALSE", "Inf")):
             return Node("number", text)
         if kind == "text":
             return Node("text", text[1:-1])
@@ -134,7 +140,8 @@ class _Parser:
 
     def _take(self, sign: str) -> bool:
         found = self.tokens[-1:] == [("sign", sign)]
-        del self.tokens[len(self.tokens) - found :]
+        if found:
+            self.tokens.pop()
         return found
 
     def _close(self, function: str = "") -> None:

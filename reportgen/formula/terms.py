@@ -9,10 +9,19 @@ from typing import Literal
 from reportgen import limits
 from reportgen.data.sql import identifier, literal
 from reportgen.errors import suggest
+from reportgen.formula.cuts import CUTS
+from reportgen.formula.groups import Groups, split_groups
 from reportgen.formula.syntax import FormulaError, Node, parse
 from reportgen.formula.transforms import FUNCTIONS, check_calls
 
 Term = tuple[Node, ...]  # the factors that interact in it
+_INSTEAD = {
+    "log2": "Write log(x, 2).",
+    "log10": "Write log(x, 10).",
+    "quantile": "For bins of equal size, write quantiles(x, 4).",
+    "ntile": "Write quantiles(x, 4).",
+    "cluster": "Write `standard_errors: {cluster: id}` in the spec.",
+}
 
 
 def term_name(term: Term) -> str:
@@ -25,9 +34,10 @@ class Formula:
     outcome: Node
     terms: list[Term]
     offsets: list[Node]
-    intercept: bool
+    intercept: bool  # with strata it is true, as each set has one, though none is estimated
     has_dot: bool
     removed: list[str]  # variables that it names only to take them out
+    groups: Groups
 
     @classmethod
     def parse(cls, text: str, others: Sequence[str] = ()) -> "Formula":
@@ -35,24 +45,28 @@ class Formula:
         if text.count("~") < 1 or text.lstrip().startswith("~"):
             raise FormulaError("A formula is written `outcome ~ predictors`, such as `died ~ age + sex`.")
         for name in re.findall(r"([\w.]+)\(", re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", text)):
-            if name not in (*FUNCTIONS, "cbind", "c"):
-                hint = {"log2": "Write log(x, 2).", "log10": "Write log(x, 10)."}.get(name) or suggest(name, FUNCTIONS)
+            if name not in (*FUNCTIONS, "cbind", "c", "seq", "strata"):
+                hint = _INSTEAD.get(name) or suggest(name, [*FUNCTIONS, "strata"])
                 raise FormulaError(f"{name}() cannot be called in a formula. {hint} For more, use `derive`.")
         tree = parse(text)
         if tree.value != "~" or sum(node.kind == "operator" and node.value == "~" for node in tree.walk()) > 1:
             raise FormulaError("A formula has one ~, between the outcome and the predictors.")
-        outcome, right = tree.children
-        algebra = _Algebra(others)
+        outcome = tree.children[0]
+        right, groups = split_groups(tree.children[1])
+        algebra = _Algebra([name for name in others if name not in groups.columns])
         expanded = algebra.expand(right)
         terms = [tuple(sorted(term, key=algebra.order.__getitem__)) for term in sorted(expanded, key=len)]
         used = {name for term in terms for factor in term for name in factor.variables}
         has_dot = "." in right.variables
         removed = [name for name in right.variables if name not in used and name != "."]
-        formula = cls(text, outcome, terms, list(algebra.offsets), algebra.intercept, has_dot, removed)
-        if both := used & {name for node in formula.outcome_parts[:1] for name in node.variables}:
+        intercept = algebra.intercept or bool(groups.strata)
+        formula = cls(text, outcome, terms, list(algebra.offsets), intercept, has_dot, removed, groups)
+        if both := {*used, *groups.columns} & {name for node in formula.outcome_parts[:1] for name in node.variables}:
             raise FormulaError(f"{both.pop()!r} is the outcome, so it cannot also be a predictor.")
         if not (terms or formula.intercept or has_dot):
             raise FormulaError("The formula has no terms and no intercept, so there is nothing to estimate.")
+        if groups.strata and not (terms or has_dot):
+            raise FormulaError("The formula has only strata(), so there is nothing to estimate. Add a predictor.")
         return formula
 
     @property
@@ -73,6 +87,13 @@ class Formula:
         wrapped = [node for node in self.factors if node.is_call("factor", "C") and node.children[0].kind == "name"]
         others = {name for node in [*self.factors, *self.offsets] if node not in wrapped for name in node.variables}
         return {node.children[0].value for node in wrapped} - others
+
+    def cut_of(self, variable: str) -> Node | None:
+        """The cut() or quantiles() of a variable, if the model uses the variable in no other way."""
+        uses = [node for node in [*self.factors, *self.offsets] if variable in node.variables]
+        if len(uses) == 1 and uses[0].is_call(*CUTS) and uses[0].variables == [variable]:
+            return uses[0]
+        return None
 
     @property
     def outcome_form(self) -> Literal["single", "trials", "cbind"]:
@@ -151,8 +172,8 @@ class _Algebra:
         if sign == "+":
             return [term for side in sides for term in self.expand(side, keep)]
         if sign == "-":
-            terms = self.expand(sides[0], keep) if len(sides) > 1 else []
-            dropped = {term for side in sides[len(sides) > 1 :] for term in self.expand(side, not keep)}
+            terms, subtracted = (self.expand(sides[0], keep), sides[1:]) if len(sides) > 1 else ([], sides)
+            dropped = {term for side in subtracted for term in self.expand(side, not keep)}
             return [term for term in terms if term not in dropped]
         if sign not in ("^", ":", "*", "/", "%in%"):
             raise FormulaError(f"{sign} is not a formula operator. Put arithmetic and comparisons inside I().")

@@ -1,15 +1,16 @@
 """Evaluate a formula's factors on columns, as R would."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from reportgen.data.sample import LOGICAL, Array, Categorical, Column, Columns, as_categorical
+from reportgen.data.sample import LOGICAL, Array, Categorical, Column, Columns, as_categorical, number_label
 from reportgen.errors import InputError, NotApplicable
 from reportgen.formula import splines
+from reportgen.formula.cuts import CUTS, Cut
 from reportgen.formula.splines import State
 from reportgen.formula.syntax import FormulaError, Node
 
@@ -21,6 +22,7 @@ FUNCTIONS: dict[str, list[str]] = {
     "poly": ["degree", "raw"],
     "ns": ["df", "knots", "Boundary.knots"],
     "bs": ["df", "knots", "degree", "Boundary.knots"],
+    **CUTS,
 }
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -46,7 +48,9 @@ def check_calls(factor: Node) -> None:
     if not factor.variables:
         raise FormulaError(f"{factor} uses no column.")
     _check_lists(factor)
-    for node in factor.walk():
+    for node in _outside_breaks(factor):
+        if node == Node("number", "Inf"):
+            raise FormulaError(f"Inf can only be a break of cut(), and it is not one in {factor}.")
         if node.kind == "operator" and node.value not in (*_OPERATORS, "!"):
             raise FormulaError(f"{node.value} has no meaning inside {factor}.")
         if node.kind != "call" or (node.value == "c" and not node.variables):
@@ -54,28 +58,38 @@ def check_calls(factor: Node) -> None:
         if node.value not in FUNCTIONS or (node is not factor and node.is_call("offset", "poly", "ns", "bs")):
             raise FormulaError(f"{node.value}() cannot be called there, in {factor}.")
         names = FUNCTIONS[node.value]
-        if not 1 <= len(node.children) <= len(names) + 1 or any(name not in names for name, _ in node.keywords):
+        too_many = len(node.children) + len(node.keywords) > len(names) + 1
+        if not node.children or too_many or any(name not in names for name, _ in node.keywords):
             usage = ", ".join(["x", *(f"{name} = …" for name in names)])
             hint = " To choose the reference level, use `variables`." if node.is_call("factor", "C") else ""
             raise FormulaError(f"{node} has arguments that are not supported. Write {node.value}({usage}).{hint}")
-        if any(argument.variables for argument in _arguments(node).values()):
+        if node.is_call(*CUTS):
+            Cut.of(node)
+        elif any(argument.variables for argument in node.arguments(names).values()):
             raise FormulaError(f"In {node}, every argument after the first must be a number, TRUE or FALSE.")
+
+
+def _operands(node: Node) -> tuple[Node, ...]:
+    """All that is inside a node, but the settings of a cut, which reads them itself."""
+    return node.children[:1] if node.is_call(*CUTS) else (*node.children, *(value for _, value in node.keywords))
+
+
+def _outside_breaks(node: Node) -> Iterator[Node]:
+    yield node
+    for operand in _operands(node):
+        yield from _outside_breaks(operand)
 
 
 def _check_lists(node: Node, allowed: bool = False) -> None:
     """Anywhere else, R would recycle a list's values down the rows."""
     if node.is_call("c") and not allowed:
-        raise FormulaError(f"{node} can only follow %in%, or give a spline's knots.")
-    for index, child in enumerate((*node.children, *(value for _, value in node.keywords))):
+        raise FormulaError(f"{node} can only follow %in%, or give a spline's knots or a cut's breaks.")
+    for index, child in enumerate(_operands(node)):
         _check_lists(child, index > 0 and node.value in ("%in%", "ns", "bs"))
 
 
-def _arguments(call: Node) -> dict[str, Node]:
-    return dict(zip(FUNCTIONS[call.value], call.children[1:], strict=False)) | dict(call.keywords)
-
-
 class Evaluator:
-    """`state` holds what scale, poly and the splines have learnt. Given `cases`, they learn what it lacks."""
+    """`state` holds what scale, poly, the splines and the cuts have learnt. Given `cases`, they learn what it lacks."""
 
     def __init__(self, columns: Columns, state: dict[str, State], cases: Array | None = None) -> None:
         self.columns, self.state, self.cases = columns, state, cases
@@ -126,21 +140,36 @@ class Evaluator:
         if name in ("I", "factor", "C"):
             return self._value(first) if name == "I" else as_categorical(self._value(first))
         x = self._number(first)
+        if name in CUTS:
+            return self._cut(node, x)
         settings: dict[str, Any] = {
             key: str(value) == "TRUE" if str(value) in LOGICAL else self._number(value)
-            for key, value in _arguments(node).items()
+            for key, value in node.arguments(FUNCTIONS[name]).items()
         }
         if name == "log":
             return np.log(x) / np.log(settings["base"]) if settings else np.log(x)
         if name in ("sqrt", "exp", "offset"):
             return x if name == "offset" else getattr(np, name)(x)
+        return splines.apply(name, x, self._learnt(node, lambda cases: splines.learn(name, x, cases, settings)))
+
+    def _learnt(self, node: Node, learn: Callable[[Array], State]) -> State:
         if (key := str(node)) not in self.state:
             assert self.cases is not None
             try:
-                self.state[key] = splines.learn(name, x, self.cases, settings)
+                self.state[key] = learn(self.cases)
             except NotApplicable as reason:
                 raise NotApplicable(f"{node} cannot be formed: {reason}") from None
-        return splines.apply(name, x, self.state[key])
+        return self.state[key]
+
+    def _cut(self, node: Node, x: Array) -> Categorical:
+        cut = Cut.of(node)
+        categories = cut.bins(self._learnt(node, lambda cases: cut.learn(x, cases))).categories(x)
+        if len(outside := x[(categories.codes < 0) & ~np.isnan(x)]):
+            raise InputError(
+                f"{node} has no interval for {node.children[0]} = {number_label(outside.min())}, and those rows would "
+                "be lost. Begin the breaks with -Inf and end them with Inf, or leave the rows out with `where`."
+            )
+        return categories
 
     def _undefined(self, node: Node, value: Array) -> InputError:
         first = np.flatnonzero(~np.isfinite(np.atleast_2d(value)).all(axis=0))[0]

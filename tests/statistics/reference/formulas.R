@@ -15,6 +15,7 @@ formulas <- c(
   "ns(k, 3)", "ns(x, 1)", "ns(x, knots = c(45, 55))", "ns(x, 3, Boundary.knots = c(35, 65))", "bs(x)", "bs(x, 5)",
   "bs(z, df = 4, degree = 2)", "bs(x, knots = 50, degree = 1)", "scale(x) * scale(z)", "scale(x, scale = FALSE)",
   "scale(x, center = FALSE)", "scale(x, 50, 10)", "scale(x, center = 1)", "scale(x, 50, 1)",
+  "cut(x, c(-Inf, 45, 55, Inf)) * s", "cut(k, c(-1, 1, 2, 100), right = FALSE)", "cut(log(z), 3)",
   "x + offset(log(t))", "offset(t) + a + offset(-z)"
 )
 probe <- cbind(sin(seq_len(nrow(study))), 1)
