@@ -9,7 +9,7 @@ _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def count(value: float) -> str:
-    return f"{value:,.0f}"
+    return MISSING if math.isnan(value) else f"{value:,.0f}"
 
 
 def fixed(value: float, decimals: int) -> str:
