@@ -12,13 +12,14 @@ def step_sections(view: View, summary: Section) -> list[Section]:
     """Prose that comes before every step joins the summary."""
     if len(view.models) == 1:
         return _sections(view, view.entries, summary)
-    sections = _sections(view, [entry for entry in view.entries if entry.step == "compare_models"], summary)
+    sections = _sections(view, list(filter(view.is_joint, view.entries)), summary)
     for number, model in enumerate(view.models, 1):
-        own = Section(f"Model: {model}", [], f"{view.prefix}model-{number}")
-        entries = [entry for entry in view.entries if entry.model == model and entry.step != "compare_models"]
-        own.blocks += _sections(view, entries, own)
-        sections.append(own)
-    return sections
+        section = Section(f"Model: {model}", [], f"{view.prefix}model-{number}")
+        entries = [entry for entry in view.entries if entry.model == model and not view.is_joint(entry)]
+        section.blocks += _sections(view, [entry for entry in entries if entry.step != "methods"], section)
+        sections.append(section)
+    # One paragraph describes all the models.
+    return sections + _sections(view, [entry for entry in view.entries if entry.step == "methods"][:1], summary)
 
 
 def _sections(view: View, entries: list[Entry], before: Section) -> list[Section]:

@@ -1,4 +1,4 @@
-"""The first screen: what was asked, what was found, and whether to trust it."""
+"""The first screen: what was asked, whether to trust it, and what was found."""
 
 from collections.abc import Sequence
 
@@ -6,49 +6,89 @@ from reportgen.document.blocks import Block, Bullets, Callout, Facts, Paragraph,
 from reportgen.document.words import listed
 from reportgen.report.view import View, marked
 from reportgen.results import Entry
+from reportgen.steps.describe.data import question
 from reportgen.steps.registry import STEPS
 
 
 def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = ()) -> Section:
     """`lead` goes before all else. `grids` of segments take the place of the key figures, which they include."""
-    blocks: list[Block] = list(lead)
-    told: set[str] = set()
+    problems = _problems(view)
+    blocks: list[Block] = [*lead, Paragraph(_opening(view)), *problems]
+    blocks += grids or _key_figures(view)
+    blocks += _findings(view)
+    if not problems:
+        blocks.append(_what_was_checked(view))
+    return Section("Summary", blocks, f"{view.prefix}summary")
+
+
+def _opening(view: View) -> str:
+    words = [question([page.info for page in view.pages.values()])]
+    sizes = {model: _headlines(view, model, data=True) for model in view.models}
+    for size, models in view.by_model({model: list(map(plain, lines)) for model, lines in sizes.items()}).items():
+        words.append(view.credited(size, models))
+    return " ".join(words)
+
+
+def _headlines(view: View, model: str, data: bool = False) -> list[Text]:
+    entries = [entry for entry in view.done(model) if (entry.step == "data") == data and not view.is_joint(entry)]
+    return [line for entry in entries for line in entry.settings.headlines(entry.result, view.pages[model])]
+
+
+def _key_figures(view: View) -> list[Block]:
+    """A figure that differs between the models is given for each."""
+    figures = []
+    for (label, value), models in view.by_model({m: list(view.figures(m).items()) for m in view.models}).items():
+        figures.append((label if models == view.models else f"{label}, {listed(models)}", value))
+    return [Facts(figures)] if figures else []
+
+
+def _findings(view: View) -> list[Block]:
+    blocks: list[Block] = []
+    joint = [entry for entry in view.entries if entry.status == "ok" and view.is_joint(entry)]
+    if lines := [line for entry in joint for line in entry.settings.headlines(entry.result, view.pages[entry.model])]:
+        blocks.append(Bullets(lines))
     for model in view.models:
-        page, lines = view.pages[model], []
-        for entry in sorted(view.done(model), key=lambda entry: entry.step != "data"):
-            lines += entry.settings.headlines(entry.result, page)
-        if not lines:
+        if not (lines := _headlines(view, model)):
             continue
-        question, *found = lines
         if len(view.models) > 1:
-            question = [Span(f"Model “{model}”.", "strong"), " ", *spans(question)]
-        figures = list(view.figures(model).items())
-        blocks += [Paragraph(question), *([] if told else grids or [Facts(figures)])]
-        if fresh := [line for line in found if plain(line) not in told]:
-            blocks.append(Bullets(fresh))
-        told |= set(map(plain, lines))
-    return Section("Summary", [*blocks, *_trust(view)], f"{view.prefix}summary")
+            info = view.pages[model].info
+            predictors = listed(map(info.label, info.predictors)) or "no predictors"
+            blocks.append(Paragraph([Span(f"Model “{model}”", "strong"), f", with {predictors}:"]))
+        blocks.append(Bullets(lines))
+    return blocks
 
 
-def _trust(view: View) -> list[Block]:
-    def evidence(entry: Entry, message: str) -> Text:
-        model = f" ({entry.model})" * (len(view.models) > 1)
-        heading = entry.settings.heading + model
-        return [*spans(marked(message)), " See ", Span(heading, "link", f"#{view.anchor(entry)}"), "."]
-
-    callouts: dict[str, Block] = {}
+def _problems(view: View) -> list[Block]:
+    """Each error and warning once, with a link to it in every model that has it."""
+    raised: dict[tuple[str, str], dict[str, Entry]] = {}
     for entry in view.entries:
+        messages = [("warning", finding.message) for finding in entry.findings if finding.severity == "warning"]
         if entry.status == "error":
-            callouts.setdefault(
-                entry.reason or "", Callout("error", "Not computed", evidence(entry, entry.reason or ""))
-            )
-        for finding in (finding for finding in entry.findings if finding.severity == "warning"):
-            callouts.setdefault(finding.message, Callout("warning", "Warning", evidence(entry, finding.message)))
+            messages.append(("error", entry.reason or ""))
+        for message in messages:
+            raised.setdefault(message, {}).setdefault(entry.model, entry)
+    callouts: list[Block] = []
     analysed = [entry for entry in view.entries if entry.step not in ("data", "text")]
     if analysed and all(entry.status == "skipped" for entry in analysed):
-        return [Callout("skipped", "Not analysed", marked(analysed[0].reason or "")), *callouts.values()]
-    if callouts:
-        return list(callouts.values())
+        callouts.append(Callout("skipped", "Not analysed", marked(analysed[0].reason or "")))
+    for (severity, words), entries in raised.items():
+        text = [*spans(marked(words)), *_links(view, list(entries.values()))]
+        is_error = severity == "error"
+        callouts.append(Callout("error", "Not computed", text) if is_error else Callout("warning", "Warning", text))
+    return callouts
+
+
+def _links(view: View, entries: list[Entry]) -> list[str | Span]:
+    links: list[str | Span] = []
+    for entry in entries:
+        heading = entry.settings.heading
+        if len(view.models) > 1 and not view.is_joint(entry):
+            heading += f" ({entry.model})"
+        links += [", " if links else " See ", Span(heading, "link", f"#{view.anchor(entry)}")]
+    return [*links, "."]
+
+
+def _what_was_checked(view: View) -> Callout:
     # On the data that it was fitted to, a model's calibration is right by construction.
     is_fitted = view.pages[view.models[0]].info.origin == "fitted"
     telling = [
@@ -56,6 +96,6 @@ def _trust(view: View) -> list[Block]:
     ]
     examined = list(dict.fromkeys(STEPS[entry.step].diagnostic for entry in telling))
     if set(examined) <= {"", "separation"}:
-        return [Callout("note", "Not checked", "No step in this report checks how well the model fits.")]
+        return Callout("note", "Not checked", "No step in this report checks how well the model fits.")
     words = f"The report looked at {listed(filter(None, examined))}, and found no serious problem."
-    return [Callout("good", "No warnings", f"{words} It cannot judge how the data were collected.")]
+    return Callout("good", "No warnings", f"{words} It cannot judge how the data were collected.")

@@ -2,16 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from typing import TypeVar
 
 from reportgen.document import numbers
 from reportgen.document.blocks import Span, Text
 from reportgen.document.numbers import Numbers
+from reportgen.document.words import listed
 from reportgen.errors import InputError
 from reportgen.results import Entry, Results, SegmentResults
 from reportgen.spec.metrics import Metric
-from reportgen.steps.base import Page
+from reportgen.steps.base import Method, Page
+from reportgen.steps.describe.methods import model_methods
+
+T = TypeVar("T", bound=Hashable)
 
 _SETTING = re.compile(r"`([a-z_.]+(?:: \w+)?|ns\(.+?, 3\))`")
 
@@ -37,12 +42,53 @@ class View:
         pages = {}
         for model in self.models:
             info, quote = self.results.models[model], partial(self.quote, model=model)
-            page = pages[model] = Page(info, self.numbers, quote, self.results.look.explain)
-            if any(entry.step == "methods" for entry in self.entries):
-                page.methods = [
-                    own for entry in self.done(model) if (own := entry.settings.methods(entry.result, page))
-                ]
+            pages[model] = Page(info, self.numbers, quote, self.results.look.explain)
+        if any(entry.step == "methods" for entry in self.entries):
+            methods = self._methods(pages)
+            for page in pages.values():
+                page.methods = methods
         return pages
+
+    def _methods(self, pages: Mapping[str, Page]) -> list[Method]:
+        """One account of all the models: the data, then the models, then each step."""
+
+        def of_steps(model: str, data: bool) -> list[Method]:
+            entries = [entry for entry in self.done(model) if (entry.step == "data") == data]
+            methods = [entry.settings.methods(entry.result, pages[model]) for entry in entries]
+            return [method for method in methods if method]
+
+        def merged(methods: Mapping[str, Sequence[Method]]) -> list[Method]:
+            return [
+                method if method in joint else method._replace(sentence=self.credited(method.sentence, models))
+                for method, models in self.by_model(methods).items()
+            ]
+
+        done = [entry for entry in self.entries if entry.status == "ok" and self.is_joint(entry)]
+        joint = [entry.settings.methods(entry.result, pages[entry.model]) for entry in done]
+        return [
+            *merged({model: of_steps(model, data=True) for model in self.models}),
+            *model_methods([page.info for page in pages.values()]),
+            *merged({model: of_steps(model, data=False) for model in self.models}),
+        ]
+
+    def is_joint(self, entry: Entry) -> bool:
+        """Whether an entry is about all the models, and not only the one that it is stored under."""
+        return entry.step == "compare_models"
+
+    def by_model(self, items: Mapping[str, Sequence[T]]) -> dict[T, list[str]]:
+        """Each distinct item, with the models that have it."""
+        models: dict[T, list[str]] = {}
+        for model, of_model in items.items():
+            for item in dict.fromkeys(of_model):
+                models.setdefault(item, []).append(model)
+        return models
+
+    def credited(self, sentence: str, models: Sequence[str]) -> str:
+        """A sentence that holds for only some of the models names them."""
+        if len(models) == len(self.models):
+            return sentence
+        names = listed(f"“{model}”" for model in models)
+        return f"{sentence[:-1]} ({'models' if len(models) > 1 else 'model'} {names})."
 
     def done(self, model: str) -> Iterator[Entry]:
         return (entry for entry in self.entries if entry.model == model and entry.status == "ok")
@@ -55,8 +101,9 @@ class View:
     def _anchors(self) -> dict[int, str]:
         anchors: dict[int, str] = {}
         for entry in self.entries:
-            model = f"{self.models.index(entry.model) + 1}-" * (len(self.models) > 1)
-            anchor = f"{self.prefix}{entry.step.replace('_', '-')}-{model}".rstrip("-")
+            anchor = self.prefix + entry.step.replace("_", "-")
+            if len(self.models) > 1:
+                anchor += f"-{self.models.index(entry.model) + 1}"
             anchors[id(entry)] = anchor if anchor not in anchors.values() else f"{anchor}-again-{len(anchors)}"
         return anchors
 
@@ -68,8 +115,8 @@ class View:
         path, form = found.groups() if (found := re.fullmatch(r"(.*?)\s*\|\s*(\w+)", name)) else (name, "")
         metric = Metric.parse(path, self.models)
         same_step = [entry for entry in self.entries if entry.step == metric.step]
-        own = [entry for entry in same_step if entry.model == (metric.model or model)]
-        entry = next(iter(own if own or metric.model else same_step), None)
+        of_model = [entry for entry in same_step if entry.model == (metric.model or model)]
+        entry = next(iter(of_model if of_model or metric.model else same_step), None)
         place = metric.find(entry.result) if entry and entry.status == "ok" else None
         if not place and not self.segment and (not entry or entry.status == "ok"):
             raise InputError(

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from reportgen.data.sample import Account, Removal
 from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
@@ -75,44 +77,70 @@ class Data(Step[DataResult]):
                 words += f" A non-event is {others}."
         if outcome.form == "frequencies":
             words += f" Each row stands for the number of cases in {outcome.columns[-1]}."
-        overlap = "A row can lack several values." * (sum(map(bool, result.missing.values())) > 1)
+        overlap = "A row can lack several values." if sum(map(bool, result.missing.values())) > 1 else ""
         blocks: list[Block] = [Paragraph(words), Table("Rows read, removed and used.", ["", "Rows"], rows, overlap)]
         if result.groups:
             header = [*map(info.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
             cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
-            cut = f"The first {len(cells)} of {count(result.observations)}." * (len(cells) < result.observations)
+            cut = f"The first {len(cells)} of {count(result.observations)}." if len(cells) < result.observations else ""
             groups = Table.of("Events and trials in each group.", header, cells, cut, len(result.group_columns))
             blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
         return blocks
 
     def headlines(self, result: DataResult, page: Page) -> list[Text]:
-        info = page.info
-        predictors, subject = listed(map(info.label, info.predictors)), f"the probability of {info.event}"
-        coding = f"{info.outcome.columns[0]} = {info.outcome.event}"
-        if info.outcome.event is not None and coding != info.event:
-            subject += f" ({coding})"
-        question = {
-            "fitted": f"This {info.kind} models {subject} from {predictors or 'no predictors'}.",
-            "saved": f"A saved {info.kind} predicts {subject}. It is checked against these data, and not refitted.",
-            "predicted": f"The column {predictors} gives {subject}. It is checked here against what happened.",
-        }[info.origin]
-        left_out = result.rows_read - result.rows_used
-        dropped = f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}" * bool(left_out)
-        return [f"{question} There are {_totals(result, info)}{dropped}."]
+        words = f"There are {_totals(result, page.info)}"
+        if left_out := result.rows_read - result.rows_used:
+            words += f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}"
+        return [f"{words}."]
 
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
         rate = percent(result.event_rate)
         return [("Cases", count(result.cases)), ("Events", count(result.events)), ("Event rate", rate)]
 
     def methods(self, result: DataResult, page: Page) -> Method:
-        dropped = f", after excluding {counted(result.incomplete, 'row')} with a missing value"
-        return Method(f"The analysis included {_totals(result, page.info)}{dropped * bool(result.incomplete)}.")
+        totals = _totals(result, page.info)
+        if not (excluded := [_exclusion(removal) for removal in result.removed if removal.rows]):
+            return Method(f"The analysis included {totals}.")
+        return Method(
+            f"Of {counted(result.rows_read, 'row')}, we excluded {listed(excluded, most=30)}, which left {totals}."
+        )
+
+
+def question(models: Sequence[ModelInfo]) -> str:
+    """What a report is about, in a sentence."""
+    subjects = []
+    for info in models:
+        subject, coding = f"the probability of {info.event}", f"{info.outcome.columns[0]} = {info.outcome.event}"
+        if info.outcome.event is not None and coding != info.event:
+            subject += f" ({coding})"
+        subjects.append(subject)
+    subject = listed(dict.fromkeys(subjects))
+    if len(models) > 1:
+        kinds = listed(dict.fromkeys(info.kind for info in models))
+        return f"This report has {len(models)} models of {subject}, by {kinds}."
+    predictors = listed(map(info.label, info.predictors))
+    return {
+        "fitted": f"This {info.kind} models {subject} from {predictors or 'no predictors'}.",
+        "saved": f"A saved {info.kind} predicts {subject}. It is checked against these data, and not refitted.",
+        "predicted": f"The column {predictors} gives {subject}. It is checked here against what happened.",
+    }[info.origin]
 
 
 def _totals(result: DataResult, info: ModelInfo) -> str:
-    groups = f" in {counted(result.observations, 'group')}" * info.grouped
-    events = f"{counted(result.events, 'event')} ({percent(result.event_rate)})"
-    return f"{counted(result.cases, 'case')}{groups}, with {events}"
+    size = counted(result.cases, "case")
+    if info.grouped:
+        size += f" in {counted(result.observations, 'group')}"
+    return f"{size}, with {counted(result.events, 'event')} ({percent(result.event_rate)})"
+
+
+def _exclusion(removal: Removal) -> str:
+    why = {
+        "where": f"that did not meet the condition {removal.detail}",
+        "missing": "with a missing value",
+        "no_cases": "with no trials or a weight of zero",
+        "min_trials": f"in groups of fewer than {removal.detail} trials",
+    }
+    return f"{count(removal.rows)} {why[removal.reason]}"
 
 
 def _reason(removal: Removal) -> Text:
@@ -127,8 +155,10 @@ def _reason(removal: Removal) -> Text:
 
 def _findings(fit: Scored) -> list[Finding]:
     share = fit.account.incomplete / (fit.account.incomplete + fit.account.rows_used)
-    bias = (
-        f"{percent(share, 0)} of the rows lack a value and are left out. If they differ from the rest, so may results."
-    )
-    rounded = note("rounded", "Proportion × trials was rounded to a whole number of events.")
-    return [warning("missing_rows", bias)] * (share > _MANY_MISSING) + [rounded] * fit.info.outcome.rounded
+    findings = []
+    if share > _MANY_MISSING:
+        lost = f"{percent(share, 0)} of the rows lack a value and are left out."
+        findings.append(warning("missing_rows", f"{lost} If they differ from the rest, so may results."))
+    if fit.info.outcome.rounded:
+        findings.append(note("rounded", "Proportion × trials was rounded to a whole number of events."))
+    return findings

@@ -1,7 +1,12 @@
+from collections.abc import Sequence
+
 from reportgen import __version__
 from reportgen.document.blocks import Block, Bullets, Paragraph, Section
+from reportgen.document.words import listed
 from reportgen.model.fitted import Scored
-from reportgen.steps.base import Page, Result, Step
+from reportgen.model.info import ModelInfo
+from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared import references
 
 
 class MethodsResult(Result):
@@ -30,3 +35,36 @@ class Methods(Step[MethodsResult]):
         ]
         paragraph = Paragraph(" ".join([*sentences, f"The analysis used reportgen {result.version}."]))
         return [paragraph, Section("References", [Bullets(cited, ordered=True)])] if cited else [paragraph]
+
+
+def model_methods(models: Sequence[ModelInfo]) -> list[Method]:
+    """What the models are, whichever steps ran."""
+    fittings = list(dict.fromkeys(map(_fitting, models)))
+    if len(fittings) == 1:
+        return [fittings[0], *(_predictors(info, len(models) > 1) for info in models if info.origin != "predicted")]
+    methods = []
+    for info in models:
+        fitting = _fitting(info)
+        methods += [
+            fitting._replace(sentence=f"{fitting.sentence[:-1]} (model “{info.name}”)."),
+            _predictors(info, True),
+        ]
+    return methods
+
+
+def _fitting(info: ModelInfo) -> Method:
+    subject = f"the probability of {info.event}"
+    if info.origin == "predicted":
+        return Method(f"We took {subject} from the column {info.predictors[0]}, and compared it with what happened.")
+    if info.origin == "saved":
+        return Method(f"We predicted {subject} with a saved {info.kind}, which was not refitted.")
+    if info.method == "firth":
+        sentence = f"We modelled {subject} by {info.kind}, fitted by Firth's penalised likelihood."
+        return Method(sentence, (references.FIRTH, references.HEINZE))
+    return Method(f"We modelled {subject} by {info.kind}, fitted by maximum likelihood.")
+
+
+def _predictors(info: ModelInfo, named: bool) -> Method:
+    model = f"Model “{info.name}”" if named else "The model"
+    predictors = listed(map(info.label, info.predictors), most=30) or "no predictors"
+    return Method(f"{model} included {predictors} ({info.formula}).")

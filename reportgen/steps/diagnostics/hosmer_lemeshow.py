@@ -10,7 +10,7 @@ from reportgen.errors import NotApplicable
 from reportgen.model.fitted import Fitted, Scored
 from reportgen.model.inference import Test
 from reportgen.schema import Record
-from reportgen.steps.base import Finding, Method, Page, Result, Step, warning
+from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
 from reportgen.steps.shared import references
 from reportgen.steps.shared.misfit import misfit, require_independence, require_ranking
 
@@ -54,10 +54,15 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
         if isinstance(fit, Fitted) and len(fit.patterns[0]) <= fit.estimate.rank:
             raise NotApplicable("The model fits each covariate pattern exactly, so there is nothing to test.")
         starts = (ranking.quantile_bins if self.method == "quantile" else ranking.balanced_bins)(self.groups)
-        if (df := len(starts) - 2 * fitted) < 1:
+        if (df := len(starts) - 2 if fitted else len(starts)) < 1:
             raise NotApplicable("The probabilities form fewer than three groups.")
         bins = ranking.pooled(starts)
         expected = bins.values * bins.trials
+        if np.median(np.minimum(expected, bins.trials - expected)) < 1:
+            raise NotApplicable(
+                "Most groups expect less than one event, or less than one non-event, so the statistic does not follow "
+                "its χ² distribution. Try fewer `groups`."
+            )
         variance = np.maximum(expected * (1 - bins.values), 1e-12)
         test = Test.chi_square(((bins.events - expected) ** 2 / variance).sum(), df)
         groups = RiskGroup.from_columns(
@@ -87,7 +92,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
         return [
             Paragraph(
                 f"The cases form {len(rows)} groups {_GROUPINGS[self.method]}. The null hypothesis is that {null}: "
-                f"χ² = {fixed(result.statistic, numbers.digits + 1)} on {result.df} df, "
+                f"χ² = {numbers.statistic(result.statistic)} on {result.df} df, "
                 f"{numbers.p_equals(result.p_value)}. {conclusion}"
             ),
             Table.of(f"Observed and expected counts ({self.method} grouping).", header, rows),
@@ -106,4 +111,6 @@ def _small_counts(groups: list[RiskGroup]) -> list[Finding]:
         f"In the Hosmer–Lemeshow table, {small} of the {len(cells)} expected counts {'is' if small == 1 else 'are'} "
         "under 5, so its p-value is only approximate."
     )
-    return [warning("small_expected_counts", message)] * bool(small)
+    if small > len(cells) / 5 and small > 1:  # Cochran (1954) allows one count in five to be so small
+        return [warning("small_expected_counts", message)]
+    return [note("small_expected_counts", message)] if small else []

@@ -80,38 +80,45 @@ class Coefficients(Step[CoefficientsResult]):
         model = Section("The fitted model", details, folded=len(result.terms) > _MOST_IN_EQUATION)
         if not result.effects:
             return [model]
-        words = Bullets([show.sentences(effect, page) for effect in result.effects])
+        headlined = _headlined(result.effects, page)
+        blocks: list[Block] = [_effects_table(result, page)]
+        if others := [show.sentences(effect, page) for effect in result.effects if effect not in headlined]:
+            title = "The other effects, in words" if headlined else "In words"
+            blocks.append(Section(title, [Bullets(others)], folded=len(others) > 8))
         caution = Paragraph("These are associations. Whether they are causes depends on the study's design.", True)
-        in_words = Section("In words", [words, caution], folded=len(result.effects) > 8)
-        return [_effects_table(result, page), in_words, model]
+        return [blocks[0], caution, *blocks[1:], model]
 
     def headlines(self, result: CoefficientsResult, page: Page) -> list[Text]:
-        effects, alpha = [effect for effect in result.effects if not effect.condition], page.info.alpha
-        if len(effects) <= 2:
-            return [show.sentences(effect, page) for effect in effects]
-        clear = sorted((effect for effect in effects if effect.p_value < alpha), key=lambda effect: effect.p_value)
-        rest = {
-            "Also associated": clear[_MOST_HEADLINES:],
-            "No clear evidence for": [effect for effect in effects if effect.p_value >= alpha],
-            "Cannot be tested": [effect for effect in effects if math.isnan(effect.p_value)],
+        headlined, alpha = _headlined(result.effects, page), page.info.alpha
+        others = [effect for effect in result.effects if effect not in headlined and not effect.condition]
+        groups = {
+            "Also associated": [effect for effect in others if effect.p_value < alpha],
+            "No clear evidence for": [effect for effect in others if effect.p_value >= alpha],
+            "Cannot be estimated": [effect for effect in others if math.isnan(effect.p_value)],
         }
-        closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in rest.items() if group]
-        lines = [show.sentences(effect, page, adjustment=False) for effect in clear[:_MOST_HEADLINES]]
-        return [*lines, " ".join([*closing, "Each effect is adjusted for the other predictors."])]
+        closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in groups.items() if group]
+        if any(effect.adjusted_for for effect in result.effects):
+            closing.append("Each effect is adjusted for the other predictors.")
+        lines = [show.sentences(effect, page) for effect in headlined]
+        return [*lines, " ".join(closing)] if closing else lines
 
     def methods(self, result: CoefficientsResult, page: Page) -> Method:
         info = page.info
-        fitting = "Firth's penalised likelihood" if info.method == "firth" else "maximum likelihood"
         clusters = f", clustered by {info.label(info.cluster)}" if info.cluster else ""
-        cited = [references.FIRTH, references.HEINZE] * (info.method == "firth")
-        cited += [references.VENABLES] * (info.intervals == "profile" and info.method == "ml")
-        cited += {"model": [], "quasi": [references.WEDDERBURN]}.get(info.errors, [references.ZEILEIS])
-        return Method(
-            f"We modelled the probability of {info.event} by {info.kind} ({info.formula}), fitted by {fitting}, "
-            f"and report each {info.effect} with its {page.numbers.level} {info.interval_name} confidence "
-            f"interval{clusters}.",
-            tuple(cited),
-        )
+        cited = {"model": [], "quasi": [references.WEDDERBURN]}.get(info.errors, [references.ZEILEIS])
+        if info.intervals == "profile" and info.method == "ml":
+            cited.append(references.VENABLES)
+        interval = f"{page.numbers.level} {info.interval_name} confidence interval{clusters}"
+        return Method(f"We report each {info.effect} with its {interval}.", tuple(cited))
+
+
+def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
+    """Those that the summary puts into words: all of a few, or else the clearest."""
+    effects = [effect for effect in effects if not effect.condition]
+    if len(effects) <= 2:
+        return effects
+    clear = [effect for effect in effects if effect.p_value < page.info.alpha]
+    return sorted(clear, key=lambda effect: effect.p_value)[:_MOST_HEADLINES]
 
 
 def _effects_table(result: CoefficientsResult, page: Page) -> Table:
@@ -120,27 +127,29 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
     for effect, value, row in show.table_lines(result.effects, page):
         cells = [show.cell(value, page), show.p_cell(value, page)] if value else ["", ""]
         if effect.test and not value:
-            cells = ["varies" * (effect.kind == "curve"), page.numbers.p(effect.test.p_value)]
-        rows.append(Row([*row.cells, *[show.events_cell(value)] * counts, *cells], row.indent))
+            cells = ["varies" if effect.kind == "curve" else "", page.numbers.p(effect.test.p_value)]
+        if counts:
+            cells.insert(0, show.events_cell(value))
+        rows.append(Row([*row.cells, *cells], row.indent))
         drawn.append((show.row_label(effect, value, page) if value else "", value))
     kinds = {effect.kind for effect in result.effects}
-    notes = [
-        f"{sentence(info.interval_name)} intervals, with the p-values that agree with them.",
-        f"The effects of {listed(map(info.label, info.predictors))} are each adjusted for the others."
-        if len(info.predictors) > 1
-        else "",
-        "An interaction's rows are ratios of odds ratios." * ("interaction" in kinds and info.ratios),
-        "An effect that varies is tested over all its terms together." * ("curve" in kinds),
-        f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.",
-    ]
+    notes = [f"{sentence(info.interval_name)} intervals, with the p-values that agree with them."]
+    if any(effect.adjusted_for for effect in result.effects):
+        notes.append("Each effect is adjusted for the other predictors.")
+    if "interaction" in kinds and info.ratios:
+        notes.append(f"An interaction's rows are ratios of {info.effect}s.")
+    if "curve" in kinds:
+        notes.append("An effect that varies is tested over all its terms together.")
+    notes.append(f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.")
     caption = f"{'Odds ratios' if info.ratios else f'Effects on the {info.scale} scale'} for {info.event}."
-    header = ["Predictor", *["Events/cases"] * counts, show.column_title(page), "p"]
-    return Table(caption, header, rows, " ".join(filter(None, notes)), forest=show.forest_of(drawn, page))
+    header = ["Predictor", show.column_title(page), "p"]
+    if counts:
+        header.insert(1, "Events/cases")
+    return Table(caption, header, rows, " ".join(notes), forest=show.forest_of(drawn, page))
 
 
 def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
     info, numbers = page.info, page.numbers
-    profile = info.intervals == "profile"
     rows = [
         [
             term.term,
@@ -149,13 +158,16 @@ def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
             numbers.statistic(term.statistic),
             numbers.p(term.p_value),
             numbers.estimate_range(term.conf_low, term.conf_high),
-            *[numbers.p(term.lr_p_value)] * profile,
         ]
         for term in result.terms
     ]
     header = ["Term", "Estimate", "SE", "t" if info.errors == "quasi" else "z", "Wald p", numbers.ci]
-    note = f"{sentence(info.interval_name)} intervals" + ", which agree with the likelihood-ratio (LR) p" * profile
-    return Table.of(f"Coefficients, on the {info.scale} scale.", header + ["LR p"] * profile, rows, f"{note}.")
+    note = f"{sentence(info.interval_name)} intervals"
+    if info.intervals == "profile":
+        header.append("LR p")
+        rows = [[*row, numbers.p(term.lr_p_value)] for row, term in zip(rows, result.terms, strict=True)]
+        note += ", which agree with the likelihood-ratio (LR) p"
+    return Table.of(f"Coefficients, on the {info.scale} scale.", header, rows, f"{note}.")
 
 
 def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
@@ -173,10 +185,13 @@ def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
 
     parts = [_LEFT_SIDES[page.info.link] + " ="]
     for index, term in enumerate(terms[:_MOST_IN_EQUATION]):
-        sign = "{} " * bool(index) + ("-" if term.estimate < 0 else "+" * bool(index))
+        sign = "-" if term.estimate < 0 else "+"
+        sign = f"{{}} {sign}" if index else sign.strip("+")
         variable = "" if term.term == "Intercept" else rf" \times {symbol(term.term)}"
         parts.append(f"{sign} {latex(page.numbers.estimate(abs(term.estimate)))}{variable}")
-    parts += [r"{} + \cdots"] * (len(terms) > _MOST_IN_EQUATION) + [f"{{}} + {symbol(name)}" for name in result.offsets]
+    if len(terms) > _MOST_IN_EQUATION:
+        parts.append(r"{} + \cdots")
+    parts += [f"{{}} + {symbol(name)}" for name in result.offsets]
     if any(row.term.endswith("]") for effect in result.effects if effect.reference for row in effect.estimates):
         legend.append("a level in square brackets counts 1 for cases at that level, and 0 for others")
     return [Equation(parts), Paragraph(f"Here {'; '.join(legend)}.", aside=True)]

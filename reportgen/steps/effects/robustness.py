@@ -39,6 +39,7 @@ class RobustnessResult(Result):
     terms: list[Tried]
     not_tried: dict[str, str]
     left_out: int
+    not_covered: list[str] = []  # the clear effects that were not put to the test
 
 
 class Robustness(Step[RobustnessResult]):
@@ -81,12 +82,19 @@ class Robustness(Step[RobustnessResult]):
             variants = {name: values[index].times(size) for name, values in found.items()}
             unchanged = _conclusion(row, fit), None
             changed = [name for name, value in variants.items() if _conclusion(value, fit) not in unchanged]
-            own = effect.model_copy(update={"rows": [row]})
-            terms.append(Tried(term=row.term, effect=own, variants=variants, changed=changed))
+            one_row = effect.model_copy(update={"rows": [row]})
+            terms.append(Tried(term=row.term, effect=one_row, variants=variants, changed=changed))
         fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
         message = f"The conclusion about {fragile} changes under a reasonable alternative analysis."
-        findings = [warning("fragile", message)] * bool(fragile)
-        return RobustnessResult(terms=terms, not_tried=not_tried, left_out=left_out, findings=findings)
+        covered = {effect.term for effect, _ in chosen}
+        clear = [effect for effect in fit.shared(effects_of) if effect.p_value < fit.info.alpha]
+        return RobustnessResult(
+            terms=terms,
+            not_tried=not_tried,
+            left_out=left_out,
+            not_covered=list(dict.fromkeys(effect.label for effect in clear if effect.term not in covered)),
+            findings=[warning("fragile", message)] if fragile else [],
+        )
 
     def _chosen(self, fit: Fitted) -> list[tuple[Effect, Contrast]]:
         names = set(map(fit.predictor_named, self.variables))
@@ -108,7 +116,9 @@ class Robustness(Step[RobustnessResult]):
             drawn.append((label, main))
             for name, value in each.variants.items():
                 if not math.isnan(value.estimate) or name != "splines":
-                    words = f"with {_VARIANTS[name]}" + " (conclusion changes)" * (name in each.changed)
+                    words = f"with {_VARIANTS[name]}"
+                    if name in each.changed:
+                        words += " (conclusion changes)"
                     rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
                     drawn.append((f"… with {_VARIANTS[name]}", value))
         unit = "groups" if page.info.grouped else "cases"
@@ -127,8 +137,13 @@ def _verdict(result: RobustnessResult, page: Page) -> Text:
     changes = [_change(each) for each in result.terms if each.changed]
     meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
     if changes:
-        return f"The conclusion ({meaning}) changes {'; and '.join(changes)}."
-    return f"Every conclusion ({meaning}) holds in every analysis that could be run."
+        words = f"The conclusion ({meaning}) changes {'; and '.join(changes)}."
+    else:
+        tried = listed(dict.fromkeys(each.effect.label for each in result.terms))
+        words = f"For {tried}, the conclusion ({meaning}) holds in each analysis in the table."
+    if result.not_covered:
+        words += f" This says nothing of the clear effects that were not tried: {listed(result.not_covered)}."
+    return words
 
 
 def _change(tried: Tried) -> str:

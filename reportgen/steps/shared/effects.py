@@ -7,7 +7,7 @@ from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import count, significant
 from reportgen.document.plots import Axis, Forest
-from reportgen.document.words import counted, listed, sentence
+from reportgen.document.words import counted, sentence
 from reportgen.model.effects import Comparison, Effect
 from reportgen.model.inference import Inferred
 from reportgen.steps.base import Page
@@ -73,7 +73,7 @@ def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect,
             yield from ((effect, row, Row([row.level or ""], indent=True)) for row in effect.rows)
 
 
-def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
+def sentences(effect: Effect, page: Page) -> Text:
     """One effect in words, led by its label."""
     info, test = page.info, effect.test
     if test and math.isnan(test.p_value):
@@ -93,8 +93,6 @@ def sentences(effect: Effect, page: Page, adjustment: bool = True) -> Text:
         words = " ".join(_comparison(effect, row, page) for row in effect.estimates)
     if effect.condition:
         words += f" This holds only where {effect.condition}, as the model has an interaction."
-    if effect.adjusted_for and adjustment:
-        words += f" Adjusted for {listed(effect.adjusted_for)}."
     return [Span(f"{info.heading(effect.label)}.", "strong"), f" {words}"]
 
 
@@ -137,8 +135,8 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
         return f"The {info.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."
     direction, ratio = "higher" if row.estimate > 0 else "lower", row.ratios[0]
     if not info.ratios:
-        size = f"The {info.scale} of the probability of {info.event} is {value.lstrip('−')} {direction}"
-        return f"{size} {change('than')} ({evidence})."
+        size = f"The probability of {info.event} is {direction} {change('than')}"
+        return f"{size} ({info.effect} {value}, {evidence})."
     if not 0.01 < ratio < 1.99:
         return f"The odds of {info.event} are {value} times as high {change('as')} ({evidence})."
     size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than')}"
