@@ -1,8 +1,41 @@
 """Small pieces of English."""
 
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from reportgen.document.numbers import count, short
+
+
+_IRREGULAR_NOUNS = {
+    **{"person": "people", "child": "children", "woman": "women", "man": "men", "mouse": "mice", "calf": "calves"},
+    **{"tooth": "teeth", "foot": "feet", "larva": "larvae", "wife": "wives", "life": "lives", "leaf": "leaves"},
+    **{noun: noun for noun in ("sheep", "fish", "deer", "cattle", "aircraft", "offspring", "species", "series")},
+}
+
+
+class Noun(NamedTuple):
+    one: str
+    many: str
+
+    @classmethod
+    def of(cls, noun: str) -> "Noun":
+        """With its English plural. In a phrase such as 'loan application', the last word changes."""
+        first, space, last = noun.rpartition(" ")
+        if last in _IRREGULAR_NOUNS:
+            last = _IRREGULAR_NOUNS[last]
+        elif re.search("[^aeiou]y$", last):
+            last = last[:-1] + "ies"
+        elif last.endswith("sis"):
+            last = last[:-2] + "es"
+        elif last.endswith(("ss", "us", "x", "ch", "sh")):
+            last += "es"
+        elif not last.endswith("s"):
+            last += "s"
+        return cls(noun, first + space + last)
+
+    def counted(self, number: float) -> str:
+        return f"{count(number)} {self.one if number == 1 else self.many}"
 
 
 def listed(items: Iterable[str], last: str = "and", most: int = 10) -> str:
