@@ -6,12 +6,8 @@ from typing import NamedTuple
 
 from reportgen.document.numbers import count, short
 
-
-_IRREGULAR_NOUNS = {
-    **{"person": "people", "child": "children", "woman": "women", "man": "men", "mouse": "mice", "calf": "calves"},
-    **{"tooth": "teeth", "foot": "feet", "larva": "larvae", "wife": "wives", "life": "lives", "leaf": "leaves"},
-    **{noun: noun for noun in ("sheep", "fish", "deer", "cattle", "aircraft", "offspring", "species", "series")},
-}
+_IRREGULAR_NOUNS = {"person": "people", "child": "children", "woman": "women", "man": "men", "mouse": "mice"}
+_IRREGULAR_NOUNS |= {"calf": "calves", "tooth": "teeth", "larva": "larvae", "sheep": "sheep", "fish": "fish"}
 
 
 class Noun(NamedTuple):
