@@ -1,17 +1,25 @@
 """`where` and `derive`: SQL expressions, confined to the table's own columns."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from reportgen.data.sql import literal, statements, with_parameters
+from reportgen.data.sql import statements, with_parameters
+from reportgen.data.syntax_tree import Node, arguments_of, as_sql, nodes_in, parse_select, selected
+from reportgen.data.unknowns import keeping_missing
 from reportgen.errors import InputError, Key, Problem
 
-_CLOCKS = {"current_date", "current_timestamp", "current_time", "localtimestamp", "localtime"}
+_CLOCKS = {
+    *("now", "today", "ago", "transaction_timestamp", "get_current_time", "get_current_timestamp"),
+    *("current_localtime", "current_localtimestamp", "pg_conf_load_time", "pg_postmaster_start_time"),
+}
+_CLOCK_WORD = re.compile(r"\b(current_date|(current_|local)time(stamp)?)\b", re.IGNORECASE)
+_NO_CLOCK = (
+    "reads the clock, so a rerun would give other numbers. "
+    "Declare the date under `params`, write it as DATE '${as_of}', and run with --param as_of=2024-06-30."
+)
 _SIDES = ("left", "right", "input", "lower", "upper")
 _BARE_DATE = re.compile(r"(?<![\w.])((19|20)\d\d-\d\d(-\d\d)?|\d\d?/\d\d?/(19|20)\d\d)(?![\w.])")
 _REFUSED_NODES = {
@@ -25,18 +33,29 @@ _REFUSED_NODES = {
 _REFUSED_FUNCTIONS = {
     *("random", "setseed", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setval", "sleep_ms"),
     *("current_setting", "current_query", "getenv", "getvariable", "write_log", "stats", "json_serialize_plan"),
-    *("unnest", "unlist", "generate_subscripts", "regexp_split_to_table", "get_block_size"),
+    *(
+        "unnest",
+        "unlist",
+        "generate_subscripts",
+        "regexp_split_to_table",
+        "get_block_size",
+        "vector_type",
+        "txid_current",
+    ),
+    *("current_connection_id", "current_query_id", "current_transaction_id"),
 }
 # These would quietly mean something other than what an analyst expects.
 _MISLEADING = {
     ("log", 1): "log() is base 10 in SQL, and natural in a formula. Write ln() or log10().",
     ("//", 2): "numbers here are not integers, so // would not round down. Write floor(a / b).",
+    ("age", 1): f"age() of one date {_NO_CLOCK}",
 }
 
 
 @dataclass(frozen=True)
 class Expression:
     text: str  # as the report shows it
+    sql: str  # as it is run
     key: Key
     columns: list[str]
     compared: dict[str, list[str]]  # the strings that each column is compared with directly
@@ -46,33 +65,63 @@ class Expression:
         return InputError(Problem(f"`{self.key[1]}` expression {self.text!r}: {message}", self.key))
 
 
-def parse(database: DuckDBPyConnection, source: str, params: Mapping[str, str], key: Key) -> Expression:
-    refuse = Expression(source, key, [], {}, False).error
+def parse(
+    database: DuckDBPyConnection,
+    source: str,
+    params: Mapping[str, str],
+    key: Key,
+    shown_params: Mapping[str, str] | None = None,
+) -> Expression:
+    """`shown_params` are the values that a report may print, where they differ."""
+    refuse = Expression(source, "", key, [], {}, False).error
     try:
         text = with_parameters(source, params).strip()
+        tree = _checked_tree(database, text)
+        rewritten = keeping_missing(database, tree)
+        sql = text if rewritten == tree else as_sql(database, rewritten)
     except ValueError as error:
-        raise refuse(f"{error}.") from None
-    # Text that parses both bare and in brackets cannot close a bracket that it did not open.
-    for query in f"SELECT {text}\n", f"SELECT ({text}\n)":
-        parsed = json.loads(database.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()[0][0])
-        if parsed["error"]:
-            raise refuse(f"{parsed['error_message'].splitlines()[0]}. {_hint(text)}")
-    if date := _BARE_DATE.search(" ".join(statements(text))):
-        raise refuse(f"{date[0]} would be arithmetic. If it is, add spaces; a date takes quotes, as '2024-01-31'.")
-    nodes = list(_nodes(parsed["statements"][0]["node"]["select_list"]))
-    for node in nodes:
+        raise refuse(str(error)) from None
+    except RecursionError:
+        raise refuse("it is nested too deeply. Split it into several columns under `derive`.") from None
+    nodes = list(nodes_in(tree))
+    names = [node["column_names"][0] for node in nodes if node["class"] == "COLUMN_REF"]
+    return Expression(
+        text=with_parameters(source, {**params, **(shown_params or {})}).strip(),
+        sql=sql,
+        key=key,
+        columns=list({name.lower(): name for name in names}.values()),
+        compared=_comparisons(nodes),
+        over_rows=any(node["class"] == "WINDOW" for node in nodes),
+    )
+
+
+def _checked_tree(database: DuckDBPyConnection, text: str) -> Node:
+    """Raises ValueError, with the reason, for anything but one expression of the table's columns."""
+    try:
+        # Text that parses both bare and in brackets cannot close a bracket that it did not open.
+        parse_select(database, f"SELECT {text}\n")
+        tree = selected(parse_select(database, f"SELECT ({text}\n)"))[0]
+    except ValueError as error:
+        raise ValueError(f"{error}. {_hint(text)}") from None
+    unquoted = " ".join(statements(text))
+    if date := _BARE_DATE.search(unquoted):
+        raise ValueError(f"{date[0]} would be arithmetic. If it is, add spaces; a date takes quotes, as '2024-01-31'.")
+    if clock := _CLOCK_WORD.search(unquoted):
+        raise ValueError(f"{clock[0]} {_NO_CLOCK}")
+    for node in nodes_in(tree):
         name = node.get("function_name", "").lower()
         if what := _REFUSED_NODES.get(node["class"]) or (name in _REFUSED_FUNCTIONS and f"{name}()"):
-            raise refuse(f"{what} is not allowed. An expression may use only the columns of the table.")
-        if why := _MISLEADING.get((name, len(node.get("arguments") or node.get("children") or []))):
-            raise refuse(why)
-    names = [node["column_names"] for node in nodes if node["class"] == "COLUMN_REF"]
-    if dotted := next((name for name in names if len(name) > 1), None):
-        raise refuse(f'a name with a dot needs double quotes: "{".".join(dotted)}".')
-    if any(name.startswith(("‘", "’", "“", "”")) for (name,) in names):
-        raise refuse(_hint(text))
-    columns = list({name.lower(): name for (name,) in names if name.lower() not in _CLOCKS}.values())
-    return Expression(text, key, columns, _comparisons(nodes), any(node["class"] == "WINDOW" for node in nodes))
+            raise ValueError(f"{what} is not allowed. An expression may use only the columns of the table.")
+        if name in _CLOCKS:
+            raise ValueError(f"{name}() {_NO_CLOCK}")
+        if why := _MISLEADING.get((name, len(arguments_of(node)))):
+            raise ValueError(why)
+        if node["class"] == "COLUMN_REF":
+            if len(parts := node["column_names"]) > 1:
+                raise ValueError(f'a name with a dot needs double quotes: "{".".join(parts)}".')
+            if parts[0].startswith(("‘", "’", "“", "”")):
+                raise ValueError(_hint(text))
+    return tree
 
 
 def _hint(text: str) -> str:
@@ -83,19 +132,7 @@ def _hint(text: str) -> str:
     return "Write one SQL expression, with text in 'single quotes' and awkward names in \"double quotes\"."
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    pending = [tree]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            if "class" in item:
-                yield item
-            pending += reversed(item.values())
-        elif isinstance(item, list):
-            pending += reversed(item)
-
-
-def _comparisons(nodes: list[dict[str, Any]]) -> dict[str, list[str]]:
+def _comparisons(nodes: list[Node]) -> dict[str, list[str]]:
     compared: dict[str, list[str]] = {}
     for node in nodes:
         if node["type"].startswith("COMPARE_"):

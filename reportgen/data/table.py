@@ -111,7 +111,7 @@ class TypedTable:
                 self._check_comparison(expression, self[name], texts)
         aliases = "".join(f", {self[name].sql} AS {identifier(name)}" for name in expression.columns)
         scope = f"SELECT *{aliases} FROM ({self._query})"
-        self._query = f"SELECT COLUMNS('^_([cd]|met)\\d+$'), _n, _row, ({expression.text}\n) AS {sql} FROM ({scope})"
+        self._query = f"SELECT COLUMNS('^_([cd]|met)\\d+$'), _n, _row, ({expression.sql}\n) AS {sql} FROM ({scope})"
         try:
             # Trying it on every row now lets an error name the expression that caused it.
             self.ask(f"SELECT max(hash({sql})) FROM ({self._query})")

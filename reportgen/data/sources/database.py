@@ -2,34 +2,40 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from reportgen.data.sources.part import Part, Reading
-from reportgen.data.sql import statements, with_parameters
+from reportgen.data.sql import STANDARD, Syntax, mysql_syntax, require_one_select, with_parameters
 from reportgen.errors import InputError, Problem, import_extra
 
 _BATCH = 20_000
+_MYSQL = ("mysql", "mariadb")
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
-    "mysql": "START TRANSACTION READ ONLY",
-    "mariadb": "START TRANSACTION READ ONLY",
     "oracle": "SET TRANSACTION READ ONLY",
+    **dict.fromkeys(_MYSQL, "START TRANSACTION READ ONLY"),
 }
-# DATE '2024-01-31' takes only a literal, so a bound value needs a cast in its place.
+# DATE '2024-01-31' and INTERVAL '3' DAY take only a literal, so a bound value needs a cast in its place.
 _TYPED_PARAMETER = re.compile(r"\b(date|time|timestamp|timestamptz|interval)\s+(\0p\d+)", re.IGNORECASE)
+_INTERVAL_OF_UNITS = re.compile(r"\binterval\s+(\0p\d+)\s+(year|month|week|day|hour|minute|second)s?\b", re.IGNORECASE)
+# PostgreSQL's codes for an expression in SELECT that differs from the one in GROUP BY, DISTINCT ON or ORDER BY.
+_EXPRESSIONS_DIFFER = ("42803", "42P10")
 
 
 def public_name(url: str) -> str:
     """A database's kind and name, without its credentials, host or folder."""
     kind, separator, rest = url.partition("://")
-    address = re.split(r"[?;][\w ]+=", rest)[0].rpartition("@")[2]
-    name = re.split(r"[/\\]", address.partition("/")[2])[-1]
-    return f"{kind.partition('+')[0]}://…/{name}" if separator and re.fullmatch(r"[\w+]+", kind) else "a database"
+    if not (separator and re.fullmatch(r"[\w+]+", kind)):
+        return "a database"
+    address, *settings = re.split(r"[?;][\w ]+=", rest, maxsplit=1)
+    if ":" in address and "@" in "".join(settings):  # what looks like a setting may be part of a password
+        address = ""
+    name = re.split(r"[/\\]", address.rpartition("@")[2].partition("/")[2])[-1]
+    return f"{kind.partition('+')[0]}://…/{name}"
 
 
 def sqlite_file(url: str, folder: Path) -> Path | None:
@@ -37,68 +43,94 @@ def sqlite_file(url: str, folder: Path) -> Path | None:
     return folder / rest.partition("?")[0].replace("\\", "/") if kind.partition("+")[0] == "sqlite" else None
 
 
+def server_url(text: str, password_env: str | None) -> Any:
+    """A SQLAlchemy URL. A doubtful one is refused, as the driver's complaint would quote part of its password."""
+    sqlalchemy = import_extra("sqlalchemy", _extra_for(text))
+    try:
+        url = sqlalchemy.make_url(re.sub("^postgres://", "postgresql://", text))
+    except (ValueError, sqlalchemy.exc.ArgumentError):
+        url = None
+    after_user = text.partition("://")[2].partition(":")[2]
+    is_doubtful = after_user.count("@") > 1 or re.match(r"\d+/.*\?\w+=.*@", after_user)
+    if url is None or is_doubtful or "@" in f"{url.host}{url.database}":
+        message = "`url` is not written as postgresql://USER@HOST:PORT/NAME. For a password, use `password_env`."
+        raise InputError(Problem(f"{message} Any other @ is written %40.", ("data", "url")))
+    if not password_env:
+        return url
+    if password_env not in os.environ:
+        message = "The environment variable that `password_env` names is not set."
+        raise InputError(Problem(message, ("data", "password_env")))
+    return url.set(password=os.environ[password_env])
+
+
+def _extra_for(url: str) -> str:
+    return "postgres" if url.startswith("postgres") else "database"
+
+
 class Query(Part):
     def __init__(self, folder: Path, reading: Reading, resources: ExitStack) -> None:
         self.url, query = reading.options.url or "", reading.options.query or ""
         super().__init__(f"the query of {public_name(self.url)}", reading)
         self.secrets: list[str] = []
-        script = statements(query)
-        if len(script) != 1 or not script[0].lstrip("( \n").lower().startswith(("select", "with", "table", "values")):
-            raise InputError(Problem("The `query` must be one SELECT: it may only read.", ("data", "query")))
+        self.rows: Any
         with self._explained():
-            file = sqlite_file(self.url, folder)
-            self.rows = self._from_sqlite(file, query, resources) if file else self._from_server(query, resources)
+            if file := sqlite_file(self.url, folder):
+                from reportgen.data.sources.sqlite import SqliteRows
+
+                self.rows = SqliteRows(file, query, reading.params, resources)
+                self.header = self.rows.header
+            else:
+                self.rows = resources.enter_context(self._from_server(query, resources))
+                self.header = list(self.rows.keys())
 
     def select(self, positions: Sequence[int]) -> str:
         with self._explained():
             rows = ([self.text_of(row[position]) for position in positions] for row in self.rows)
             return self.spool(enumerate(rows, 1), range(len(positions)))
 
-    def _bound(self, query: str, marker: str = ":") -> tuple[str, dict[str, str | float]]:
+    def _from_server(self, query: str, resources: ExitStack) -> Any:
+        url = server_url(self.url, self.reading.options.password_env)
+        sqlalchemy = import_extra("sqlalchemy", _extra_for(self.url))
+        self.secrets = [text for text in (url.password, url.query.get("password")) if text]
+        if url.drivername == "postgresql":
+            import_extra("psycopg", "postgres")
+        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True)
+        # The transaction is never committed: closing the connection rolls it back.
+        connection, dialect, syntax = resources.enter_context(engine.connect()), engine.dialect.name, STANDARD
+        if dialect in _MYSQL:
+            syntax = mysql_syntax(connection.exec_driver_sql("SELECT @@SESSION.sql_mode").scalar())
+        require_one_select(query, syntax)
+
+        def execute(share_values: bool) -> Any:
+            if read_only := _READ_ONLY.get(dialect):
+                connection.exec_driver_sql(read_only)
+            text, values = self._bound(query, dialect, syntax, share_values)
+            return connection.execute(sqlalchemy.text(text), values, execution_options={"yield_per": _BATCH})
+
+        try:
+            return execute(share_values=False)
+        except sqlalchemy.exc.ProgrammingError as error:
+            if getattr(error.orig, "sqlstate", None) not in _EXPRESSIONS_DIFFER:
+                raise
+        # The server must be told that two values are one. That also gives them one type, so it is not done at first.
+        connection.rollback()
+        return execute(share_values=True)
+
+    def _bound(self, query: str, dialect: str, syntax: Syntax, share_values: bool) -> tuple[str, dict[str, Any]]:
+        """The query with SQLAlchemy's :placeholders, and their values."""
         values: dict[str, str | float] = {}
 
         def bind(value: str | float) -> str:
-            values[name := f"p{len(values)}"] = value
-            return f" {marker}{name} "
+            equal = (name for name, earlier in values.items() if share_values and repr(earlier) == repr(value))
+            name = next(equal, f"p{len(values)}")
+            values[name] = value
+            return f" \0{name} "
 
-        return with_parameters(query, self.reading.params, bind), values
-
-    def _from_sqlite(self, file: Path, query: str, resources: ExitStack) -> Any:
-        connection = resources.enter_context(closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)))
-        cursor = connection.execute(*self._bound(query))
-        self.header = [column[0] for column in cursor.description]
-        return cursor
-
-    def _from_server(self, query: str, resources: ExitStack) -> Any:
-        extra = "postgres" if self.url.startswith("postgres") else "database"
-        sqlalchemy = import_extra("sqlalchemy", extra)
-        try:
-            url = sqlalchemy.make_url(self.url.replace("postgres://", "postgresql://", 1))
-        except (ValueError, sqlalchemy.exc.ArgumentError):
-            url = None
-        # A driver's complaint about a malformed address would quote the part of a password that ended up in it.
-        if url is None or "@" in f"{url.host}{url.database}":
-            message = "`url` is not written as postgresql://USER@HOST:PORT/NAME. For a password, use `password_env`."
-            raise InputError(Problem(message, ("data", "url")))
-        if variable := self.reading.options.password_env:
-            if variable not in os.environ:
-                message = "The environment variable that `password_env` names is not set."
-                raise InputError(Problem(message, ("data", "password_env")))
-            url = url.set(password=os.environ[variable])
-        self.secrets = [text for text in (url.password, url.query.get("password")) if text]
-        if url.drivername == "postgresql":
-            import_extra("psycopg", extra)
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, hide_parameters=True)
-        # The transaction is never committed: closing the connection rolls it back.
-        connection = resources.enter_context(engine.connect())
-        if read_only := _READ_ONLY.get(engine.dialect.name):
-            connection.exec_driver_sql(read_only)
-        text, values = self._bound(query, marker="\0")
-        text = _TYPED_PARAMETER.sub(r"CAST(\2 AS \1)", text)
-        statement = sqlalchemy.text(text.replace(":", "\\:").replace("\0", ":"))
-        result = resources.enter_context(connection.execution_options(yield_per=_BATCH).execute(statement, values))
-        self.header = list(result.keys())
-        return result
+        text = with_parameters(query, self.reading.params, bind, syntax)
+        if dialect not in _MYSQL:  # whose drivers write each value as a literal
+            text = _INTERVAL_OF_UNITS.sub(r"(CAST(\1 AS DOUBLE PRECISION) * INTERVAL '1 \2')", text)
+            text = _TYPED_PARAMETER.sub(r"CAST(\2 AS \1)", text)
+        return text.replace(":", "\\:").replace("\0", ":"), values
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
