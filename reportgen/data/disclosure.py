@@ -136,6 +136,13 @@ class Disclosure(Record):
             high = min(high, math.floor(high * scale) / scale)
         return low, high
 
+    def reached(self, tally: Tally, values: Array) -> Array:
+        """The values, such as quantiles, with NaN for those that too few cases reach."""
+        reach = np.cumsum(np.append(0, tally.trials))
+        at_most = reach[np.searchsorted(tally.values, values, side="right")]
+        at_least = reach[-1] - reach[np.searchsorted(tally.values, values)]
+        return np.where(np.minimum(at_most, at_least) >= self.min_cases, values, np.nan)
+
     def cases_in_words(self, cases: float) -> str:
         """For a finding's message."""
         return f"fewer than {self.fewest_cases} cases" if self.is_small(cases) else counted(round(cases), "case")

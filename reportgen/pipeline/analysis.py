@@ -18,6 +18,7 @@ from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 from reportgen.model.solver.blocks import using_cores
 from reportgen.pipeline.saving import Recipe, saved_from
+from reportgen.pipeline.withholding import without_small_groups
 from reportgen.results import OTHER_REFERENCE, Entry, Segment
 from reportgen.steps.base import Step, warning
 
@@ -31,6 +32,7 @@ class Subject:
     sample: Sample
     account: Account
     recipe: Recipe
+    withheld: bool = False  # it has too few cases to be described
 
 
 @dataclass
@@ -103,6 +105,12 @@ def require_fittable(subject: Subject) -> None:
     sample, info = subject.sample, subject.info
     if not sample.cases:
         raise NotApplicable("No cases are left. See the conditions, the missing values and `min_trials`.")
+    if subject.withheld:
+        disclosure = info.disclosure
+        reason = f"The data have {disclosure.rule}, too few to describe"
+        if disclosure.min_count > 1:  # it is not said which, as that too would tell
+            reason = f"The data have {disclosure.rule}, or would give away a segment that has"
+        raise NotApplicable(f"{reason} ({disclosure.setting}).")
     if info.origin == "fitted" and sample.total_events in (0, sample.cases):
         share = "Every one" if sample.total_events else "None"
         raise NotApplicable(
@@ -156,7 +164,7 @@ def _attempt(work: Callable[..., Any], analysis: Analysis, *arguments: Any) -> A
 
 
 def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Exception) -> Entry:
-    if isinstance(fit, Exception) and step.name == "data" and subject.sample.cases:
+    if isinstance(fit, Exception) and step.name == "data" and subject.sample.cases and not subject.withheld:
         fit = Scored(subject.info, subject.sample, subject.account)
     result = fit if isinstance(fit, Exception) else _attempt(_step, analysis, step, fit)
     if isinstance(result, Exception):
@@ -168,7 +176,7 @@ def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
     if step.needs_fit and not isinstance(fit, Fitted):
         raise NotApplicable("It describes a fit, and nothing was fitted to these data.")
     try:
-        return step.run(fit)
+        return without_small_groups(step.run(fit), fit.info.disclosure, fit.sample)
     except InputError as error:
         raise InputError(Problem(f"Step {step.name}: {error}", step.place)) from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
@@ -17,7 +18,12 @@ from reportgen.model.saved import SavedModel
 from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
 from reportgen.pipeline.saving import Recipe, recipe_of
+from reportgen.pipeline.withholding import is_too_small, small_segments
 from reportgen.spec.options import Spec
+
+
+class _InfoWithDisclosure(ModelInfo):
+    disclosure: Disclosure
 
 
 @dataclass
@@ -60,6 +66,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
             patterns.use_as_labels(model.settings.cluster)
         layout = _layout(spec, model, models, counts, extras)
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
+        for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
+            variables[name].levels = []
         info = _model_info(spec, model, saved, counts, variables)
         recipe = recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
         samples = patterns.samples(layout)
@@ -69,7 +77,17 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
             for removal in removed:
                 account = account.without(removal)
             analysis.subjects.append(Subject(info, model.formula, sample, account, Recipe() if segment else recipe))
+        _mark_withheld(list(analyses.values()), info.disclosure)
     return list(analyses.values())
+
+
+def _mark_withheld(analyses: list[Analysis], disclosure: Disclosure) -> None:
+    """For the model that was added last."""
+    overall, *subjects = (analysis.subjects[-1] for analysis in analyses)
+    overall.withheld = is_too_small(overall.sample, disclosure)
+    segments, samples = [analysis.segment for analysis in analyses[1:]], [subject.sample for subject in subjects]
+    for subject, is_small in zip(subjects, small_segments(segments, samples, disclosure), strict=True):
+        subject.withheld = is_small
 
 
 def _unique(names: list[str]) -> list[str]:
@@ -113,7 +131,7 @@ def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Count
 
 def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: Counts, variables: dict) -> ModelInfo:
     settings = model.settings
-    return ModelInfo(
+    return _InfoWithDisclosure(
         name=model.name,
         origin="saved" if saved else "predicted" if spec.predicted else "fitted",
         formula=model.formula.text,
@@ -127,5 +145,8 @@ def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: 
         variables=variables,
         predictors=model.formula.predictors,
         grouped=counts.grouped or settings.grouping is not None,
+        disclosure=Disclosure(
+            min_cases=spec.output.min_cases if counts.info.form == "cases" else 1, min_count=spec.output.min_count
+        ),
         statements=spec.conditions.model_dump(exclude_none=True),
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.levels import is_categorical
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
@@ -66,7 +67,7 @@ def saved_from(fit: Fitted, recipe: Recipe) -> SavedModel:
         t_df=estimate.t_df,
         encoding=fit.design.encoding,
         performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
-        score_bins=_deciles(fit.ranking),
+        score_bins=_deciles(fit.ranking, fit.info.disclosure),
         predictor_bins={name: _binning(fit, name) for name in fit.formula.predictors},
     )
     counts = {name: _counts(fit, name, bins) for name, bins in model.predictor_bins.items()}
@@ -84,13 +85,14 @@ def _counts(fit: Fitted, name: str, bins: Binning) -> list[int]:
 def _binning(fit: Fitted, name: str) -> Binning:
     if (categories := fit.categories(name)) is not None:
         return Binning(levels=[categories.levels[code] for code in categories.present()])
-    return _deciles(fit.shared(tally_of, name))
+    return _deciles(fit.shared(tally_of, name), fit.info.disclosure)
 
 
-def _deciles(tally: Tally) -> Binning:
+def _deciles(tally: Tally, disclosure: Disclosure) -> Binning:
     """Edges lie midway between values, so that rounding cannot move a tied value across one."""
     # Tied deciles merge, which would leave a column of mostly zeros one bin, and a PSI of 0 whatever happened to it.
     common = np.flatnonzero(tally.trials >= tally.trials.sum() / 10)
     starts = np.unique(np.concatenate([tally.bins(10), common, common + 1]))
-    starts = starts[(starts > 0) & (starts < len(tally))]
+    # The bins count cases and not events, so `min_count` has no bearing on them.
+    starts = Disclosure(min_cases=disclosure.min_cases).merged(tally, starts[starts < len(tally)])[1:]
     return Binning(edges=((tally.values[starts - 1] + tally.values[starts]) / 2).tolist())

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, field_validator, model_validator
 
+from reportgen.data.disclosure import DEFAULT_MIN_CASES
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
 from reportgen.formula.terms import Formula
@@ -129,6 +130,10 @@ class Output(Options):
     """A colour for rules and marks, as `"#7a1f3d"`."""
     digits: int = Field(default=3, ge=2, le=8)
     """The digits shown. Stored results are never rounded."""
+    min_cases: int = Field(default=DEFAULT_MIN_CASES, ge=1)
+    """Where a row is one case, nothing that is written describes fewer cases than this. 1 withholds nothing."""
+    min_count: int = Field(default=1, ge=1)
+    """Counts of events or of non-events under this, other than 0, are withheld, with any that would give them away."""
 
     @field_validator("accent", mode="before")
     @classmethod

@@ -1,5 +1,7 @@
 from collections.abc import Sequence
+from typing import Annotated
 
+from reportgen.data.disclosure import Cases, Events, Observed, Role
 from reportgen.data.sample import Account, Removal
 from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
@@ -16,10 +18,10 @@ _MANY_MISSING = 0.2
 
 
 class GroupCounts(Record):
-    values: list[str]
-    events: int
-    trials: int
-    proportion: float
+    values: Annotated[list[str], Role.IDENTIFIES]
+    events: Events
+    trials: Cases
+    proportion: Observed
 
 
 class DataResult(Result, Account):
@@ -82,7 +84,9 @@ class Data(Step[DataResult]):
         if result.groups:
             header = [*map(info.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
             cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
-            cut = f"The first {len(cells)} of {count(result.observations)}." if len(cells) < result.observations else ""
+            cut = (
+                f"{len(cells)} of the {count(result.observations)} groups." if len(cells) < result.observations else ""
+            )
             groups = Table.of("Events and trials in each group.", header, cells, cut, len(result.group_columns))
             blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
         return blocks

@@ -1,9 +1,10 @@
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from reportgen import limits
+from reportgen.data.disclosure import Cases, Events, Role
 from reportgen.data.sample import Array, as_categorical
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Row, Section, Span, Table
@@ -20,15 +21,15 @@ _MOST_LEVELS_DRAWN = 60
 
 
 class LogitBin(Record):
-    x: float | None
-    level: str | None
-    trials: int
-    events: int
+    x: Annotated[float | None, Role.IDENTIFIES]
+    level: Annotated[str | None, Role.MARGIN]
+    trials: Cases
+    events: Events
     logit: float
     conf_low: float
     conf_high: float
     line: float | None  # the fitted line's height here
-    group: str  # the level of `by`
+    group: Annotated[str, Role.MARGIN]  # the level of `by`
 
 
 class BinnedPredictor(Record):
@@ -77,25 +78,28 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         log = all(node.is_call("log") and node.children[0].kind == "name" for node in uses)
         values = np.asarray(fit.column(name)) if categories is None else categories.codes
 
-        def tally(rows: Array | slice) -> Tally:
+        def tally_in(rows: Array | slice) -> Tally:
             return Tally.of(values[rows], sample.events[rows], sample.trials[rows])
 
         if self.by:
             split = as_categorical(fit.column(self.by))
             if len(split.present()) > MOST_SERIES:
                 raise NotApplicable(f"{self.by} has more than {MOST_SERIES} levels, too many to tell apart in a plot.")
-            tallies = {split.levels[code]: tally(split.codes == code) for code in split.present()}
+            tallies = {split.levels[code]: tally_in(split.codes == code) for code in split.present()}
         else:
-            tallies = {"": tally(slice(None)) if name in fit.formula.categories else fit.shared(tally_of, name)}
+            tallies = {"": tally_in(slice(None)) if name in fit.formula.categories else fit.shared(tally_of, name)}
         levels = () if categories is None else categories.levels
-        bins = [each for group, own in tallies.items() for each in self._bins(fit, own, levels, log, group)]
+        bins = [each for group, tally in tallies.items() for each in self._bins(fit, tally, levels, log, group)]
         return BinnedPredictor(variable=name, log=log, bins=bins)
 
     def _bins(self, fit: Fitted, tally: Tally, levels: tuple[str, ...], log: bool, group: str) -> list[LogitBin]:
         if self.method == "values" and len(tally) > limits.BINS:
             raise NotApplicable(f"A predictor has more than {limits.BINS:,} values. Use `method: quantile`.")
-        if not (levels or self.method == "values" or len(tally) <= self.bins):
-            tally = tally.pooled((tally.quantile_bins if self.method == "quantile" else tally.width_bins)(self.bins))
+        if not levels and len(tally) > 2:
+            starts = np.arange(len(tally))
+            if self.method != "values" and len(tally) > self.bins:
+                starts = (tally.quantile_bins if self.method == "quantile" else tally.width_bins)(self.bins)
+            tally = tally.pooled(fit.info.disclosure.merged(tally, starts))
         events, others, none = tally.events, tally.trials - tally.events, [None] * len(tally)
         added = 0.5 * ((self.correction == "always") | (events == 0) | (others == 0))
         logits = np.log((events + added) / (others + added))
@@ -110,7 +114,9 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
 
     def present(self, result: EmpiricalLogitResult, page: Page) -> list[Block]:
         info, statistic, rows = page.info, page.numbers.statistic, []
-        for variable in result.variables:
+        if not (variables := [variable for variable in result.variables if variable.bins]):
+            return []
+        for variable in variables:
             rows.append(Row([Span(info.axis_label(variable.variable), "strong"), *[""] * 5]))
             for each in variable.bins:
                 cells = [count(each.trials), count(each.events), percent(each.events / each.trials)]
@@ -124,15 +130,18 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         )
         if self.by:
             caption += f" Split by {info.label(self.by)}: patterns that run parallel suggest no interaction."
-        elif any(variable.bins[0].line is not None for variable in result.variables):
+        elif any(variable.bins[0].line is not None for variable in variables):
             caption += " Points that scatter about the weighted straight line, with no bend, support a linear effect."
         else:
             caption += " Intervals that do not overlap show levels that differ."
-        caption += f" The model is linear on the {info.scale} scale, which differs in the tails." * (not info.ratios)
-        caption += " No panel is adjusted for the other predictors." * (len(info.predictors) > 1)
-        panels = sorted((_panel(each, page) for each in result.variables), key=lambda panel: len(panel.y.categories))
+        if not info.ratios:
+            caption += f" The model is linear on the {info.scale} scale, which differs in the tails."
+        if len(info.predictors) > 1:
+            caption += " No panel is adjusted for the other predictors."
+        panels = sorted((_panel(each, page) for each in variables), key=lambda panel: len(panel.y.categories))
         panels = [panel for panel in panels if len(panel.y.categories) <= _MOST_LEVELS_DRAWN][:MOST_PANELS]
-        caption += " The table has the predictors that are not drawn." * (len(panels) < len(result.variables))
+        if len(panels) < len(variables):
+            caption += " The table has the predictors that are not drawn."
         figures: list[Block] = [Figure(caption, panels)] if panels else []
         return [*figures, Section("The bins", [table], folded=True) if len(rows) > 12 else table]
 
@@ -157,7 +166,7 @@ def _panel(variable: BinnedPredictor, page: Page) -> Panel:
 
     # A number with two values reads best as two categories.
     few = len({each.x for each in variable.bins}) <= 2
-    labels = [each.level or value_text(info, name, each.x or 0) for each in variable.bins] if few else []
+    labels = [each.level or value_text(info, name, each.x or 0, 4) for each in variable.bins] if few else []
     levels = list(dict.fromkeys(labels))
     places = [float(levels.index(label)) for label in labels] or [each.x or 0.0 for each in variable.bins]
     marks: list[Mark] = []

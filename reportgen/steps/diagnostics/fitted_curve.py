@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.data.disclosure import Cases, Events
 from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure
@@ -21,8 +22,8 @@ from reportgen.steps.shared.variables import axis_of, percent_axis, value_text
 
 class Observed(Record):
     x: float
-    events: int
-    trials: int
+    events: Events
+    trials: Cases
 
 
 class FittedCurveResult(Result):
@@ -50,7 +51,9 @@ class FittedCurve(Step[FittedCurveResult]):
             raise NotApplicable("The model gives only two probabilities, which make no curve.")
         tally = fit.shared(tally_of, name) if alone else _on_link_scale(fit)
         well_filled = len(tally) <= min(60, cases / 10)
-        starts = tally.bins(60 if well_filled else min(max(cases // 15, 3), 20))
+        starts = fit.info.disclosure.merged(tally, tally.bins(60 if well_filled else min(max(cases // 15, 3), 20)))
+        if len(starts) < 2:
+            raise NotApplicable("There are too few cases to draw a curve without showing individuals.")
         bins = tally.pooled(starts)
         if alone:
             x = values_across(fit, name, np.linspace(0, 1, POINTS_ON_CURVE), even=True)

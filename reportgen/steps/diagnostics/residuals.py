@@ -1,10 +1,14 @@
 import math
+from itertools import compress
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 from scipy.special import bdtrc, ndtr
 
 from reportgen import limits
+from reportgen.data.disclosure import Cases, Events, Observed, Role
+from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Band, Mark, Panel, Points, Rule
@@ -23,7 +27,7 @@ _MOST_STORED, _MOST_DRAWN, _MOST_LISTED, _MOST_NAMED = 20_000, 500, 100, 8
 
 
 class GroupResidual(Record):
-    group: str
+    group: Annotated[str, Role.IDENTIFIES]
     fitted: Number
     se_fit: Number
     deviance: Number
@@ -31,6 +35,13 @@ class GroupResidual(Record):
     standardized: Number
     leverage: Number
     cooks_distance: Number
+    events: Events = math.nan
+    trials: Cases = math.nan
+
+    @property
+    def measures(self) -> tuple[float, ...]:
+        residuals = self.deviance, self.pearson, self.standardized
+        return self.fitted, self.se_fit, *residuals, self.leverage, self.cooks_distance
 
     @property
     def size(self) -> float:
@@ -39,8 +50,8 @@ class GroupResidual(Record):
 
 class ResidualBin(Record):
     probability: float
-    cases: int
-    residual: float
+    cases: Cases
+    residual: Observed
     band: float
 
 
@@ -70,13 +81,15 @@ class Residuals(Step[ResidualsResult]):
         if fit.estimate.df_residual < 1:
             raise NotApplicable("The model has as many coefficients as there are groups, so every residual is 0.")
         result = _grouped(fit)
-        result.bins = self._binned(fit).bins if len(fit.sample) > _MOST_DRAWN else []
+        if len(fit.sample) > _MOST_DRAWN or _withheld(fit).mean() > 0.5:
+            result.bins = self._binned(fit).bins
         return result
 
     def _binned(self, fit: Scored) -> ResidualsResult:
         require_ranking(fit)
         ranking = fit.ranking
         starts = ranking.bins(self.bins or min(max(math.isqrt(fit.sample.cases), 2), 40))
+        starts = fit.info.disclosure.merged(ranking, starts)
         pooled = ranking.pooled(starts)
         variances = np.add.reduceat(ranking.trials * ranking.values * (1 - ranking.values), starts)
         bands = critical_value(fit.info.confidence) * np.sqrt(variances) / pooled.trials
@@ -89,14 +102,16 @@ class Residuals(Step[ResidualsResult]):
         return ResidualsResult(bins=bins, findings=findings)
 
     def present(self, result: ResidualsResult, page: Page) -> list[Block]:
-        blocks = _binned_blocks(result.bins, page) if result.bins else [_grouped_figure(result.rows, page)]
+        blocks = _binned_blocks(result.bins, page) if result.bins else []
         if not result.rows:
             return blocks
+        blocks = blocks or [_grouped_figure(result.rows, page)]
         rows = _largest(result.rows, _MOST_LISTED) if len(result.rows) > _MOST_LISTED else result.rows
-        cells = [[row.group, *(page.numbers.statistic(value) for _, value in list(row)[1:])] for row in rows]
+        cells = [[row.group, *map(page.numbers.statistic, row.measures)] for row in rows]
         header = ["Group", "Fitted", "SE of fit", "Deviance", "Pearson", "Standardised", "Leverage", "Cook's D"]
         table_note = f"Fitted values are on the {page.info.scale} scale."
-        table_note += f" The {len(rows)} largest standardised residuals." * (len(rows) < len(result.rows))
+        if len(rows) < len(result.rows):
+            table_note += f" The {len(rows)} largest standardised residuals."
         table = Table.of("Residuals, leverage and influence of each group.", header, cells, table_note)
         return [*blocks, Section("Residuals of each group", [table], folded=True) if len(rows) > 12 else table]
 
@@ -110,16 +125,26 @@ def _grouped(fit: Fitted) -> ResidualsResult:
     if len(set(names) - {""}) < len(names):  # the predictors do not tell the groups apart
         names = [f"{name} (group {index + 1})".strip() for name, index in zip(names, kept, strict=True)]
     columns = fit.eta, errors, each.deviance, each.pearson, each.standardized, each.leverage, each.cooks_distance
-    rows = GroupResidual.from_columns(names, *(column[kept] for column in columns))
+    rows = GroupResidual.from_columns(
+        names, *(column[kept] for column in (*columns, fit.sample.events, fit.sample.trials))
+    )
     if not (outliers := int((sizes > _GUIDE).sum())):
         return ResidualsResult(rows=rows)
-    named = listed((f"“{row.group}”" for row in _largest(rows, outliers)), most=_MOST_NAMED)
-    message = f"The standardised residual is beyond ±{_GUIDE} in {outliers} of the {count(groups)} groups: {named}."
+    shown = [row for row in compress(rows, ~_withheld(fit)[kept]) if row.size > _GUIDE]
+    message = f"The standardised residual is beyond ±{_GUIDE} in {outliers} of the {count(groups)} groups"
+    if named := listed((f"“{row.group}”" for row in _largest(shown, outliers)), most=_MOST_NAMED):
+        message += f": {named}" if len(shown) == outliers else f", among them {named}"
+    message += "."
     # Either many outliers or one extreme one can be more than chance.
     chance = 2 * min(bdtrc(outliers - 1, groups, 2 * ndtr(-_GUIDE)), groups * 2 * ndtr(-sizes.max()))
     if chance < fit.info.alpha:
         return ResidualsResult(rows=rows, findings=[warning("outliers", message, chance)])
     return ResidualsResult(rows=rows, findings=[note("outliers", f"{message} Among so many, chance can explain that.")])
+
+
+def _withheld(fit: Fitted) -> Array:
+    sample = fit.sample
+    return fit.info.disclosure.withheld(sample.trials, sample.events, sample.trials - sample.events)
 
 
 def _largest(rows: list[GroupResidual], most: int) -> list[GroupResidual]:
@@ -131,12 +156,12 @@ def _outside(bins: list[ResidualBin]) -> int:
 
 
 def _grouped_figure(rows: list[GroupResidual], page: Page) -> Block:
-    floor = max(_GUIDE, _largest(rows, _MOST_NAMED)[-1].size * (len(rows) > _MOST_NAMED))
+    floor = max(_GUIDE, _largest(rows, _MOST_NAMED)[-1].size) if len(rows) > _MOST_NAMED else _GUIDE
     points = Points(
         [row.fitted for row in rows],
         [row.standardized for row in rows],
         [f"{row.group}: {page.numbers.statistic(row.standardized)}" for row in rows],
-        labels=[row.group * (row.size > floor) for row in rows],
+        labels=[row.group if row.size > floor else "" for row in rows],
     )
     alt = f"Standardised residuals of {len(rows)} groups; {sum(row.size > _GUIDE for row in rows)} lie beyond ±3."
     marks: list[Mark] = [Rule("y", -_GUIDE), Rule("y", 0), Rule("y", _GUIDE), points]
@@ -150,7 +175,7 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
     tips = [
         f"{counted(each.cases, 'case')} near {percent(each.probability)}: {percent(each.residual)}" for each in bins
     ]
-    words = f"Of the {len(bins)} bins, {outside or 'none'} lie{'s' * (outside < 2)} outside the {level} band"
+    words = f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
     marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]
     axes = percent_axis("Predicted probability"), percent_axis("Observed − predicted")
     caption = (
@@ -158,5 +183,6 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
         "with no trend or bend."
     )
     chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
-    chance += " The band assumes independent cases." * (not page.info.independent)
+    if not page.info.independent:
+        chance += " The band assumes independent cases."
     return [Paragraph(words + chance), Figure(caption, [Panel(*axes, marks, f"Binned residuals. {words}.")])]

@@ -3,6 +3,7 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import count, percent
@@ -69,7 +70,7 @@ class Calibration(Step[CalibrationResult]):
         score, expected = brier(ranking), float(ranking.values @ ranking.trials)
         certain = ranking.values[0] == 0 or ranking.values[-1] == 1
         intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(ranking)
-        bins = ranking.pooled(ranking.bins(10))
+        bins = ranking.pooled(fit.info.disclosure.merged(ranking, ranking.bins(10)))
         ends = wilson_interval(bins.events, bins.trials, fit.info.confidence)
         no_line = note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")
         findings = [no_line] if certain else []
@@ -89,7 +90,7 @@ class Calibration(Step[CalibrationResult]):
             observed=sample.total_events,
             expected=expected,
             bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
-            curve=[] if math.isnan(slope.estimate) else _smooth(ranking, fit.info.confidence),
+            curve=[] if math.isnan(slope.estimate) else _smooth(ranking, fit.info.confidence, fit.info.disclosure),
             findings=findings,
         )
 
@@ -100,15 +101,20 @@ class Calibration(Step[CalibrationResult]):
             ends = " to ".join(map(numbers.statistic, result.interval(field, numbers.confidence) or ()))
             rows.append([label, numbers.statistic(getattr(result, field)), ends, ideal])
         table_note = "The intercept is fitted with the slope held at 1. A slope under 1 means predictions too extreme."
-        table_note += " The intervals assume independent cases." * (not page.info.independent)
+        if not page.info.independent:
+            table_note += " The intervals assume independent cases."
         flattering = (
             " These are the data that the model was fitted to, so the figures flatter it: on them, an ordinary "
             "logistic fit has an intercept of 0 and a slope of 1 by construction."
         )
-        top = max(max(point.x, point.conf_high) for point in [*bins, *result.curve])
+        highest = max(max(point.x, point.conf_high) for point in [*bins, *result.curve])
         tips = [f"Predicted {percent(point.x)}, observed {percent(point.probability)}" for point in bins]
         x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in bins), strict=True)
-        marks = [Line([0, top], [0, top], guide=True), *curve_marks(result.curve), Points(x, y, tips, (), low, high)]
+        marks = [
+            Line([0, highest], [0, highest], guide=True),
+            *curve_marks(result.curve),
+            Points(x, y, tips, (), low, high),
+        ]
         axes = percent_axis("Predicted probability"), percent_axis("Observed proportion")
         smooth = " and as a smooth curve" if result.curve else ""
         caption = (
@@ -116,7 +122,7 @@ class Calibration(Step[CalibrationResult]):
             f"with {numbers.level} intervals. A well calibrated model follows the diagonal."
         )
         return [
-            Paragraph(words + flattering * (page.info.origin == "fitted")),
+            Paragraph(words + flattering if page.info.origin == "fitted" else words),
             Table.of("Calibration.", ["", "Estimate", numbers.ci, "Ideal"], rows, table_note),
             Figure(caption, [Panel(*axes, marks, f"Calibration plot. {words}")]),
         ]
@@ -125,7 +131,9 @@ class Calibration(Step[CalibrationResult]):
         return [] if page.info.origin == "fitted" else [_sentence(result, page)]
 
     def figures(self, result: CalibrationResult, page: Page) -> list[tuple[str, str]]:
-        return [("Observed / expected", page.numbers.ratio(result.observed_expected))] * (page.info.origin != "fitted")
+        if page.info.origin == "fitted":
+            return []
+        return [("Observed / expected", page.numbers.ratio(result.observed_expected))]
 
     def methods(self, result: CalibrationResult, page: Page) -> Method:
         words = "Calibration was described by its intercept, slope and curve, and by the Brier score."
@@ -146,12 +154,14 @@ def _recalibration(ranking: Tally) -> tuple[Inferred, Inferred]:
     return intercept, Estimate.of(np.array([np.ones_like(eta), eta]), *counts).infer(np.eye(2))[1]
 
 
-def _smooth(ranking: Tally, confidence: float) -> list[CurvePoint]:
+def _smooth(ranking: Tally, confidence: float, disclosure: Disclosure) -> list[CurvePoint]:
     """A logistic regression on a natural spline of the log-odds, over the middle 98% of the cases."""
     eta = logit(ranking.values)
     if min(len(eta), ranking.events.sum(), (ranking.trials - ranking.events).sum()) < _FEWEST_FOR_A_CURVE:
         return []
-    low, high = ranking.quantiles([0.01, 0.99])
+    if not (span := disclosure.span(ranking)):
+        return []
+    low, high = np.clip(ranking.quantiles([0.01, 0.99]), *span)
     grid = np.linspace(low, high, POINTS_ON_CURVE)
     try:
         state = splines.learn("ns", eta, ranking.trials, {"df": 3})

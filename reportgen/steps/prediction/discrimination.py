@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, Text
@@ -12,7 +13,7 @@ from reportgen.model.fitted import Scored
 from reportgen.model.inference import around, exact_interval, wilson_interval
 from reportgen.model.performance import above, auc, share_below
 from reportgen.schema import Number, Probabilities, Record
-from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
 from reportgen.steps.shared.misfit import require_ranking
 
@@ -92,7 +93,10 @@ class Discrimination(Step[DiscriminationResult]):
         area = auc(ranking)
         std_error = _delong(fit, area) if min(events, others) > 1 else math.nan
         low, high = np.clip(around(area, std_error, fit.info.confidence), 0, 1)
-        hits, alarms = above(ranking, ranking.values[ranking.bins(200)][::-1])
+        disclosure = fit.info.disclosure
+        hits, alarms = above(ranking, ranking.values[disclosure.merged(ranking, ranking.bins(200))][::-1])
+        thresholds = _thresholds(ranking, self.thresholds, disclosure)
+        too_close = f"Thresholds are left out where they would set apart {disclosure.rule} ({disclosure.setting})."
         return DiscriminationResult(
             auc=area,
             std_error=std_error,
@@ -103,20 +107,21 @@ class Discrimination(Step[DiscriminationResult]):
             events=events,
             non_events=others,
             baseline_auc=fit.saved.performance.auc if fit.saved else math.nan,
-            thresholds=_thresholds(ranking, self.thresholds) if self.thresholds else [],
-            gains=_gains(ranking),
+            thresholds=thresholds,
+            gains=_gains(ranking, disclosure),
+            findings=[note("withheld", too_close)] if len(thresholds) < len(self.thresholds) else [],
             roc=[(0, 0), *zip((alarms / others).tolist(), (hits / events).tolist(), strict=True)],
         )
 
     def present(self, result: DiscriminationResult, page: Page) -> list[Block]:
-        statistic, top = page.numbers.statistic, result.gains[0]
+        statistic, first = page.numbers.statistic, result.gains[0]
         words = f"{_sentence(result, page)} Gini is {statistic(result.gini)}, and KS {statistic(result.ks)}."
         if not math.isnan(result.baseline_auc):
             words += f" On the data that it was fitted to, its AUC was {statistic(result.baseline_auc)}."
         elif page.info.origin == "fitted":
             words += " Measured on the data that the model was fitted to, these flatter it."
         gains = [(0.0, 0.0), *((gain.share_of_cases, gain.share_of_events) for gain in result.gains)]
-        held = f"the top {percent(top.share_of_cases, 0)} of cases hold {percent(top.share_of_events, 0)} of events"
+        held = f"the top {percent(first.share_of_cases, 0)} of cases hold {percent(first.share_of_events, 0)} of events"
         panels = [
             _curve(result.roc, "1 − specificity", "Sensitivity", f"ROC curve: its area is {statistic(result.auc)}."),
             _curve(gains, "Share of cases, highest risk first", "Share of events", f"Gains: {held}."),
@@ -129,11 +134,11 @@ class Discrimination(Step[DiscriminationResult]):
             rows = [
                 [short(each.threshold), *(_rate(each, rate, page) for rate in _RATES)] for each in result.thresholds
             ]
-            note = (
+            table_note = (
                 f"PPV and NPV are the positive and negative predictive values. Wilson {page.numbers.level} intervals."
             )
             caption = "Accuracy when a probability at or above the threshold is called an event."
-            blocks.append(Table.of(caption, ["Threshold", *_RATES.values()], rows, note))
+            blocks.append(Table.of(caption, ["Threshold", *_RATES.values()], rows, table_note))
         rows = [[percent(g.share_of_cases), percent(g.share_of_events), fixed(g.lift, 2)] for g in result.gains]
         lift = Table.of("Gains and lift, from the highest risks down.", ["Top cases", "Share of events", "Lift"], rows)
         return [*blocks, Section("Gains and lift", [lift], folded=True)]
@@ -194,17 +199,22 @@ def _delong(fit: Scored, area: float) -> float:
     return math.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) if len(sums) > 1 else math.nan
 
 
-def _thresholds(ranking: Tally, values: list[float]) -> list[Threshold]:
+def _thresholds(ranking: Tally, values: list[float], disclosure: Disclosure) -> list[Threshold]:
+    if not values:
+        return []
+    ascending = np.unique(values)
+    apart = ascending[disclosure.apart(ranking, np.searchsorted(ranking.values, ascending))]
+    values = [value for value in values if value in apart]
     (hits, alarms), events = above(ranking, np.array(values)), ranking.events.sum()
     rows = Threshold.from_columns(values, hits, alarms, events - hits, ranking.trials.sum() - events - alarms)
     for row in rows:
         for rate in _RATES:
-            part, whole = row.fraction(rate)
-            setattr(row, rate, part / whole if whole else math.nan)
+            part, total = row.fraction(rate)
+            setattr(row, rate, part / total if total else math.nan)
     return rows
 
 
-def _gains(ranking: Tally) -> list[Gain]:
-    hits, alarms = above(ranking, ranking.values[ranking.bins(10)][::-1])
+def _gains(ranking: Tally, disclosure: Disclosure) -> list[Gain]:
+    hits, alarms = above(ranking, ranking.values[disclosure.merged(ranking, ranking.bins(10))][::-1])
     cases, events = (hits + alarms) / ranking.trials.sum(), hits / ranking.events.sum()
     return Gain.from_columns(cases, events, events / cases)
