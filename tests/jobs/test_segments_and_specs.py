@@ -30,14 +30,14 @@ def test_thin_segments_are_skipped_and_missing_values_form_one(draw, spec, comma
     frame = draw()
     frame.loc[:99, "region"] = None
     thin = pd.DataFrame(
-        {"region": ["none"] * 3 + ["two"] * 2 + ["blank"], "y": [0, 0, 0, 0, 1, 1], "x": [1, 2, 3, 1, 2, None]}
+        {"region": ["none"] * 5 + ["two"] * 2 + ["blank"], "y": [0] * 6 + [1, 1], "x": [1, 2, 3, 4, 5, 1, 2, None]}
     )
     assert command("run", spec(pd.concat([frame, thin]), segments="region", **QUICK), "--jobs", 1).exit_code == 0
     found = coefficients(stored())
     assert found["(missing)"]["values"]["cases"] == 100
     reasons = {name: entry["reason"] for name, entry in found.items() if entry["status"] == "skipped"}
     assert list(reasons) == ["blank", "none", "two"]
-    assert "None of the 3 cases" in reasons["none"]
+    assert "None of the 5 cases" in reasons["none"]
 
 
 def test_a_label_is_never_taken_for_the_missing_segment(draw):

@@ -43,7 +43,7 @@ def test_the_outcomes_form_changes_no_estimate(link, values_of):
     steps = ["coefficients", "goodness_of_fit", "hosmer_lemeshow", "discrimination", "marginal_effects", "table_one"]
     steps += ["linearity", "empirical_logit", "adjusted_risks", "score_test", "crude_adjusted", "decision_curve"]
     first, *others = (
-        values_of(frame, steps, formula=f"{outcome} ~ scale(x) + a", link=link, **spec)
+        values_of(frame, steps, formula=f"{outcome} ~ scale(x) + a", link=link, output={"min_cases": 1}, **spec)
         for frame, outcome, spec in forms_of(cases_from(1))
     )
     for other in others:

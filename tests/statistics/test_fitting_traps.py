@@ -134,7 +134,7 @@ def test_awkward_names_are_columns(step_of, study):
 
 def test_grouping_keeps_the_groups_with_no_events(step_of):
     frame = pd.DataFrame({"x": [1, 1, 2, 2, 3, 3], "y": [0, 0, 1, 0, 0, 1]})
-    entry = step_of("data", frame, formula="y ~ x", grouping={"by": ["x"]})
+    entry = step_of("data", frame, formula="y ~ x", grouping={"by": ["x"]}, output={"min_cases": 1})
     assert [(group["events"], group["trials"]) for group in entry["values"]["groups"]] == [(0, 2), (1, 2), (1, 2)]
 
 
