@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import OutcomeInfo, VariableInfo
 from reportgen.data.types.labels import TRUTH
-from reportgen.document.words import plural, sentence
+from reportgen.document.words import Noun, plural, sentence
 from reportgen.model.families.links import SCALE_NAMES, LinkName
 from reportgen.model.inference import Errors
+from reportgen.model.study import Study
 from reportgen.schema import Record
 
 Method = Literal["ml", "firth"]
@@ -27,6 +29,13 @@ class ModelInfo(Record):
     predictors: list[str]
     grouped: bool = False
     statements: dict[str, str] = {}  # the author's own, on the conditions that data cannot show
+    study: Study = Study()
+    exposure: str | None = None
+    disclosure: Disclosure = Disclosure()
+
+    @property
+    def unit(self) -> Noun:
+        return self.study.noun
 
     @property
     def alpha(self) -> float:
