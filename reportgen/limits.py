@@ -1,9 +1,8 @@
 """Sizes past which a job is refused, quickly and clearly. Each is set well above real use."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
 
+from reportgen import container
 from reportgen.errors import InputError
 
 SPEC_BYTES = 1_000_000
@@ -13,6 +12,7 @@ LEVELS = 1_000
 OUTCOME_CATEGORIES = 100
 DESIGN_COLUMNS = 2_000
 SEGMENTS = 2_000
+RUNS = 1_000  # of one spec, under `for_each`
 BINS = 1_000
 RESAMPLES = 100_000
 LINES_ABOVE_HEADER = 200
@@ -35,6 +35,5 @@ def free_memory() -> float:
         process = psutil.Process()
         if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
             bounds.append(cap - process.memory_info().vms)
-        with suppress(OSError, ValueError):  # no container, or one with no limit
-            bounds.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - process.memory_info().rss)
+        bounds.append(container.free_memory())
     return float(min(bounds))

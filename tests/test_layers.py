@@ -6,7 +6,7 @@ from pathlib import Path
 import reportgen
 
 LAYERS = ["cli", "pipeline", "report", "render", "monitor", "results", "spec", "steps", "model", "formula", "data"]
-LAYERS += ["document", "files", "limits", "schema", "errors"]
+LAYERS += ["document", "files", "limits", "container", "schema", "errors"]
 HOMES = {"click": "cli", "rich": "cli", "jinja2": "render", "yaml": "spec", "statsmodels": "model", "duckdb": "data"}
 
 

@@ -3,15 +3,19 @@
 import json
 from collections.abc import Callable, Iterator
 from typing import Any
+from uuid import uuid4
 
 from duckdb import DuckDBPyConnection
 
+from reportgen.data.sql import literal
+
 Node = dict[str, Any]
+_DEEPEST = 30
 
 
 def parse_select(database: DuckDBPyConnection, query: str) -> Node:
     """Raises ValueError with the parser's message."""
-    [(text,)] = database.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    [(text,)] = database.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()
     parsed = json.loads(text)
     if parsed["error"]:
         raise ValueError(parsed["error_message"].splitlines()[0])
@@ -23,9 +27,21 @@ def selected(query: Node) -> list[Node]:
 
 
 def as_sql(database: DuckDBPyConnection, expression: Node) -> str:
-    query = parse_select(database, "SELECT 0")
-    selected(query)[0] = expression
-    [(text,)] = database.execute("SELECT json_deserialize_sql(?)", [json.dumps(query)]).fetchall()
+    """DuckDB writes no tree as deep as a long sum's, so deep branches are written apart and then put in."""
+    query = parse_select(database, "SELECT branch")
+    column, branches = selected(query)[0], {}
+
+    def pruned(node: Node, depth: int) -> Node:
+        if depth < _DEEPEST or not arguments_of(node):
+            return with_children(node, lambda child: pruned(child, depth + 1))
+        name = f"branch_{uuid4().hex}"
+        branches[name] = node
+        return column | {"column_names": [name]}
+
+    selected(query)[0] = pruned(expression, 0)
+    [(text,)] = database.execute(f"SELECT json_deserialize_sql({literal(json.dumps(query))})").fetchall()
+    for name, branch in branches.items():
+        text = text.replace(name, as_sql(database, branch))
     return text.removeprefix("SELECT ")
 
 

@@ -1,8 +1,10 @@
 """Where tasks run: here, in local processes, or on a Dask cluster, all behind `concurrent.futures`."""
 
 import logging
+import math
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from reportgen import __version__
+from reportgen import __version__, container
 from reportgen.errors import InputError, import_extra
 
 _CONNECT_SECONDS = 10
@@ -20,7 +22,8 @@ _SECONDS_WITHOUT_WORKERS = 60
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, container.cores()))
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ def processes(count: int) -> Iterator[Workers]:
     try:
         pool.submit(int).result()  # fork now, before this process has threads or data
         yield Workers(pool, count, rescue=spare.run)
+    except (KeyboardInterrupt, SystemExit):  # the job is being stopped, so running tasks are not waited for
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
         spare.close()
@@ -93,7 +100,9 @@ def _pool(count: int, method: str) -> Executor:
 
 
 def _end_with_parent(parent: int) -> None:
-    """A job that is killed must leave no workers behind."""
+    """A job that is killed must leave no workers behind. Ctrl-C reaches them too, and is the job's to handle."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def watch() -> None:
         while os.getppid() == parent:

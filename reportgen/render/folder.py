@@ -15,10 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.files import locked, write_durably
+from reportgen.files import locked, write_atomically, write_durably
 
 _OURS = ".reportgen"
 _MANIFEST = f"{_OURS}/files.json"
+_ANY_CONTENT = "*"  # in the manifest, for a file that is being replaced
 
 
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] = (), keep: bool = False) -> None:
@@ -29,6 +30,7 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] =
         _settle(folder)
         try:
             before = {name: digest for name, digest in _manifest(folder).items() if _is_unchanged(folder, name, digest)}
+            _require_ours(folder, files, before)
             kept = {name: digest for name, digest in before.items() if keep or folder / name in sources}
             manifest = kept | {name: _digest(content) for name, content in files.items()}
             new = {**files, _MANIFEST: json.dumps(manifest, indent=1, sort_keys=True).encode()}
@@ -50,6 +52,14 @@ def _require_room(folder: Path, names: Collection[str], sources: set[Path]) -> N
             raise InputError(f"{parent} is a file, where the report needs a folder. Choose another --out.")
 
 
+def _require_ours(folder: Path, files: Mapping[str, bytes], ours: Collection[str]) -> None:
+    for name, content in files.items():
+        path = folder / name
+        if name not in ours and path.exists() and path.read_bytes() != content:
+            why = "has been edited since it was written" if name in _manifest(folder) else "is not known as reportgen's"
+            raise InputError(f"{path} {why}, so it is not overwritten. Move or delete it, or choose another --out.")
+
+
 def _switch(folder: Path, names: list[str]) -> None:
     work = folder / _OURS
     write_durably(work / "names.draft", json.dumps(names).encode())
@@ -61,6 +71,9 @@ def _switch(folder: Path, names: list[str]) -> None:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
+        in_doubt = _manifest(folder) | {name: _ANY_CONTENT for name in names if name != _MANIFEST}
+        write_atomically(folder / _MANIFEST, json.dumps(in_doubt).encode(), work / "names.draft")
+        names = sorted(names, key=lambda name: name == _MANIFEST)
         for name in names:  # this disk has no links, so the best that it offers is one whole file at a time
             _put(work / "new" / name, folder / name)
         return
@@ -108,7 +121,8 @@ def _manifest(folder: Path) -> dict[str, str]:
 
 def _is_unchanged(folder: Path, name: str, digest: str) -> bool:
     """A file that someone has edited is theirs now."""
-    return _is_inside(name) and (folder / name).is_file() and _digest((folder / name).read_bytes()) == digest
+    path = folder / name
+    return _is_inside(name) and path.is_file() and digest in (_ANY_CONTENT, _digest(path.read_bytes()))
 
 
 def _is_inside(name: str) -> bool:

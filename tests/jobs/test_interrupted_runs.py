@@ -6,6 +6,7 @@ import os
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -172,6 +173,67 @@ def test_a_disk_without_links_still_gets_the_report(tmp_path, contents, monkeypa
     monkeypatch.setattr(os, "symlink", refuse)
     publish(tmp_path, OLD), publish(tmp_path, NEW)
     assert contents(tmp_path) == NEW
+
+
+def test_killed_on_a_disk_without_links_the_next_run_still_knows_its_files(tmp_path, contents, monkeypatch):
+    def symlink(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "symlink", symlink)
+    for at in itertools.count():
+        folder = tmp_path / str(at)
+        publish(folder, OLD)
+        code = interrupted(lambda folder=folder: publish(folder, NEW), at, kill)
+        publish(folder, {"report.html": b"next"})
+        assert contents(folder) == {"report.html": b"next"}
+        if code == 0:
+            break
+
+
+@pytest.mark.parametrize(("earlier_run", "why"), [(False, "is not known as"), (True, "has been edited")])
+def test_a_users_own_report_is_not_overwritten(draw, spec, command, contents, earlier_run, why):
+    path = spec(draw(), **QUICK)
+    os.mkdir("out")
+    if earlier_run:
+        command("run", path, "--out", "out")
+    Path("out/report.md").write_text("My notes")
+    before = contents("out")
+    done = command("run", path, "--out", "out")
+    assert (done.exit_code, f"report.md {why}" in done.stderr, contents("out")) == (2, True, before)
+    assert command("run", path, "--out", "out", "--format", "html").exit_code == 0
+    assert Path("out/report.md").read_text() == "My notes"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_job_that_is_stopped_says_so_and_leaves_no_rows_behind(tmp_path, spec, stop, jobs):
+    sqlite3.connect("t.db").close()
+    rows = "WITH RECURSIVE t(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM t) SELECT x % 2 AS y, x, x % 3 AS g FROM t"
+    path = spec(data={"url": "sqlite:///t.db", "query": f"{rows} LIMIT 50000000"}, segments="g", **QUICK)
+    (scratch := tmp_path / "scratch").mkdir()
+    settings = {"start_new_session": True, "preexec_fn": lambda: signal.signal(stop, signal.SIG_DFL)}
+    with start(path, "--jobs", jobs, env={"TMPDIR": str(scratch)}, **settings) as job:
+        while job.poll() is None and not any(file.stat().st_size for file in scratch.rglob("*.csv")):
+            time.sleep(0.01)
+        os.killpg(job.pid, stop)  # the job and its workers, as a terminal or systemd does
+        _, said = job.communicate(timeout=60)
+    assert (job.returncode, said.decode().strip()) == (128 + stop, f"Stopped by {stop.name}.")
+    assert not os.listdir(scratch) and not os.path.exists("reports")
+
+
+@pytest.mark.parametrize(("line", "code"), [("--help", 0), ("schema", 0), ("run job.yaml", 1), ("run no.yaml", 2)])
+def test_a_reader_that_leaves_changes_no_exit_code(draw, spec, line, code):
+    spec(draw(), **QUICK, checks=[{"metric": "data.cases", "min": 1000}])
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "reportgen", *line.split()], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert (done.returncode, os.path.exists("reports/job/report.html")) == (code, code == 1)
+
+
+def test_a_parameter_given_twice_is_refused(draw, spec, command):
+    done = command("run", spec(draw(), **QUICK, params={"a": 0}), "--param", "a=1", "--param", "a=2")
+    assert (done.exit_code, "a is given twice" in done.stderr) == (2, True)
 
 
 def test_a_stale_file_that_someone_edited_is_theirs(tmp_path, contents):
