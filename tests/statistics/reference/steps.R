@@ -148,7 +148,7 @@ case("several models", "study", list(models = lapply(formulas, function(f) list(
 
 m <- fit("y ~ x * b + a")
 grid <- function(b) data.frame(x = range(study$x), b, a = commonest)
-case("effect plot", "study", list(formula = "y ~ x * b + a"), step("effect_plots", list(variables = list(list(curves = list(
+case("effect plot", "study", list(formula = "y ~ x * b + a", output = list(min_cases = 1)), step("effect_plots", list(variables = list(list(curves = list(
   u = setNames(split(predicted(m, grid("u")), 1:2), c("0", "-1")) |> lapply(as.list),
   v = setNames(split(predicted(m, grid("v")), 1:2), c("0", "-1")) |> lapply(as.list)
 )))), list(variables = "x")))
