@@ -1,8 +1,9 @@
-"""A finished picture: a plug-in's own matplotlib figure, or an author's image. It is stored with the results."""
+"""What is drawn already: a stored picture, or one of the report's own plots."""
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field
@@ -15,7 +16,22 @@ if TYPE_CHECKING:
 DOTS_PER_INCH = 300
 
 
+@dataclass
+class Drawing:
+    """A plot once it is drawn, in the form that every format takes."""
+
+    markup: str  # the inside of an SVG
+    width: float
+    height: float
+    alt: str
+    is_wide: bool = False  # it needs a whole row of the page
+    fonts: Sequence[str] = ()  # those that the style sheet asks for
+    has_colours: bool = False  # the style sheet's, which do not follow the page's
+
+
 class Picture(Record):
+    """A plug-in's own matplotlib figure, or an author's image. It is stored with the results."""
+
     kind: Literal["picture"] = "picture"
     media: Literal["png", "jpeg", "svg+xml"] = "png"
     data: str = Field(pattern=r"^[A-Za-z0-9+/]+=*$")  # in base 64

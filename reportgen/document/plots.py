@@ -1,7 +1,11 @@
 """A plot as data: axes, and the points, lines, bands and rules between them."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 Values = Sequence[float]
@@ -90,12 +94,58 @@ Mark = Points | Line | Band | Rule | Area | Bars | Histogram | Rug
 
 
 @dataclass
+class NumberColumn:
+    """Printed to the right of a plot whose y axis holds categories."""
+
+    title: str
+    cells: Sequence[str]  # one for each category
+
+
+@dataclass
 class Panel:
     x: Axis
     y: Axis
     marks: list[Mark]
     alt: str  # what the plot shows, for readers who cannot see it
     title: str = ""
+    columns: Sequence[NumberColumn] = ()
+    headings: Collection[int] = ()  # if given, the other categories on the y axis are indented beneath these
+
+    @cached_property
+    def series(self) -> list[str]:
+        return list(dict.fromkeys(name for mark in self.marks if (name := getattr(mark, "series", ""))))
+
+    @cached_property
+    def side_by_side(self) -> list[str]:
+        """The series whose points share each category's row."""
+        return list(dict.fromkeys(mark.series for mark in self.marks if isinstance(mark, Points) and mark.series))
+
+    @cached_property
+    def bar_spacing(self) -> float:
+        if self.x.categories or self.y.categories:
+            return 1
+        places = sorted({at for mark in self.marks if isinstance(mark, Bars) for at in mark.x})
+        return min((after - before for before, after in pairwise(places)), default=1)
+
+    def extent(self, side: Literal["x", "y"]) -> Iterator[float]:
+        """The values that one axis must reach."""
+        is_measured = side == ("x" if self.y.categories else "y")  # intervals and stacks run along this axis
+        stacks: dict[tuple[type, float], float] = defaultdict(float)
+        for mark in self.marks:
+            match mark:
+                case Rule() if mark.axis == side:
+                    yield mark.at
+                case Area() | Bars() if is_measured:
+                    places, sizes = (mark.y, mark.x) if side == "x" else (mark.x, mark.y)
+                    for place, size in zip(places, sizes, strict=True):
+                        stacks[type(mark), place] += 0 if math.isnan(size) else size
+                        yield from (0, stacks[type(mark), place])
+                case Bars():
+                    yield from (at + half * self.bar_spacing for at in mark.x for half in (-0.5, 0.5))
+                case Points() | Band() if is_measured:
+                    yield from (*getattr(mark, side, ()), *mark.low, *mark.high)
+                case Points() | Band() | Line() | Area():
+                    yield from getattr(mark, side, ())
 
 
 @dataclass

@@ -1,16 +1,16 @@
 """From values to positions, with ticks at round values that have room for their labels."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import pairwise
 
 from reportgen.document.numbers import short
 from reportgen.document.plots import Axis
-from reportgen.render.svg import text
 
-Ticks = list[tuple[float, str]]
+Ticks = Sequence[tuple[float, str]]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -32,23 +32,40 @@ class Scale:
         low, high = (min(known), max(known)) if known else (1, 1)
         if axis.scale == "log":
             low, high = math.log(low), math.log(high)
-        margin = 0 if axis.limits else (high - low) * 0.06 or abs(low) * 0.1 or 0.5
+        if high - low <= 1e-12 * abs(high):  # one value, give or take rounding
+            margin = abs(low) * 0.1 or 0.5
+        else:
+            margin = 0 if axis.limits else (high - low) * 0.06
         return cls(axis, low - margin, high + margin)
 
     def __call__(self, value: float) -> float:
         return self.start + min(max(self.share(value), 0), 1) * (self.end - self.start)
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The least and greatest values on the axis."""
+        if self.axis.scale == "log":
+            return math.exp(max(self.low, -700)), math.exp(min(self.high, 700))
+        return self.low, self.high
+
+    def holds(self, *values: float) -> bool:
+        (least, greatest), slack = self.limits, 1e-9
+        if self.axis.scale == "log":
+            return all(least * (1 - slack) <= value <= greatest * (1 + slack) for value in values)
+        slack *= greatest - least
+        return all(least - slack <= value <= greatest + slack for value in values)
 
     def share(self, value: float) -> float:
         if self.axis.scale == "log":
             value = math.log(value) if value > 0 else -math.inf
         return (value - self.low) / (self.high - self.low)
 
-    def ticks(self, horizontal: bool) -> Ticks:
-        """The finest set whose labels do not crowd."""
+    def ticks(self, room: Callable[[str], float]) -> Ticks:
+        """The finest set whose labels do not crowd, given the room that each needs along the axis."""
         ticks: Ticks = []
         for ticks in self._candidates():
             ticks = [tick for tick in ticks if -1e-9 <= self.share(tick[0]) <= 1 + 1e-9]
-            needs = [text.width(label) + 14 if horizontal else 30 for _, label in ticks]
+            needs = [room(label) for _, label in ticks]
             gaps = [abs(self(after[0]) - self(before[0])) for before, after in pairwise(ticks)]
             if ticks and all(gap >= (one + two) / 2 for gap, (one, two) in zip(gaps, pairwise(needs), strict=True)):
                 break
@@ -58,7 +75,7 @@ class Scale:
         low, high, scale = self.low, self.high, self.axis.scale
         if labels := self.axis.categories:
             for every in range(1, len(labels) + 1):
-                yield [(float(at), text.wrap(labels[at], 110, 1)[0]) for at in range(len(labels) - 1, -1, -every)][::-1]
+                yield [(float(at), labels[at]) for at in range(len(labels) - 1, -1, -every)][::-1]
         elif scale in ("date", "time"):
             yield from _calendar(low, high, 86400 if scale == "date" else 1)
         elif scale == "log" and high - low > 1.5:

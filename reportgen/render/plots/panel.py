@@ -1,0 +1,94 @@
+"""One panel on matplotlib's Axes: its scales, ticks, titles and legend, and then its marks."""
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
+
+from reportgen.document.plots import Panel
+from reportgen.render.plots import layout as measures
+from reportgen.render.plots.fonts import Font, printable
+from reportgen.render.plots.layout import EDGE, Layout, tick_room
+from reportgen.render.plots.marks import Marks, legend_keys
+
+
+def axes_kind(panel: Panel) -> tuple[bool, bool, bool]:
+    """Panels of one kind can be drawn, in turn, on the same Axes."""
+    return panel.x.scale == "log", panel.y.scale == "log", bool(panel.y.categories)
+
+
+def new_axes(figure: Figure, panel: Panel) -> Axes:
+    log_x, log_y, has_rows = axes_kind(panel)
+    axes = figure.add_axes((0, 0, 1, 1), xscale="log" if log_x else None, yscale="log" if log_y else None)
+    axes.set_autoscale_on(False)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_minor_locator(NullLocator())
+    axes.xaxis.label.set_linespacing(1.25)
+    axes.yaxis.label.set(verticalalignment="top", linespacing=1.25)
+    if has_rows:
+        axes.yaxis.label.set(rotation=0, horizontalalignment="left", verticalalignment="bottom", fontweight="bold")
+    return axes
+
+
+def draw_panel(axes: Axes, layout: Layout) -> Marks:
+    _, top, _, bottom = layout.box
+    axes.set_xlim(layout.x.limits)
+    axes.set_ylim(layout.y.limits[::-1] if layout.panel.y.categories else layout.y.limits)
+    for axis, ticks in (axes.xaxis, layout.x_ticks), (axes.yaxis, layout.y_ticks):
+        axis.set_major_locator(FixedLocator([at for at, _ in ticks]))
+        axis.set_major_formatter(FixedFormatter([label for _, label in ticks]))
+        for tick in axis.get_major_ticks(len(ticks)):
+            tick.label1.set_in_layout(False)  # they are measured already
+    across, up = layout.fractions(EDGE, EDGE)
+    axes.set_title(layout.title, loc="center", x=across, y=up, pad=0, ha="left", va="top")
+    axes.xaxis.label.set_text(layout.x_label)
+    axes.xaxis.set_label_coords(0.5, layout.fractions(0, layout.x_label_top)[1])
+    axes.yaxis.label.set_text(layout.y_label)
+    if layout.panel.y.categories:
+        axes.yaxis.set_label_coords(*layout.fractions(EDGE, top - 4))
+        _rows(axes, layout)
+    else:
+        axes.yaxis.set_label_coords(*layout.fractions(EDGE, (top + bottom) / 2))
+    if layout.legend:
+        _legend(axes, layout)
+    marks = Marks(axes, layout)
+    marks.draw()
+    return marks
+
+
+def _rows(axes: Axes, layout: Layout) -> None:
+    """The categories' names line up on the left, as in a table, and any columns of numbers on the right."""
+    ticks = axes.yaxis.get_major_ticks(len(layout.y_ticks))
+    pad = layout.x.start - EDGE - tick_room("y") + matplotlib.rcParams["ytick.major.pad"]
+    axes.yaxis.set_tick_params(pad=pad)
+    for tick in ticks:
+        tick.label1.set_horizontalalignment("left")
+    font, top = Font.named("ytick.labelsize"), layout.box[1]
+    for column, title, end in zip(layout.panel.columns, layout.column_titles, layout.column_ends, strict=True):
+        common = {"transform": axes.transAxes, "ha": "right"}
+        size = Font.named("axes.labelsize").size
+        for index, line in enumerate(reversed(title.splitlines())):
+            place = layout.fractions(end, top - 4 - 1.25 * size * index)
+            axes.text(*place, line, va="bottom", weight="bold", size=size, **common)
+        for at, _ in layout.y_ticks:
+            cell = printable(column.cells[int(at)])
+            axes.text(*layout.fractions(end, layout.y(at)), cell, va="center", size=font.size, **common)
+
+
+def _legend(axes: Axes, layout: Layout) -> None:
+    # matplotlib fills a legend by columns, and people read one by rows.
+    order = sorted(range(len(layout.legend)), key=lambda index: index % layout.legend_columns)
+    keys = legend_keys(layout.panel)
+    axes.legend(
+        [keys[index] for index in order],
+        [layout.legend[index] for index in order],
+        loc="upper left",
+        bbox_to_anchor=layout.fractions(EDGE, layout.legend_top + 2),
+        ncols=layout.legend_columns,
+        borderpad=0,
+        borderaxespad=0,
+        handlelength=measures.LEGEND_KEY,
+        handletextpad=measures.LEGEND_PAD,
+        columnspacing=measures.LEGEND_GAP,
+        labelspacing=measures.LEGEND_LEADING,
+    )
