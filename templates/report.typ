@@ -1,6 +1,6 @@
 // The PDF's page. pandoc fills in what stands between dollar signs.
 #let accent = rgb("$accent$")
-#set document(title: [$title$])
+#set document(title: [$title$], date: datetime($created$))
 #set page(paper: "a4", margin: (x: 2.2cm, y: 2.3cm), numbering: "1 / 1")
 #set text(font: "Libertinus Serif", size: 10.5pt, lang: "en")
 #set smartquote(enabled: false)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
-from reportgen.document.picture import Picture
-from reportgen.document.plots import Forest, Plot
+from reportgen.document.picture import Drawing, Picture
+from reportgen.document.plots import Axis, Forest, NumberColumn, Panel, Plot, Points, Rule
 
 _DECIMAL = re.compile(r"[−<>]?\d+\.(\d+)")
 _FIGURE_SPACE = "\u2007"
@@ -49,6 +50,7 @@ class Bullets:
     kind: ClassVar = "bullets"
     items: Sequence[Text]
     ordered: bool = False
+    nested: dict[int, list["Block"]] = field(default_factory=dict)  # what stands beneath an item, by its index
 
 
 @dataclass
@@ -117,6 +119,24 @@ class Table:
         """So that a title never wraps inside '(95% CI)'."""
         return [title.replace("% CI)", "%\u00a0CI)") for title in self.header]
 
+    @cached_property
+    def forest_figure(self) -> "Figure":
+        """The forest plot on its own, with the table's labels and numbers, for formats with no plots in cells."""
+        assert self.forest
+        forest, drawn = self.forest, [at for at, estimate in enumerate(self.forest.estimates) if estimate]
+        values, low, high = zip(*filter(None, forest.estimates), strict=True)
+        with_intervals = [column for column, title in enumerate(self.header) if "% CI" in title]
+        columns = [
+            NumberColumn(self.unbroken_header[column], [plain(row.cells[column]) for row in self.rows])
+            for column in with_intervals[-1:] or [len(self.header) - 2]
+        ]
+        labels = [", ".join(filter(None, map(plain, row.cells[: self.text_columns]))) for row in self.rows]
+        headings = {at for at, row in enumerate(self.rows) if not row.indent}
+        marks = [Rule("x", forest.no_effect), Points(values, drawn, low=low, high=high)]
+        alt = f"Forest plot of each row's {forest.axis.label.lower()}, with its interval."
+        panel = Panel(forest.bounded_axis, Axis("", categories=labels), list(marks), alt, "", columns, headings)
+        return Figure(f"The estimates of Table {self.number}.", [panel])
+
     def aligned(self) -> list[Row]:
         """The rows, with figure spaces after plain numbers so that their decimal points line up."""
         columns = [list(column) for column in zip(*(row.cells for row in self.rows), strict=True)]
@@ -136,8 +156,9 @@ class Table:
 class Figure:
     kind: ClassVar = "figure"
     caption: str  # says what a good result looks like
-    panels: Sequence[Plot | Picture]
+    panels: Sequence[Plot | Picture | Drawing]
     number: int = 0
+    image_path: str = ""  # an author's own image, as the spec names it
 
 
 @dataclass
@@ -157,6 +178,9 @@ def walk(blocks: Sequence[Block]) -> Iterator[Block]:
         yield block
         if isinstance(block, Section):
             yield from walk(block.blocks)
+        elif isinstance(block, Bullets):
+            for nested in block.nested.values():
+                yield from walk(nested)
 
 
 @dataclass
@@ -176,3 +200,24 @@ class Document:
                 block.number = number
         for number, section in enumerate((block for block in blocks if isinstance(block, Section)), 1):
             section.anchor = section.anchor or f"section-{number}"
+        self._number_references(blocks)
+
+    def _number_references(self, blocks: list[Block]) -> None:
+        """A link that reads `Table` or `Figure` and leads to a section becomes one to its first table or figure."""
+        sections = {f"#{block.anchor}": block for block in blocks if isinstance(block, Section)}
+
+        def numbered(span: str | Span) -> str | Span:
+            if isinstance(span, Span) and span.text in ("Table", "Figure") and span.target in sections:
+                for block in walk([sections[span.target]]):
+                    if isinstance(block, Table | Figure) and block.kind == span.text.lower():
+                        return replace(span, text=f"{span.text} {block.number}", target=f"#{block.kind}-{block.number}")
+            return span
+
+        def resolved(text: Text) -> Text:
+            return text if isinstance(text, str) else [numbered(span) for span in spans(text)]
+
+        for block in blocks:
+            if isinstance(block, Paragraph | Callout):
+                block.text = resolved(block.text)
+            elif isinstance(block, Bullets):
+                block.items = [resolved(item) for item in block.items]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from html import escape
+from pathlib import PurePosixPath
 
 from reportgen.document.blocks import Document, Figure, Table, walk
 from reportgen.document.picture import Drawing, Picture
@@ -19,6 +20,12 @@ def figures_in(document: Document, forests: bool) -> Iterator[tuple[str, Figure]
             yield f"figure-{block.number}", block
         elif isinstance(block, Table) and block.forest and forests:
             yield f"table-{block.number}", block.forest_figure
+
+
+def figure_path(page: str, name: str, suffix: str) -> str:
+    """In the folder `figures` beside the page. Segments' pages share that folder, so their names go first."""
+    path = PurePosixPath(page)
+    return str(path.parent / "figures" / (f"{path.name}-{name}.{suffix}" if path.parent.name else f"{name}.{suffix}"))
 
 
 def draw(figures: Sequence[tuple[str, Figure]], sheet: str) -> None:

@@ -1,7 +1,7 @@
 """Markdown as GitHub reads it, with each figure as a file beside it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from reportgen.document.blocks import Document, Span, Text, spans
-from reportgen.document.plots import Panel
+from reportgen.document.blocks import Document, Figure, Span, Text, spans
+from reportgen.document.picture import Drawing, Picture
+from reportgen.document.plots import Plot
 from reportgen.render import templating
-from reportgen.render.svg.figure import standalone
+from reportgen.render.drawings import draw, figure_path, svg_file
 
 # What could start markup. An underscore inside a word cannot, nor can < before a digit or a space.
 _SPECIAL = re.compile(r"[\\`*\[\]|$~#@]|(?<![^\W_])_|_(?![^\W_])|<(?![\d =])|&(?=\S)|^[>+=-]|(?<=www)\.|:(?=//|\w+:)")
@@ -21,19 +22,31 @@ _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 
 def render_markdown(
     document: Document, name: str, templates: Path | None, context: Mapping[str, Any]
-) -> dict[str, str]:
+) -> dict[str, bytes]:
     """The page, called `name` without a suffix, and its figures."""
-    page, files = PurePosixPath(name), {}
+    files = {}
 
-    def picture(panels: list[Panel], label: str) -> Markup:
-        address = f"figures/{f'{page.name}-' * (name != 'report')}{label}.svg"
-        files[str(page.parent / address)] = standalone(panels)
-        return Markup(f"![{_escape(' '.join(panel.alt for panel in panels[:4]))}]({address})")
+    def linked(label: str, suffix: str, content: bytes, alt: str) -> str:
+        path = figure_path(name, label, suffix)
+        files[path] = content
+        return f"![{_escape(alt)}]({PurePosixPath(path).relative_to(PurePosixPath(name).parent)})"
+
+    def picture(panels: Sequence[Plot | Drawing | Picture], label: str) -> Markup:
+        figure = Figure("", panels)
+        draw([(label, figure)], "")  # a user's template can bring a plot that is not drawn yet
+        links = []
+        if drawings := [each for each in figure.panels if isinstance(each, Drawing)]:
+            alts = list(dict.fromkeys(drawing.alt for drawing in drawings))
+            links.append(linked(label, "svg", svg_file(drawings), " ".join(alts[:4])))
+        for each in figure.panels:
+            if isinstance(each, Picture):
+                links.append(linked(f"{label}-{len(links)}" if links else label, each.suffix, each.content, each.alt))
+        return Markup(" ".join(links))
 
     text = templating.fill(
         _environment(templates), "report.md.j2", templates, document=document, picture=picture, **context
     )
-    return {f"{name}.md": text.rstrip() + "\n", **files}
+    return {f"{name}.md": f"{text.rstrip()}\n".encode(), **files}
 
 
 @cache
@@ -60,8 +73,9 @@ def _span(span: Span) -> str:
         return f"[{text}](<{span.address('md')}>)"
     if span.style == "code" and not re.search(r"[`|\n]", span.text):
         return f"`{span.text}`"
-    mark = {"strong": "**", "fail": "**", "emphasis": "*"}.get(span.style, "") * bool(text)
-    return f"{mark}{text}{mark}" + " " * span.text.endswith(" ")
+    mark = {"strong": "**", "fail": "**", "emphasis": "*"}.get(span.style, "")
+    marked = f"{mark}{text}{mark}" if text else ""
+    return f"{marked} " if span.text.endswith(" ") else marked
 
 
 def _fenced(text: str, language: str = "") -> Markup:

@@ -21,11 +21,11 @@ def render_pdf(document: Document, created: datetime) -> bytes:
         folder = Path(scratch)
         (folder / "page.typ").write_bytes(files("reportgen.templates").joinpath("report.typ").read_bytes())
         accent = f"--variable=accent:{document.accent or '#0b5394'}"
-        source = _convert(
-            document, "pdf", folder, ["--to=typst", "--template=page.typ", "--wrap=none", accent], created
-        )
+        date = f"--variable=created:year: {created.year}, month: {created.month}, day: {created.day}"
+        options = ["--to=typst", "--template=page.typ", "--wrap=none", accent, date]
+        source = _convert(document, "pdf", folder, options, created)
         (folder / "main.typ").write_bytes(source)
-        return typst.compile(str(folder / "main.typ"), root=scratch, timestamp=int(created.timestamp()))
+        return typst.compile(str(folder / "main.typ"), root=scratch, font_paths=_font_folders())
 
 
 def render_docx(document: Document, created: datetime, reference: Path | None) -> bytes:
@@ -58,13 +58,21 @@ def _rasterise(names: list[str], folder: Path) -> None:
     """All in one go, a page each, as Typst takes longer to start than to draw."""
     pages = "#pagebreak()".join(f'#image("{name}")' for name in names)
     (folder / "pictures.typ").write_text(f"#set page(width: auto, height: auto, margin: 0pt)\n{pages}")
-    pictures = import_extra("typst", "docx").compile(str(folder / "pictures.typ"), format="png", ppi=200)
+    typst = import_extra("typst", "docx")
+    pictures = typst.compile(str(folder / "pictures.typ"), format="png", ppi=200, font_paths=_font_folders())
     for name, picture in zip(names, pictures if isinstance(pictures, list) else [pictures], strict=False):
         (folder / name).with_suffix(".png").write_bytes(picture)
 
 
+def _font_folders() -> list[str]:
+    """matplotlib's, so that plots have their labels even on a machine with no fonts."""
+    import matplotlib
+
+    return [str(Path(matplotlib.get_data_path(), "fonts", "ttf"))]
+
+
 def _pandoc(options: list[str], extra: str, folder: Path, created: datetime, source: bytes = b"") -> bytes:
-    program = Path(import_extra("pypandoc", extra).__path__[0], "files", "pandoc")
+    program = import_extra("pypandoc", extra).get_pandoc_path()
     environment = os.environ | {"SOURCE_DATE_EPOCH": str(int(created.timestamp()))}
     done = subprocess.run([program, *options], input=source, capture_output=True, cwd=folder, env=environment)
     if done.returncode:

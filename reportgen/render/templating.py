@@ -43,10 +43,10 @@ def fill(jinja: jinja2.Environment, name: str, folder: Path | None, **context: A
         raise InputError(f"Template {error.name}, line {error.lineno}: {error.message}") from None
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        if not (own := [frame for frame in frames if folder and Path(frame.filename).is_relative_to(folder)]):
+        if not (theirs := [frame for frame in frames if folder and Path(frame.filename).is_relative_to(folder)]):
             raise
-        hint = f' To build on the built-in one, extend "reportgen/{name}".' * isinstance(error, RecursionError)
-        raise InputError(f"Template {Path(own[-1].filename).name}, line {own[-1].lineno}: {error}.{hint}") from None
+        hint = f' To build on the built-in one, extend "reportgen/{name}".' if isinstance(error, RecursionError) else ""
+        raise InputError(f"Template {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}: {error}.{hint}") from None
 
 
 def _require_known_blocks(jinja: jinja2.Environment, template: jinja2.Template) -> None:

@@ -1,0 +1,82 @@
+"""How wide a table's columns are on paper, and how a table too wide for the page is continued beneath itself."""
+
+import unicodedata
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from reportgen.document.blocks import Row, Table, plain
+
+PAGE = 52  # an A4 page between its margins, in ems of a table's type
+_PADDING, _INDENT = 0.9, 1.0
+_WRAPPED_TEXT, _LONGEST_TEXT = 9, 22  # a column of words wraps at the first when it must, and at the second always
+
+
+class Need(NamedTuple):
+    least: float  # with the title broken at its spaces, and an interval beneath its estimate
+    ample: float
+
+
+def needs(table: Table) -> list[Need]:
+    found = []
+    for column, title in enumerate(table.unbroken_header):
+        cells = [plain(row.cells[column]) for row in table.rows]
+        indent = _INDENT if column == 0 and any(row.indent for row in table.rows) else 0
+        pieces = [piece for cell in cells for piece in cell.replace(" (", "\n(").split("\n")]
+        words = [word for cell in cells for word in cell.split(" ")]
+        least = max(min(_widest(pieces), _WRAPPED_TEXT), min(_widest(words), 13), min(1.1 * _widest(title.split(" ")), 13))
+        ample = max(min(_widest(cells), _LONGEST_TEXT), min(_widest([title]) / 2.2, _LONGEST_TEXT), least)
+        found.append(Need(least + indent + _PADDING, ample + indent + _PADDING))
+    return found
+
+
+def shares(table: Table) -> list[float]:
+    """Each column's share of the page's width."""
+    columns = needs(table)
+    least, ample = map(sum, zip(*columns, strict=True))
+    if ample <= PAGE:
+        return [need.ample / PAGE for need in columns]
+    spare = max(PAGE - least, 0) / (ample - least or 1)
+    return [(need.least + spare * (need.ample - need.least)) / max(least, PAGE) for need in columns]
+
+
+def page_wide_parts(table: Table, room: float = PAGE) -> list[Table]:
+    """The table itself if it fits. Otherwise its columns in even groups, each led by the rows' labels."""
+    label, *widths = (need.least for need in needs(table))
+    if label + sum(widths) <= room or len(widths) < 2:
+        return [table]
+    for count in range(2, len(widths) + 1):
+        size = -(-len(widths) // count)
+        groups = [range(first, min(first + size, len(widths))) for first in range(0, len(widths), size)]
+        if all(label + sum(widths[index] for index in group) <= room for group in groups):
+            break
+    return [_part(table, [0, *(index + 1 for index in group)]) for group in groups]
+
+
+def _part(table: Table, columns: list[int]) -> Table:
+    return replace(
+        table,
+        header=[table.header[column] for column in columns],
+        rows=[Row([row.cells[column] for column in columns], row.indent) for row in table.rows],
+        text_columns=sum(column < table.text_columns for column in columns),
+        forest=table.forest if columns[-1] == len(table.header) - 1 else None,
+    )
+
+
+def _widest(texts: list[str]) -> float:
+    return max(map(_ems, texts), default=0)
+
+
+@lru_cache(maxsize=8192)
+def _ems(text: str) -> float:
+    """An estimate is enough, as a cell that is given too little wraps."""
+    return sum(map(_em, text))
+
+
+@lru_cache(maxsize=1024)
+def _em(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%@":
+        return 0.95
+    if character in "iljtfrI.,:;'()[] |!\u00a0":
+        return 0.33
+    return 0.68 if character.isupper() else 0.55
