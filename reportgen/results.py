@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from reportgen.data.reader import SourceInfo
+from reportgen.document.picture import Picture
 from reportgen.errors import InputError
 from reportgen.model.info import ModelInfo
 from reportgen.schema import Number, Record
@@ -116,6 +117,11 @@ class Look(Record):
     logo: str = ""  # a data URI
     accent: str = ""
     digits: int = 3
+    ratio_decimals: int | None = None
+    style: str = ""  # the text of a matplotlib style sheet
+    figures: list[str] = []  # the formats in which each figure is also written
+    single_file: bool = False
+    images: dict[str, Picture] = {}  # those in the author's prose, by the address that it gives
     explain: bool = False
 
 

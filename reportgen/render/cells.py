@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from reportgen.document.blocks import Table, Text, plain
 from reportgen.document.numbers import MISSING, Printed, read_number
+from reportgen.document.words import sentence
 
 _NUMBER = r"[+−-]?(?:∞|\d[\d,]*(?:\.\d+)?(?:×10[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?)%?"
+_BRACKET = r"(?P<bracketed>N)|(?P<low>N)(?: to |, |–)(?P<high>N)|(?P<note>[a-z ]+)"
 _FORMS = [
     re.compile(form.replace("N", _NUMBER))
-    for form in (
-        r"(?P<value>N)(?: ?/ ?(?P<total>N))?(?: \((?:(?P<bracketed>N)|(?P<low>N)(?: to |, |–)(?P<high>N)|(?P<note>[a-z ]+))\))?",
-        r"(?P<low>N) to (?P<high>N)",
-    )
+    for form in (rf"(?P<value>N)(?: ?/ ?(?P<total>N))?(?: \((?:{_BRACKET})\))?", r"(?P<low>N) to (?P<high>N)")
 ]
 _PARTS = ("value", "total", "share", "bracketed", "low", "high", "note")
 _INTERVAL = re.compile(r"(?P<name>.*?)[ ,]*\(?(?P<level>[\d.]+% CI)\)?")
@@ -93,7 +92,7 @@ def _title(title: str, part: str, found: list[str]) -> str:
         if part in ("low", "high"):
             return f"{interval['name']} {interval['level']} {part}".strip()
         title = interval["name"] or title
-    if "total" in found and (names := re.fullmatch(r"(.+?) ?/ ?([^/(]+?)(?: \(.*)?", title)):
-        if part in ("value", "total"):
-            return names[1] if part == "value" else names[2][0].upper() + names[2][1:]
+    names = re.fullmatch(r"(.+?) ?/ ?([^/(]+?)(?: \(.*)?", title)  # as in "Events/cases"
+    if names and "total" in found and part in ("value", "total"):
+        return names[1] if part == "value" else sentence(names[2])
     return title if part == "value" else f"{title}: {part}"

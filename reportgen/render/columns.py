@@ -24,7 +24,9 @@ def needs(table: Table) -> list[Need]:
         indent = _INDENT if column == 0 and any(row.indent for row in table.rows) else 0
         pieces = [piece for cell in cells for piece in cell.replace(" (", "\n(").split("\n")]
         words = [word for cell in cells for word in cell.split(" ")]
-        least = max(min(_widest(pieces), _WRAPPED_TEXT), min(_widest(words), 13), min(1.1 * _widest(title.split(" ")), 13))
+        least = max(
+            min(_widest(pieces), _WRAPPED_TEXT), min(_widest(words), 13), min(1.1 * _widest(title.split(" ")), 13)
+        )
         ample = max(min(_widest(cells), _LONGEST_TEXT), min(_widest([title]) / 2.2, _LONGEST_TEXT), least)
         found.append(Need(least + indent + _PADDING, ample + indent + _PADDING))
     return found

@@ -73,7 +73,9 @@ def _data_attribute(table: Table) -> str:
         return int(value) if value.is_integer() else float(f"{value:.8g}")
 
     grid = grid_of(table)
-    rows = json.dumps([grid.header, *([*map(stored, row)] for row in grid.rows)], ensure_ascii=False, separators=(",", ":"))
+    rows = json.dumps(
+        [grid.header, *([*map(stored, row)] for row in grid.rows)], ensure_ascii=False, separators=(",", ":")
+    )
     return " data-rows='{}'".format(escape(rows, quote=False).replace("'", "&#39;"))
 
 

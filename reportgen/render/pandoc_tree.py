@@ -62,7 +62,8 @@ class Tree:
         for span in b.spans(text):
             content = span if isinstance(span, str) else span.text
             words = [
-                _node("Str", word) if word != " " else _node("Space") for word in re.findall("[^ ]+| ", _printable(content))
+                _node("Str", word) if word != " " else _node("Space")
+                for word in re.findall("[^ ]+| ", _printable(content))
             ]
             if isinstance(span, str) or span.style in ("pass", "inconclusive"):
                 nodes += words

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from reportgen.document.numbers import short
+from reportgen.document.numbers import fixed, read_number, short
 from reportgen.document.plots import Axis
 
 Ticks = Sequence[tuple[float, str]]
@@ -32,10 +32,9 @@ class Scale:
         low, high = (min(known), max(known)) if known else (1, 1)
         if axis.scale == "log":
             low, high = math.log(low), math.log(high)
+        margin = 0 if axis.limits else (high - low) * 0.06
         if high - low <= 1e-12 * abs(high):  # one value, give or take rounding
             margin = abs(low) * 0.1 or 0.5
-        else:
-            margin = 0 if axis.limits else (high - low) * 0.06
         return cls(axis, low - margin, high + margin)
 
     def __call__(self, value: float) -> float:
@@ -87,7 +86,8 @@ class Scale:
             low, high = (math.exp(low), math.exp(high)) if scale == "log" else (low, high)
             for step in _round_steps((high - low) / 8):
                 values = [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
-                yield [(value, _label(value, scale)) for value in values if value > 0 or scale != "log"]
+                values = [value for value in values if value > 0 or scale != "log"]
+                yield list(zip(values, _with_equal_decimals([_label(value, scale) for value in values]), strict=True))
 
 
 def _round_steps(least: float) -> list[float]:
@@ -99,6 +99,14 @@ def _label(value: float, scale: str) -> str:
     if scale == "percent":
         return f"{short(100 * value)}%"
     return f"{value:,.0f}".replace("-", "−") if 1e4 <= abs(value) < 1e15 and value == round(value) else short(value)
+
+
+def _with_equal_decimals(labels: list[str]) -> list[str]:
+    """0.90 beside 0.92. Zero stays 0, and labels with a sign of per cent or an exponent stay as they are."""
+    most = max((len(label.partition(".")[2]) for label in labels), default=0)
+    if not most or any("%" in label or "e" in label for label in labels):
+        return labels
+    return [label if label == "0" else fixed(read_number(label), most) for label in labels]
 
 
 def _calendar(low: float, high: float, seconds: int) -> Iterator[Ticks]:

@@ -46,7 +46,9 @@ def fill(jinja: jinja2.Environment, name: str, folder: Path | None, **context: A
         if not (theirs := [frame for frame in frames if folder and Path(frame.filename).is_relative_to(folder)]):
             raise
         hint = f' To build on the built-in one, extend "reportgen/{name}".' if isinstance(error, RecursionError) else ""
-        raise InputError(f"Template {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}: {error}.{hint}") from None
+        raise InputError(
+            f"Template {Path(theirs[-1].filename).name}, line {theirs[-1].lineno}: {error}.{hint}"
+        ) from None
 
 
 def _require_known_blocks(jinja: jinja2.Environment, template: jinja2.Template) -> None:

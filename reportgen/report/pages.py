@@ -2,7 +2,20 @@
 
 from datetime import datetime
 
-from reportgen.document.blocks import OTHER_PAGE, Block, Callout, Document, Listing, Section, Span, Table
+from reportgen.document.blocks import (
+    OTHER_PAGE,
+    Block,
+    Callout,
+    Document,
+    Figure,
+    Listing,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    walk,
+)
+from reportgen.document.picture import Picture
 from reportgen.document.words import counted, listed
 from reportgen.files import safe_name
 from reportgen.report.checks import checks_section, verdicts
@@ -15,41 +28,51 @@ from reportgen.results import Results, Segment, segment_name
 from reportgen.spec.public import as_yaml
 
 MAIN = "report"
+FOLDER_NEEDED = "Each segment's page is in the folder “segments” beside this file, so share the whole folder."
 _MOST_ON_ONE_PAGE = 4
+
+
+def has_segment_pages(results: Results) -> bool:
+    """Whether there are too many segments for one page of HTML or Markdown."""
+    return len(results.by_segment()) - 1 > _MOST_ON_ONE_PAGE
 
 
 def split(results: Results) -> dict[str, Results]:
     """Each page's name, with the results that it shows."""
-    segments = results.by_segment()[1:]
     pages = {MAIN: results}
-    for segment, entries, checks in segments * (len(segments) > _MOST_ON_ONE_PAGE):
-        pages[_page_name(segment)] = results.model_copy(update={"results": entries, "checks": checks, "history": None})
+    if has_segment_pages(results):
+        for segment, entries, checks in results.by_segment()[1:]:
+            shown = {"results": entries, "checks": checks, "history": None}
+            pages[_page_name(segment)] = results.model_copy(update=shown)
     return pages
 
 
 def views_of(results: Results) -> list[View]:
     parts = enumerate(results.by_segment())
-    return [View(results, part, f"segment-{number}-" * bool(number)) for number, part in parts]
+    return [View(results, part, f"segment-{number}-" if number else "") for number, part in parts]
 
 
-def compose(views: list[View]) -> Document:
+def compose(views: list[View], complete: bool = False) -> Document:
+    """A `complete` document holds every segment, however many there are."""
     first, *segments = views
     results, look = first.results, first.results.look
     grids: list[Block] = []
-    sections, inline = [], len(segments) <= _MOST_ON_ONE_PAGE
+    sections, inline = [], complete or len(segments) <= _MOST_ON_ONE_PAGE
     if segments:
         targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
         grids, across = segment_blocks(views, targets)
         sections.append(across)
     summary = summary_of(first, [*verdicts(results), *_broken(segments)], grids)
-    sections += [checks_section(results, first.numbers)] if results.checks else []
-    sections += history_sections(results.history, first.numbers) if results.history else []
+    if results.checks:
+        sections.append(checks_section(results, first.numbers))
+    if results.history:
+        sections += history_sections(results.history, first.numbers)
     sections += step_sections(first, summary)
-    for view in segments * inline:
-        own = summary_of(view)
-        sections.append(
-            Section(segment_name(view.segment), [own, *step_sections(view, own)], f"{view.prefix}page", folded=True)
-        )
+    if inline:
+        sections += map(_segment_section, segments)
+    else:
+        summary.blocks.append(Paragraph(FOLDER_NEEDED, aside=True))
+    _embed_images([summary, *sections], look.images)
     created = datetime.fromisoformat(results.provenance.created)
     return Document(
         title=look.title,
@@ -60,6 +83,18 @@ def compose(views: list[View]) -> Document:
         accent=look.accent,
         back=Span("All segments", "link", f"../{MAIN}{OTHER_PAGE}") if first.segment else None,
     )
+
+
+def _segment_section(view: View) -> Section:
+    summary = summary_of(view)
+    blocks: list[Block] = [summary, *step_sections(view, summary)]
+    return Section(segment_name(view.segment), blocks, f"{view.prefix}page", folded=True)
+
+
+def _embed_images(sections: list[Section], images: dict[str, Picture]) -> None:
+    for block in walk(sections):
+        if isinstance(block, Figure) and block.image_path in images:
+            block.panels = [images[block.image_path].model_copy(update={"alt": block.caption})]
 
 
 def _page_name(segment: Segment) -> str:
@@ -76,10 +111,11 @@ def _provenance(results: Results) -> Section:
     rows = [
         ["Data", listed(record.data.names)],
         ["Data's hash", record.data.hash],
-        *[["Saved model's hash", f"sha256:{record.saved_model}"]] * bool(record.saved_model),
-        *[["Period", record.period or ""]] * bool(record.period),
+        ["Saved model's hash", f"sha256:{record.saved_model}" if record.saved_model else ""],
+        ["Period", record.period or ""],
         ["Run at", f"{record.created[:19].replace('T', ' ')} UTC"],
         ["Software", ", ".join(f"{name} {version}" for name, version in record.software.items())],
     ]
+    rows = [[item, value] for item, value in rows if value]
     table = Table.of("What this report was made from.", ["Item", "Value"], rows, text_columns=2)
     return Section("Provenance", [table, Listing(as_yaml(record.spec))], "provenance", folded=True)

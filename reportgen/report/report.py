@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from reportgen.errors import InputError, suggest
 from reportgen.files import safe_name
 from reportgen.model.saved import SavedModel
 from reportgen.monitor import history
 from reportgen.render.folder import publish
-from reportgen.render.html import render_html
-from reportgen.render.markdown import render_markdown
-from reportgen.render.paged import render_docx, render_pdf
-from reportgen.report.pages import MAIN, compose, split, views_of
+from reportgen.render.formats import Order, render
+from reportgen.report.figures import Figures
+from reportgen.report.pages import MAIN, compose, has_segment_pages, split, views_of
 from reportgen.report.tables import tables_of
 from reportgen.results import Results
 from reportgen.spec.options import Format, Output
@@ -25,6 +24,12 @@ if TYPE_CHECKING:
     import pandas
 
 Spread = Callable[..., Iterable[Any]]
+
+
+class PageTask(NamedTuple):
+    results: Results
+    order: Order
+    complete: bool  # it holds every segment
 
 
 @dataclass(repr=False)
@@ -41,9 +46,19 @@ class Report:
         """Every table, unrounded: `coefficients`, `hosmer_lemeshow.groups` and so on."""
         return tables_of(self.results)
 
+    @cached_property
+    def figures(self) -> Figures:
+        """Every plot as a matplotlib Figure, by its step's name: `coefficients`, `residuals` and so on."""
+        return Figures(self.results)
+
     @property
     def html(self) -> str:
-        return self._pages(["html"])((MAIN, self.results))[f"{MAIN}.html"].decode()
+        """The whole report as one page."""
+        return render_page(PageTask(self.results, self._order(MAIN, ["html"]), complete=True))[f"{MAIN}.html"].decode()
+
+    def needs_its_folder(self, path: Path) -> bool:
+        """Whether the main file is only an index of the segments' pages."""
+        return not self._holds_every_segment(path.suffix.removeprefix("."))
 
     def status(self, strict: bool = False) -> int:
         """The exit code: 3 if part of the job broke, 1 if a check failed, and otherwise 0."""
@@ -72,15 +87,38 @@ class Report:
 
     def _rendered(self, formats: Sequence[str] | None, spread: Spread) -> tuple[dict[str, bytes], str]:
         formats = self.output.formats if formats is None else known_formats(formats)
-        pages = spread(self._pages(formats), split(self.results).items()) if formats else []
-        files = {name: content for page in pages for name, content in page.items()}
-        return files, f"{MAIN}.{formats[0]}" if formats else "results.json"
+        if not formats:
+            return {}, "results.json"
+        tasks = self._tasks(formats)
+        if len(tasks) == 1 and not self.output.templates:  # a worker then needs the document, but not the steps
+            document = compose(views_of(self.results), tasks[0].complete)
+            pages = spread(partial(render, order=tasks[0].order, context={}), [document])
+        else:
+            pages = spread(render_page, tasks)
+        return {name: content for page in pages for name, content in page.items()}, f"{MAIN}.{formats[0]}"
 
-    def _pages(self, formats: Sequence[str]) -> Callable[[tuple[str, Results]], dict[str, bytes]]:
-        templates, reference = (
-            path and self.base / path for path in (self.output.templates, self.output.reference_docx)
-        )
-        return partial(render_page, formats, templates or None, reference or None)
+    def _tasks(self, formats: Sequence[str]) -> list[PageTask]:
+        """One document for the formats that hold every segment, and a page at a time for the others."""
+        complete = [name for name in formats if self._holds_every_segment(name)]
+        paged, figures = [name for name in formats if name not in complete], self.results.look.figures
+        tasks = []
+        if complete:
+            tasks.append(PageTask(self.results, self._order(MAIN, complete, figures), complete=True))
+            figures = []
+        if paged:
+            for name, results in split(self.results).items():
+                tasks.append(PageTask(results, self._order(name, paged, figures), complete=False))
+        return tasks
+
+    def _holds_every_segment(self, suffix: str) -> bool:
+        can_be_split = suffix == "md" or (suffix == "html" and not self.results.look.single_file)
+        return not (can_be_split and has_segment_pages(self.results))
+
+    def _order(self, name: str, formats: Sequence[str], figure_formats: Sequence[str] = ()) -> Order:
+        output, created = self.output, datetime.fromisoformat(self.results.provenance.created)
+        templates = self.base / output.templates if output.templates else None
+        reference = self.base / output.reference_docx if output.reference_docx else None
+        return Order(name, formats, created, figure_formats, self.results.look.style, templates, reference)
 
     def _repr_html_(self) -> str:
         # In a frame of its own, the page's styles and the notebook's cannot reach each other.
@@ -97,21 +135,12 @@ def known_formats(formats: Sequence[str]) -> list[str]:
     return list(formats)
 
 
-def render_page(
-    formats: Sequence[str], templates: Path | None, reference: Path | None, page: tuple[str, Results]
-) -> dict[str, bytes]:
-    """One page's files, in each format. This is the task that a worker is given."""
-    name, results = page
-    views = views_of(results)
-    document, created = compose(views), datetime.fromisoformat(results.provenance.created)
-    context = {"quote": lambda name: views[0].quote(name), "results": results.model_dump() if templates else None}
-    files = {}
-    if "html" in formats:
-        files[f"{name}.html"] = render_html(document, templates, context).encode()
-    if "md" in formats:
-        files |= {path: text.encode() for path, text in render_markdown(document, name, templates, context).items()}
-    if "docx" in formats:
-        files[f"{name}.docx"] = render_docx(document, created, reference)
-    if "pdf" in formats:
-        files[f"{name}.pdf"] = render_pdf(document, created)
-    return files
+def render_page(task: PageTask) -> dict[str, bytes]:
+    """One page's files, in each format. This is what a worker is given to do."""
+    views = views_of(task.results)
+    context = (
+        {"quote": lambda name: views[0].quote(name), "results": task.results.model_dump()}
+        if task.order.templates
+        else {}
+    )
+    return render(compose(views, task.complete), task.order, context)

@@ -57,4 +57,6 @@ def _presentation(style: str) -> str:
     """A style as attributes, which a page's style sheet can select and override. The font is the root's."""
     pairs = (declaration.split(": ", 1) for declaration in style.split("; ") if declaration)
     usual = {("stroke-dashoffset", "0"), ("text-anchor", "start")}
-    return "".join(f' {key}="{escape(value)}"' for key, value in pairs if key != "font-family" and (key, value) not in usual)
+    return "".join(
+        f' {key}="{escape(value)}"' for key, value in pairs if key != "font-family" and (key, value) not in usual
+    )

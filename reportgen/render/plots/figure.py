@@ -30,7 +30,9 @@ def layouts_of(plot: Plot, alone: bool) -> Sequence[Layout | FlowLayout]:
     return [FlowLayout(plot)] if isinstance(plot, Flow) else lay_out(plot, alone)
 
 
-def place(axes: Axes, layout: Layout | FlowLayout, size: tuple[float, float], corner: tuple[float, float] = (0, 0)) -> None:
+def place(
+    axes: Axes, layout: Layout | FlowLayout, size: tuple[float, float], corner: tuple[float, float] = (0, 0)
+) -> None:
     """Put the axes where the layout has them, with the plot's corner at `corner` of a figure of that size."""
     (left, top, right, bottom), (width, height) = layout.box, size
     across, up = (corner[0] + left) / width, 1 - (corner[1] + bottom) / height
@@ -41,7 +43,9 @@ def figure_of(plots: Sequence[Plot | Picture], sheet: str) -> Figure:
     with styled(sheet):
         if isinstance(plots[0], Picture):
             return _figure_of_picture(plots[0])
-        layouts = [each for plot in plots if not isinstance(plot, Picture) for each in layouts_of(plot, len(plots) == 1)]
+        layouts = [
+            each for plot in plots if not isinstance(plot, Picture) for each in layouts_of(plot, len(plots) == 1)
+        ]
         corners, size = arranged([(layout.width, layout.height) for layout in layouts])
         figure = Figure((size[0] / POINTS_PER_INCH, size[1] / POINTS_PER_INCH))
         for layout, corner in zip(layouts, corners, strict=True):

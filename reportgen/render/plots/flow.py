@@ -43,7 +43,10 @@ class FlowLayout:
 
 def _boxed(paragraphs: list[str], left: float, top: float, right: float) -> TextBox:
     font = Font.named()
-    text = "\n".join(font.wrap(paragraph, right - left - 2 * _PADDING, _MOST_LINES) for paragraph in paragraphs)
+    wrapped = [font.wrap(each, right - left - 2 * _PADDING - font.size, _MOST_LINES) for each in paragraphs]
+    if len(wrapped) > 1:  # a hanging indent shows where each reason starts
+        wrapped = [each.replace("\n", "\n\u2003") for each in wrapped]
+    text = "\n".join(wrapped)
     return TextBox(text, left, top, right, top + font.height(text) + 2 * _PADDING)
 
 
@@ -57,7 +60,14 @@ def draw_flow(axes: Axes, layout: FlowLayout) -> None:
         across, align = (stem, "center") if box in layout.stages else (box.left + _PADDING, "left")
         for index, line in enumerate(box.text.splitlines()):
             axes.text(across, box.top + _PADDING + leading * (index + 0.5), line, ha=align, va="center")
-    arrow = {"color": colour, "linewidth": 0.8, "linestyle": "-", "markevery": [1], "markersize": 6, "markeredgewidth": 0}
+    arrow = {
+        "color": colour,
+        "linewidth": 0.8,
+        "linestyle": "-",
+        "markevery": [1],
+        "markersize": 6,
+        "markeredgewidth": 0,
+    }
     for above, below in zip(layout.stages, layout.stages[1:], strict=False):
         axes.plot([stem, stem], [above.bottom, below.top - 3], marker="v", **arrow)
     for box in layout.exclusions:

@@ -100,7 +100,8 @@ def _advance(character: str, family: str, weight: str | int) -> float:
     font = get_font(_file(family, weight))
     if not font.get_char_index(ord(character)):
         return 1.25 if unicodedata.category(character) == "So" else 1.0  # an emoji is wider
-    return font.load_char(ord(character), LoadFlags.NO_SCALE).linearHoriAdvance / font.units_per_EM
+    font.set_size(100, 72)
+    return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 2**16 / 100  # 16.16 fixed point
 
 
 @cache

@@ -51,7 +51,9 @@ class Layout:
 
 def lay_out(panel: Panel, alone: bool) -> list[Layout]:
     """A panel with more categories than a page holds comes in several parts, each with the same x axis."""
-    layout = Layout(panel, _width(panel, alone), Scale.fit(panel.x, panel.extent("x")), Scale.fit(panel.y, panel.extent("y")))
+    layout = Layout(
+        panel, _width(panel, alone), Scale.fit(panel.x, panel.extent("x")), Scale.fit(panel.y, panel.extent("y"))
+    )
     layout.title = _title_font().wrap(panel.title, layout.width - 2 * EDGE)
     layout.legend_top = EDGE + _title_font().height(layout.title)
     top = layout.legend_top + _place_legend(layout)
@@ -142,7 +144,10 @@ def _category_labels(panel: Panel, font: Font, room: float) -> list[str]:
     if not panel.headings:
         return labels
     indent = "\u2003"
-    return [label if at in panel.headings else indent + label.replace("\n", f"\n{indent}") for at, label in enumerate(labels)]
+    return [
+        label if at in panel.headings else indent + label.replace("\n", f"\n{indent}")
+        for at, label in enumerate(labels)
+    ]
 
 
 def _place_x_axis(layout: Layout, left: float, right: float) -> None:

@@ -17,7 +17,15 @@ from reportgen.render.plots.fonts import Font
 from reportgen.render.plots.layout import Layout
 from reportgen.render.plots.style import PAPER, SOFT
 
-_DASHES = ("-", (0, (3.5, 1.5)), (0, (1, 1.5)), (0, (4.5, 1.5, 1, 1.5)), (0, (6, 2)), (0, (2, 2)), (0, (3, 1, 1, 1, 1, 1)))
+_DASHES = (
+    "-",
+    (0, (3.5, 1.5)),
+    (0, (1, 1.5)),
+    (0, (4.5, 1.5, 1, 1.5)),
+    (0, (6, 2)),
+    (0, (2, 2)),
+    (0, (3, 1, 1, 1, 1, 1)),
+)
 _SHAPES = "os^Dv>P"  # there are more dashes and shapes than colours, so that a seventh series is not the first again
 _GUIDE: dict[str, Any] = {"color": SOFT, "linewidth": 1, "linestyle": (0, (4, 3)), "marker": "none"}
 _DENSE = 60  # more points than this are drawn smaller
@@ -188,11 +196,19 @@ class Marks:
             self._stroke(*((along, across) if self.has_rows else (across, along)), color=pen.colour, **style)
 
         gaps = np.full(len(places), math.nan)
-        stroke(np.column_stack([inside, gaps]).ravel(), np.repeat(places, 3), linewidth=weight, linestyle="-", marker="none")
+        stroke(
+            np.column_stack([inside, gaps]).ravel(),
+            np.repeat(places, 3),
+            linewidth=weight,
+            linestyle="-",
+            marker="none",
+        )
         for side, arrowhead in enumerate(arrowheads):
             cut = [not scale.holds(end) for end in ends[:, side]]
             if any(cut):
-                stroke(inside[cut, side], places[cut], linestyle="none", marker=arrowhead, markersize=5, markeredgewidth=0)
+                stroke(
+                    inside[cut, side], places[cut], linestyle="none", marker=arrowhead, markersize=5, markeredgewidth=0
+                )
 
     def _label(self, text: str, places: Sequence[tuple[float, float]], room: float) -> None:
         """Beside the first place that has a free side. With none, a point's name is left to its tip."""
