@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -79,7 +80,14 @@ def commands() -> None:
 @click.option("--quiet", is_flag=True, help="Print only errors, and checks that did not pass.")
 def run(**arguments: Any) -> None:
     """Run specs, and write their reports."""
-    _do("running.run", arguments)
+    from reportgen.cli.page_process import PageProcess
+    from reportgen.pipeline.workers import available_cores
+
+    has_spare_core = (arguments["jobs"] or available_cores()) > 1
+    if len(arguments["specs"]) > 1 or not has_spare_core or "matplotlib" in sys.modules:
+        _do("running.run", arguments)
+    with closing(PageProcess()) as page_process:
+        _do("running.run", arguments | {"page_process": page_process})
 
 
 @commands.command()

@@ -9,13 +9,15 @@ from pathlib import Path
 import click
 
 from reportgen.cli import explain
+from reportgen.cli.page_process import PageProcess
 from reportgen.document.words import counted
 from reportgen.errors import InputError
 from reportgen.pipeline.job import Job, Progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
+from reportgen.render.formats import warm_up
 from reportgen.report.checks import in_words
 from reportgen.report.pages import views_of
-from reportgen.report.report import Report, known_formats
+from reportgen.report.report import Report, Spread, known_formats
 from reportgen.results import Results, segment_name
 from reportgen.spec.text import SpecText
 
@@ -31,6 +33,7 @@ def run(
     scheduler: str | None,
     strict: bool,
     quiet: bool,
+    page_process: PageProcess | None = None,
 ) -> int:
     known_formats(formats or [])
     several, cores = len(specs) > 1, jobs or available_cores()
@@ -41,13 +44,20 @@ def run(
         pool = cluster(scheduler, cores)
     elif cores > 1 and (len(loaded) > 1 or any(job.has_parallel_work for job in loaded.values())):
         pool = processes(cores)
+        if page_process:  # the workers write the pages
+            page_process.close()
+            page_process = None
     with pool as workers, _progress(shown=not quiet and sys.stderr.isatty()) as progress:
+        spread: Spread = page_process.map if page_process else workers.map if workers.local else map
+        if workers.executor and workers.local:
+            for _ in range(cores):  # they have nothing else to do while the data are read
+                workers.submit(warm_up)
 
         def finish(spec: Path) -> tuple[Report, Path] | Exception:
             try:
                 report = loaded[spec].run(workers, progress, offload=several and workers.executor is not None)
                 progress("Writing the report")
-                return report, report.write(folders[spec], formats, workers.map if workers.local else map)
+                return report, report.write(folders[spec], formats, spread)
             except Exception as error:
                 return error
 
@@ -66,6 +76,9 @@ def run(
             _say_what_is_wrong(report.results)
             if not quiet:
                 _sum_up(report.results, path)
+                if report.needs_its_folder(path):
+                    click.echo("  It links to a page for each segment, so share its whole folder.")
+                    click.echo("  For one file, set `single_file: true` under `output`, or use --format pdf or docx.")
             codes.append(report.status(strict))
     return max(codes)
 
