@@ -16,6 +16,7 @@ RUNS = 1_000  # of one spec, under `for_each`
 BINS = 1_000
 RESAMPLES = 100_000
 LINES_ABOVE_HEADER = 200
+CELL_CHARACTERS = 50_000_000
 
 
 def require_memory(needed: float, purpose: str) -> None:

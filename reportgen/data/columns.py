@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reportgen.data import declarations, types
 from reportgen.data.expressions import Expression
+from reportgen.data.last_rows import forbid_final_total
 from reportgen.data.names import Header
 from reportgen.data.options import Variable
 from reportgen.data.reader import Reader
@@ -36,6 +37,7 @@ class SourceColumns:
         reader.open(list(in_use))
         self._check_variables(in_use)
         spellings, stored_as = self._copy(in_use | self._others(in_use))
+        forbid_final_total(reader, list(stored_as))
         sqls = dict(zip(spellings, stored_as, strict=True))
         self.copied = {reader.header.names[position]: sqls[position] for position in sorted(sqls)}
         self._type(
@@ -73,7 +75,19 @@ class SourceColumns:
             return {}
         taken = {position for name in named for position in header.positions(name)}
         others = [name for position, name in enumerate(header.names) if name and position not in taken]
+        if request.everything and not request.carried:
+            self._require_same_columns()
         return {name: () for name in others if not request.tolerant or len(header.positions(name)) == 1}
+
+    def _require_same_columns(self) -> None:
+        """What `.` stands for must not depend on which file sorts first."""
+        first, *later = self.reader.parts
+        for part in later:
+            if extra := [name for name in part.header if name and not self.reader.header.positions(name)]:
+                raise InputError(
+                    f"{part.name} has the column {extra[0]!r}, and {first.name} does not, so it is unclear which "
+                    "columns are meant. Name the predictors in the formula, or give every file the same columns."
+                )
 
     def _check_variables(self, named: dict[str, Key]) -> None:
         known = Header([*self.reader.header.names, *self._derived])
@@ -92,9 +106,10 @@ class SourceColumns:
         spellings: dict[int, list[str]] = {}
         for name, position in zip(named, positions[0], strict=True):
             spellings.setdefault(position, []).append(name)
-        firsts = [positions[0].index(position) for position in spellings]
+        indexes = {position: index for index, position in reversed(list(enumerate(positions[0])))}
+        firsts = [indexes[position] for position in spellings]
         keep_rows = self.request.keep_rows or any(expression.over_rows for expression in self._expressions)
-        return spellings, self.reader.copy([[own[index] for index in firsts] for own in positions], keep_rows)
+        return spellings, self.reader.copy([[found[index] for index in firsts] for found in positions], keep_rows)
 
     def _cells(self, names: list[str], sql: str, stored_as: str) -> Cells:
         request, reader, part = self.request, self.reader, self.reader.parts[0]
@@ -120,6 +135,7 @@ class SourceColumns:
             is_outcome=is_outcome,
             stores_numbers=any(part.stores_numbers for part in reader.parts),
             several_files=len(reader.parts) > 1,
+            quotes_labels=all(part.quotes_labels for part in reader.parts),
             place=reader.place,
         )
 
@@ -138,6 +154,8 @@ class SourceColumns:
             selected.append(f"{relabelled(typed, cells.variable.levels)} AS {cells.sql}")
             declarations.require_percent(parts, cells, typed)
             variable = declarations.with_value_labels(parts, cells, typed)
+            if typed.unit:
+                variable = variable.over(Variable(unit=typed.unit))
             self.fields |= {name: Field(name, cells.sql, typed.kind, variable) for name in names}
         selected += ["n AS _n", "(rowid + 1)::UINTEGER AS _row"]
         self.reader.ask(f"CREATE TABLE read AS SELECT {', '.join(selected)} FROM raw")

@@ -14,8 +14,8 @@ def value_labels(parts: Sequence[Part], name: str, given: Mapping[str, str]) -> 
     """The labels that the files give to a column's values. `given` are those of the spec, or of a saved model."""
     known: dict[str, str] = {}
     for part in (part for part in parts if part.value_labels):
-        own = part.header[Header(part.header).positions(name)[0]]
-        for value, label in part.value_labels.get(own, {}).items():
+        spelling = part.header[Header(part.header).positions(name)[0]]
+        for value, label in part.value_labels.get(spelling, {}).items():
             meaning = f"In {part.name}, {value} in column {name!r} means {label!r}"
             if known.setdefault(value, label).casefold() != label.casefold():
                 raise InputError(f"{meaning}, and in an earlier file it means {known[value]!r}. Give them one coding.")

@@ -54,6 +54,8 @@ class DataOptions(Options):
     """The thousands mark, when the values leave it ambiguous."""
     date_order: DateOrder | None = None
     """The order of day, month and year, when the values leave it ambiguous."""
+    names: Names = []
+    """The columns' names, in order, for a text file or a sheet that has no header."""
     skip: int = Field(default=0, ge=0)
     """Lines to pass over before looking for the header."""
     subheader: int = Field(default=0, ge=0)

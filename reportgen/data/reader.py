@@ -1,7 +1,6 @@
 """Open a request's source, and copy the columns in use into a confined database."""
 
 import hashlib
-import re
 import tempfile
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -16,13 +15,15 @@ from reportgen import limits
 from reportgen.data.names import Header
 from reportgen.data.request import Request
 from reportgen.data.sources import find_files, open_file
-from reportgen.data.sources.columnar import open_frame
 from reportgen.data.sources.database import Query, public_name, sqlite_file
+from reportgen.data.sources.frames import open_frame
 from reportgen.data.sources.part import Part, Reading, reason_for
+from reportgen.data.total_labels import label_among
 from reportgen.errors import InputError, Key, Problem, near_miss, suggest
 from reportgen.schema import Record
 
 _PROBE_ROWS = 20_000
+_LABEL_COLUMNS = 20
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -41,7 +42,9 @@ class SourceInfo(Record):
 
 
 class Reader:
-    """Its table `raw` has a column for each one in use, and `n`, the number of rows that each row stands for."""
+    """Its table `raw` has a column for each one in use, and three more: `n`, the number of rows that each row stands
+    for; `part`, the index of its source; and `label`, a word such as Total, if the row has one.
+    """
 
     def __init__(self, request: Request, careful: bool, resources: ExitStack) -> None:
         self.request, self.careful, self.resources = request, careful, resources
@@ -57,9 +60,11 @@ class Reader:
 
     def open(self, wanted: list[str]) -> None:
         request, options = self.request, self.request.options
-        labels = frozenset(value for variable in request.variables.values() for value in variable.levels)
-        labels |= set(re.findall("'([^']*)'", " ".join(options.where)))
-        reading = Reading(options, request.params, wanted, self.database, self.scratch, labels, self.careful)
+        missing = [options.missing, *(variable.missing for variable in request.variables.values())]
+        na_is_label = [] in missing or "NA" in request.named_levels
+        reading = Reading(
+            options, request.params, wanted, self.database, self.scratch, request.folder, na_is_label, self.careful
+        )
         if request.frame is not None:
             self.parts = [open_frame(request.frame, reading)]
         elif options.url:
@@ -69,6 +74,9 @@ class Reader:
             self.files = find_files(options.path or "", request.folder)
             self._digest = self.resources.enter_context(ThreadPoolExecutor(1)).submit(_digest, self.files)
             self.parts = [open_file(file, reading) for file in self.files]
+        if options.names and request.frame is None and not all(part.is_page for part in self.parts):
+            message = f"`names` is for a text file or a sheet with no header, and {self.name} names its own columns."
+            raise InputError(Problem(message, ("data", "names")))
 
     @cached_property
     def header(self) -> Header:
@@ -94,22 +102,20 @@ class Reader:
     def copy(self, positions: list[list[int]], keep_rows: bool) -> dict[str, str]:
         """Fill `raw`, shut the database off from files and the network, and give each column's stored type."""
         names = [f"_c{index}" for index in range(len(positions[0]))]
-        selects = [
-            f"SELECT *, {index}::SMALLINT AS part FROM ({part.select(own)}) AS cells({', '.join(names)})"
-            for index, (part, own) in enumerate(zip(self.parts, positions, strict=True))
-        ]
-        source = f"({' UNION ALL '.join(selects)})"
         try:
+            selects = [self._select(index, in_use) for index, in_use in enumerate(positions)]
+            source = f"({' UNION ALL '.join(selects)})"
             stored = dict(row[:2] for row in self.ask(f"DESCRIBE FROM {source}"))
             texts = {name for name in names if stored[name].startswith("ENUM") or stored[name] == "UUID"}
             columns = ", ".join(f"{name}::VARCHAR AS {name}" if name in texts else name for name in names)
             self.merged = not (keep_rows or self.careful) and self._repeats(source, names)
             if self.merged:
-                self.ask(f"CREATE TABLE raw AS SELECT {columns}, count(*) AS n FROM {source} GROUP BY ALL")
+                self.ask(f"CREATE TABLE raw AS SELECT {columns}, count(*) AS n, part, label FROM {source} GROUP BY ALL")
             else:
-                self.ask(f"CREATE TABLE raw AS SELECT {columns}, 1::TINYINT AS n, part FROM {source}")
-            if any(part.needs_tidying(own, "raw") for part, own in zip(self.parts, positions, strict=True)):
-                raise ReadCarefully
+                self.ask(f"CREATE TABLE raw AS SELECT {columns}, 1::TINYINT AS n, part, label FROM {source}")
+            for index, part in enumerate(self.parts):
+                if part.needs_tidying(positions[index], f"(FROM raw WHERE part = {index})"):
+                    raise ReadCarefully
         except duckdb.OutOfMemoryException:
             raise
         except duckdb.Error as error:
@@ -121,6 +127,23 @@ class Reader:
             raise InputError(f"{self.name} has a header but no rows.")
         self._names = names
         return {name: "VARCHAR" if name in texts else stored[name] for name in names}
+
+    def _select(self, index: int, in_use: list[int]) -> str:
+        """One part's columns in use, its index, and each row's label."""
+        part = self.parts[index]
+        # Totals of single cases are named at the start of their row. Among counts, any column may have a margin.
+        first_named = next((position for position, name in enumerate(part.header) if name), 0)
+        leading = range(len(part.header))[: _LABEL_COLUMNS if self.request.has_counts else first_named + 1]
+        labelled = list(filter(part.may_hold_text, leading))
+        columns = {position: f"_c{number}" for number, position in enumerate(dict.fromkeys([*in_use, *labelled]))}
+        cells = f"({part.select(list(columns))}) AS cells({', '.join(columns.values())})"
+        values = [columns[position] for position in in_use]
+        if len(self.parts) > 1 and not part.is_page:
+            # Beside another file's 64-bit numbers, a 32-bit 6.1 would become 6.0999999.
+            kinds = dict(row[:2] for row in self.ask(f"DESCRIBE FROM {cells}"))
+            values = [f"{name}::VARCHAR::DOUBLE AS {name}" if kinds[name] == "FLOAT" else name for name in values]
+        label = label_among([f"{columns[position]}::VARCHAR" for position in labelled])
+        return f"SELECT {', '.join(values)}, {index}::INT AS part, {label} AS label FROM {cells}"
 
     def release_text(self) -> None:
         """Free the copied columns once they are typed, unless they are to be written out or hashed."""
@@ -162,6 +185,8 @@ def _hint(name: str, key: Key, part: Part, derived: Sequence[str]) -> str:
     hint = suggest(name, choices)
     if len(part.header) == 1 and not part.stores_numbers:
         return f"{hint} Only one column was found: if there are more, name the `delimiter`."
+    if part.advice:
+        return f"{hint} {part.advice}"
     if key[:1] == ("data",) and not near_miss(name, choices):
         return f"{hint} In an expression, text takes 'single quotes'."
     return hint

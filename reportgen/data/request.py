@@ -48,9 +48,15 @@ class Request:
     computed: Mapping[str, str] = field(default_factory=dict)  # SQL for the expressions on a formula's left
     everything: bool = False  # read the columns that are not named, too
     carried: bool = False  # copy the columns that are not named, without typing them
+    has_counts: bool = False  # a row may stand for many cases
     keep_rows: bool = False  # identical rows must not be merged as they are read
     tolerant: bool = False  # a column that cannot be typed is noted, and left as text
     fitted: SavedReading = SavedReading()
+
+    @property
+    def named_levels(self) -> set[str]:
+        """The values that the spec names under `levels`, and so knows to be real."""
+        return {value for variable in self.variables.values() for value in variable.levels}
 
     def variable(self, name: str, among: Header) -> Variable:
         """What the spec says of one of some columns, however it spells the name."""

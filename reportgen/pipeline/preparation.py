@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,8 @@ def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
         saved_hash = hashlib.sha256(saved.model_dump_json().encode()).hexdigest() if saved else None
         return Prepared(_analyses(spec, models, saved, table), table.reader.describe(), saved_hash, table.reader.files)
 
-    return with_table(request_for(spec, models, saved, folder, frame), use)
+    has_counts = any(len(model.outcome.all_columns) > 1 for model in models)
+    return with_table(replace(request_for(spec, models, saved, folder, frame), has_counts=has_counts), use)
 
 
 def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, table: TypedTable) -> list[Analysis]:
@@ -59,9 +60,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
     analyses = {segment: Analysis(patterns.label(segment), [], spec.steps, saved) for segment in accounts}
     for model in models:
         _require_distinct(model, table)
+        forbid_totals(table, model.outcome, model.formula.variables, patterns.kept)
         counts = counts_of(table, model.outcome, patterns.kept)
-        for name in model.formula.variables:
-            forbid_totals(table, table[name], counts, patterns.kept)
         if model.settings.cluster and model.settings.cluster not in model.formula.variables:
             patterns.use_as_labels(model.settings.cluster)
         layout = _layout(spec, model, models, counts, extras)

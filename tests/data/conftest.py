@@ -30,9 +30,9 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(params=["tidied", "direct"])
 def _either_path(request, monkeypatch):
-    """Runs a test as for a small text file, and as for a large one."""
-    if request.param == "direct":
-        monkeypatch.setattr(delimited, "DIRECT_FROM_BYTES", 0)
+    """Runs a test as for a plain text file, and as for one that has to be tidied first."""
+    if request.param == "tidied":
+        monkeypatch.setattr(delimited.Delimited, "_is_plain", lambda *_: False)
 
 
 @pytest.fixture(scope="session")

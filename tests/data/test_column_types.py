@@ -16,7 +16,7 @@ def days(*parts):
         (["1 234", "1'235", "12,34,567"], [1234, 1235, 1234567]),
         (["(2.50)", "−1", "$1,000.25"], [-2.5, -1, 1000.25]),
         (["－０．５", "１２"], [-0.5, 12]),
-        (["1", "", "NA", "n/a", "NaN", "NULL", ".", "#DIV/0!", "#NV", "(null)", "2"], [1, 2]),
+        (["1", "", "NA", "n/a", "NaN", "NULL", ".", "#DIV/0!", "#NV", "(null)", "?", "2"], [1, 2]),
     ],
 )
 def test_numbers_as_they_are_written(read, write_columns, cells, numbers):
@@ -38,6 +38,8 @@ def test_numbers_as_they_are_written(read, write_columns, cells, numbers):
         ["Friday, January 5, 2024", "Tue 13 Feb 2024"],
         ["2024年1月5日", "2024/2/13"],
         ["2024-01-05 00:00:00", "2024-02-13T00:00:00Z"],
+        ["2024-01-05 01:00:00 CET", "2024-02-12 19:00:00 EST"],
+        ["2024-01-05 00:00:00 GMT", "2024-02-13 01:00:00 BST"],
     ],
 )
 def test_dates_as_they_are_written(read, write_columns, cells):
@@ -57,7 +59,12 @@ def test_dates_as_they_are_written(read, write_columns, cells):
         (["01", "2"], "type: numeric", {}, {"type": "numeric"}, [1, 2]),
         (["NA", "EU"], "missing", {"missing": ["NA"]}, {}, ["EU"]),
         (["NA", "EU"], "missing: []", {}, {"missing": []}, ["EU", "NA"]),
-        (["?", "1", "2"], "missing", {"missing": "?"}, {}, [1, 2]),
+        (["-", "1", "2"], "missing", {"missing": "-"}, {}, [1, 2]),
+        *(
+            ([mark, "a"], "missing", {"missing": [mark]}, {}, ["a"])
+            for mark in ["?", "--", "—", ".a", "-99", "(blank)"]
+        ),
+        (["?", "a"], "missing: []", {}, {"missing": []}, ["?", "a"]),
         (["North", "north."], "levels", {}, {"levels": {"north.": "North"}}, ["North", "North"]),
         (["A", "Ａ"], "levels", {}, {"levels": {"Ａ": "Ａ"}}, ["A", "Ａ"]),
         (["North", "No\u200brth"], "levels", {}, {"levels": {"No\u200brth": "North"}}, ["North", "North"]),
@@ -83,6 +90,8 @@ def test_an_ambiguous_column_names_the_key_that_settles_it(
         (["1.5", "2.5", "3,5"], "3,5"),
         (["$1", "$2", "€3"], "€3"),
         (["2024-01-05", "2024-01-06", "2024-02-30"], "2024-02-30"),
+        (["2024-01-05 09:00:00", "2024-01-06 09:00:00", "2024-07-01 09:00:00 BST"], "2024-07-01 09:00:00 BST"),
+        (["2024-01-05 09:00:00", "2024-01-06 09:00:00", "2024-07-01 09:00:00 IST"], "2024-07-01 09:00:00 IST"),
         (["13/01/98", "14/01/02", "15/01/55"], "15/01/55"),
     ],
 )
@@ -183,3 +192,36 @@ def test_an_identifier_is_refused_as_a_predictor(refusal, write_columns):
 def test_too_many_segments_are_refused(refusal, write_columns):
     write_columns(x=range(2500), a=[n % 50 for n in range(2500)], b=[n // 50 for n in range(2500)])
     assert "more than 2,000 segments" in refusal(segments=["a", "b"])
+
+
+def test_a_dash_beside_a_plus_is_a_result(read, write_columns):
+    write_columns(x=["-", "+", "++"])
+    assert read().counts == (3, 3)
+
+
+def test_listing_one_missing_value_does_not_make_the_others_real(read, refusal, write_columns):
+    write_columns(x=["NA", "?", "EU"])
+    assert "'NA' could be a category" in refusal(variables={"x": {"missing": ["?"]}})
+    assert read(variables={"x": {"missing": ["?"], "levels": {"NA": "NA"}}}).levels == {"x": ["EU", "NA"]}
+
+
+def test_excels_serial_numbers_can_be_dates(read, refusal, write_columns):
+    write_columns(start_date=["45296", "45335"], x=["23380", "23419"])
+    assert "how Excel stores a date" in refusal(formula="y ~ start_date")
+    found = read(formula="y ~ start_date", variables={"start_date": {"type": "date"}})
+    assert found.cases["start_date"] == [days(2024, 1, 5), days(2024, 2, 13)]
+    assert "from no known day" in refusal(variables={"x": {"type": "date"}})
+
+
+@pytest.mark.parametrize(
+    ("cells", "variable", "values", "unit"),
+    [
+        (["-1 days +18:00:00", "0 days 12:00:00", "1 day, 6:00:00"], {}, [-0.25, 0.5, 1.25], "day"),
+        (["00:01:30", "1:00:00"], {"unit": "min"}, [1.5, 60], "min"),
+        (["7 days", "14 days"], {"unit": "week"}, [1, 2], "week"),
+    ],
+)
+def test_durations_are_numbers_of_their_unit(read, write_columns, cells, variable, values, unit):
+    write_columns(x=cells)
+    found = read(variables={"x": variable})
+    assert (found.cases["x"], found.subject.info.variables["x"].unit) == (values, unit)

@@ -1,4 +1,5 @@
 import sys
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -193,3 +194,67 @@ def test_a_missing_extra_gives_its_command(refusal, monkeypatch, module, data, e
     monkeypatch.setitem(sys.modules, module, None)
     message = refusal(data)
     assert "pip install" in message and f"[{extra}]" in message
+
+
+def test_a_folder_above_the_data_is_not_one_of_its_columns(read):
+    Path("model=v2/run=7/month=1").mkdir(parents=True)
+    pd.DataFrame({"y": [0, 1], "model": ["a", "b"]}).to_parquet("model=v2/run=7/month=1/t.parquet")
+    found = read("model=v2/run=7/*/*.parquet", "y ~ .")
+    assert found.cases == {"model": ["a", "b"], "month": [1, 1]}
+
+
+def test_parquet_keeps_the_categories_of_pandas_and_polars(read):
+    order = ["low", "mid", "high"]
+    frame = pd.DataFrame({"y": [0, 1, 0], "x": pd.Categorical(sorted(order), order, ordered=True), "z": [10, 2, 1]})
+    frame.astype({"z": "category"}).to_parquet("t.parquet")
+    assert read("t.parquet", "y ~ x + z").levels == {"x": order, "z": ["1", "2", "10"]}
+    pl.DataFrame({"y": [0, 1, 0], "x": sorted(order)}).cast({"x": pl.Enum(order)}).write_parquet("t.parquet")
+    assert read("t.parquet").levels == {"x": order}
+
+
+@pytest.mark.parametrize("source", ["s.parquet", "ns.parquet", "t.csv", "t.xlsx", "pandas", "polars"])
+def test_a_duration_is_in_days_or_in_its_unit(read, refusal, source):
+    frame = pd.DataFrame({"y": [0, 1], "x": pd.to_timedelta([6, 36], unit="h")})
+    for resolution in "s", "ns":
+        frame.astype({"x": f"timedelta64[{resolution}]"}).to_parquet(f"{resolution}.parquet")
+    frame.to_csv("t.csv")
+    workbook(Data=[["y", "x"], [0, timedelta(hours=6)], [1, timedelta(hours=36)]])
+    given = {"pandas": {"frame": frame}, "polars": {"frame": pl.from_pandas(frame)}}.get(source, {"data": source})
+    assert read(**given).cases == {"x": [0.25, 1.5]}
+    assert read(**given).subject.info.variables["x"].unit == "day"
+    assert read(**given, variables={"x": {"unit": "hour"}}).cases == {"x": [6, 36]}
+    assert "lengths of time" in refusal(**given, variables={"x": {"unit": "kg"}})
+
+
+def test_a_32_bit_number_keeps_its_value_beside_a_file_of_64_bit_ones(read):
+    frame = pd.DataFrame({"y": [0, 1], "x": [6.1, 99.9]})
+    frame.to_parquet("1.parquet")
+    frame.astype({"x": "float32"}).to_parquet("2.parquet")
+    assert read({"path": "*.parquet", "missing": [99.9], "where": "x >= 6.1"}).cases == {"x": [6.1, 6.1]}
+
+
+def test_an_unused_column_may_be_of_any_type(read):
+    arrow = pa.table({"odd": pa.array([Decimal(1), Decimal(2)], pa.decimal256(60, 2)), "y": [0, 1], "x": [1, 2]})
+    polars = pl.DataFrame({"odd": pl.Series([object(), object()], dtype=pl.Object), "y": [0, 1], "x": [1, 2]})
+    for frame in arrow, arrow.to_batches()[0], polars, polars.lazy():
+        assert read(frame=frame).cases == {"x": [1, 2]}
+
+
+@pytest.mark.parametrize("content", ['[{"y": 1, "x": 1},\n{"y": 0, "x": 2}]\n', '{"y": 1, "x": 1}\n{"y": 0, "x": 2}'])
+def test_json_may_have_a_byte_order_mark(read, content):
+    Path("t.json").write_text(content, "utf-8-sig")
+    assert read("t.json").cases == {"x": [1, 2]}
+    Path("t.json").write_text(content, "utf-16")
+    assert read({"path": "t.json", "encoding": "utf-16"}).cases == {"x": [1, 2]}
+
+
+def test_a_json_array_that_is_cut_anywhere_is_refused(refusal):
+    content = '[{"y": 1, "x": 1}, {"y": 0, "x": 2, "z": [1]}, {"y": 0, "x": 3}]'
+    for size in range(17, len(content)):
+        Path("t.json").write_text(content[:size])
+        assert "t.json" in refusal("t.json")
+
+
+def test_a_workbook_that_is_named_as_text_is_recognised(refusal):
+    Path(workbook(Data=[["y", "x"], [1, 1]])).rename("t.csv")
+    assert "t.csv is a workbook" in refusal()

@@ -25,12 +25,16 @@ LAYOUTS = {
     "other case": "Y,X,G\n1,1.5,a\n0,2,b\n",
     "wrapped header": 'y,"Nurse\'s\nnote",x,g\n1,"two\nlines",1.5,a\n0,6" tall,2,b\n',
     "dashes beneath the header": "y,x,g\n-,---,--\n1,1.5,a\n0,2,b\n",
+    "end-of-file mark": "y,x,g\r\n1,1.5,a\r\n0,2,b\x1a",
+    "end-of-file mark on its own line": "y,x,g\r\n1,1.5,a\r\n0,2,b\r\n\x1a\r\n",
+    "a long cell": f"y,x,g,note\n1,1.5,a,{'long ' * 500_000}\n0,2,b,\n",
+    "joined files with byte-order marks": "\ufeffy,x,g\n1,1.5,a\n\ufeffy,x,g\n0,2,b\n",
     "joined files": "y,x,g\n1,1.5,a\ny,x,g\n0,2,b\n",
 }
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_a_layout_reads_as_its_clean_twin(read, layout):
+def test_a_layout_reads_as_the_clean_file(read, layout):
     Path("t.csv").write_bytes(LAYOUTS[layout].encode())
     found = read(formula="y ~ x + g")
     assert (found.cases, found.events, found.counts) == ({"x": [1.5, 2], "g": ["a", "b"]}, 1, (2, 2))
@@ -129,15 +133,73 @@ def test_a_glob_matches_columns_by_name(read, refusal):
         ("t.csv", b"y,x\n,mg\n1,2\n0,3\n", "line 2, column 'x': 'mg'"),
         ("t.csv.gz", gzip.compress(b"y,x\n" + b"1,2\n0,3\n" * 9000)[:-20], "cannot be read"),
     ],
-    ids=["empty", "header only", "twin columns", "spaces", "units", "cut short"],
+    ids=["empty", "header only", "repeated name", "spaces", "units", "cut short"],
 )
 def test_a_broken_file_is_refused(refusal, name, content, words):
     Path(name).write_bytes(content)
     assert words in refusal(name)
 
 
-def test_a_large_plain_file_is_not_read_record_by_record(read, monkeypatch):
-    monkeypatch.setattr(delimited, "DIRECT_FROM_BYTES", 0)
+def test_a_plain_file_is_not_read_record_by_record(read, monkeypatch, tmp_path):
+    monkeypatch.undo()
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(delimited, "data_rows", None)
     Path("t.csv").write_text("id,y,x\n1,1,1\n2,,\n3,0,NA\n4,0,2\n")
     assert read().counts == (4, 2)
+
+
+def test_r_writes_a_missing_label_bare_and_a_real_one_in_quotes(read, refusal):
+    Path("t.csv").write_text('"y","x"\n1,NA\n0,"EU"\nNA,NA\n1,"AS"\n')
+    assert (read().cases, read().counts) == ({"x": ["AS", "EU"]}, (4, 2))
+    assert read(variables={"x": {"missing": []}}).cases == {"x": ["AS", "EU", "NA"]}
+    Path("t.csv").write_text('"","y","x"\n"1",1,NA\n"2",0,"EU"\n"3",1,"NA"\n"4",1,"a,NA,b"\n')
+    assert (read().cases, read().counts) == ({"x": ["a,NA,b", "EU", "NA"]}, (4, 3))
+
+
+@pytest.mark.parametrize("content", ['"y","x"\n"1","NA"\n"0","EU"\n"0",""\n', '"y","x"\n1,NA\n0,EU\n'])
+def test_na_is_in_doubt_where_quotes_do_not_set_it_apart(refusal, content):
+    Path("t.csv").write_text(content)
+    assert "could be a category or a missing value" in refusal()
+
+
+@pytest.mark.parametrize("rows", [1, 600])
+def test_what_a_row_means_does_not_depend_on_how_far_down_it_is(read, refusal, rows):
+    start = b"y,x,note\n" + b"0,a,\n" * rows
+    Path("t.csv").write_bytes(start + b',,note\ny,x,note\n1,   "b",caf\xe9\n')
+    assert (read().levels, read().counts) == ({"x": ["a", "b"]}, (rows + 2, rows + 1))
+    Path("t.csv").write_bytes(start + b"1,caf\xe9,\n")
+    assert "encoding" in refusal()
+
+
+def test_a_long_cell_can_be_used(read):
+    Path("t.csv").write_text(f"y,x\n1,{'a' * 2_500_000}\n0,b\n")
+    assert read({"path": "t.csv", "derive": {"z": "length(x)"}}, "y ~ z").cases == {"z": [1, 2_500_000]}
+
+
+def test_a_code_that_lost_its_zero_in_one_file_is_not_another_level(read, refusal):
+    Path("1.csv").write_text("y,x\n1,01\n0,12\n")
+    Path("2.csv").write_text("y,x\n1,1\n0,12\n")
+    assert "2.csv, line 2, column 'x': '1' is written '01'" in refusal("*.csv", "y ~ factor(x)")
+    assert read("*.csv", variables={"x": {"levels": {"1": "01"}}}).cases == {"x": ["01", "01", "12", "12"]}
+
+
+def test_one_file_may_write_true_and_another_1(read):
+    Path("1.csv").write_text("y,x\nTrue,True\nFalse,False\n")
+    Path("2.csv").write_text("y,x\n1,1\n0,0\n0,\n")
+    assert (read("*.csv").cases, read("*.csv").events) == ({"x": ["FALSE", "FALSE", "TRUE", "TRUE"]}, 2)
+
+
+def test_the_dot_needs_the_same_columns_in_every_file(refusal):
+    Path("1.csv").write_text("y,x\n1,1\n")
+    Path("2.csv").write_text("y,x,z\n0,2,3\n")
+    assert "2.csv has the column 'z', and 1.csv does not" in refusal("*.csv", "y ~ .")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "what"),
+    [("y,x\n1,1.5\n", "y;x\n0;2,5\n", "numbers"), ("y,x\n1,13/02/2024\n", "y,x\n0,02/14/2024\n", "dates")],
+)
+def test_files_that_disagree_are_named_as_the_cause(refusal, first, second, what):
+    Path("1.csv").write_text(first)
+    Path("2.csv").write_text(second)
+    assert f"the files do not all write {what} alike" in refusal("*.csv")

@@ -1,7 +1,10 @@
 """Rows of totals would count cases twice, and Total can also be a real category."""
 
+import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 NORTH, SOUTH = "a,1,2,20\nb,2,5,20\nc,3,9,20\n", "d,4,12,20\ne,5,15,20\nf,6,18,20\n"
@@ -24,12 +27,12 @@ def test_footer_leaves_out_totals_and_what_follows_them(read, refusal, ending):
 @pytest.mark.parametrize("label", ["", "All", "Yhteensä"])
 def test_a_row_of_sums_is_known_by_its_numbers(refusal, label):
     write(f"{label},21,61,120\n", NORTH, SOUTH)
-    assert "line 2, column 'dose': 21 is the sum of the other rows" in refusal(formula=MODEL)
+    assert re.search("line 2: the row.* holds the sums", refusal(formula=MODEL))
 
 
 def test_a_level_of_sums_is_known_by_its_numbers(refusal):
     write(NORTH, SOUTH, "Yhteensä,,61,120\n")
-    assert "line 8, column 'site': 'Yhteensä'" in refusal(formula="k / n ~ site")
+    assert "line 8: the row 'Yhteensä' holds the sums" in refusal(formula="k / n ~ site")
 
 
 @pytest.mark.parametrize("labels", [("Total", "Total"), ("North Total", "South Total")])
@@ -42,7 +45,7 @@ def test_subtotals_are_refused_though_the_model_does_not_use_their_column(read, 
 @pytest.mark.usefixtures("_either_path")
 def test_subtotals_among_groups_are_refused(read, refusal):
     Path("t.csv").write_text("x,g,k,n\n1,a,1,4\n1,b,2,5\n1,All,3,9\n2,a,1,3\n2,b,2,3\n2,All,3,6\n")
-    assert "line 4, column 'g': 'All'" in refusal(formula="k / n ~ x + g")
+    assert "line 4: the row 'All' holds the sums" in refusal(formula="k / n ~ x + g")
     assert read({"path": "t.csv", "where": "g <> 'All'"}, "k / n ~ x + g").events == 6
 
 
@@ -52,3 +55,78 @@ def test_total_can_be_a_real_category(read):
     assert read().cases == {"x": ["Partial", "Partial", "Total", "Total"]}
     Path("t.csv").write_text("x,y\nPartial,0\nTotal,0\n")
     assert read(variables={"x": {"levels": {"Total": "Total"}}}).counts == (2, 2)
+
+
+def groups(blocks, size, seed=0):
+    random = np.random.default_rng(seed)
+    trials = random.integers(5, 40, blocks * size)
+    sites = np.repeat([f"site {block}" for block in range(blocks)], size)
+    columns = {"site": sites, "dose": random.integers(1, 9, len(sites)), "k": random.binomial(trials, 0.3), "n": trials}
+    return pd.DataFrame(columns)
+
+
+def with_subtotals(table, label, above=False, grand=False):
+    blocks = []
+    for site, rows in table.groupby("site", sort=False):
+        total = pd.DataFrame({"site": [label.format(site)], "dose": 4, "k": rows.k.sum(), "n": rows.n.sum()})
+        blocks += [total, rows] if above else [rows, total]
+    if grand:
+        blocks.append(pd.DataFrame({"site": [label.format("all")], "dose": 4, "k": table.k.sum(), "n": table.n.sum()}))
+    return pd.concat(blocks, ignore_index=True)
+
+
+WRITERS = {"t.csv": "to_csv", "t.parquet": "to_parquet", "t.xlsx": "to_excel"}
+
+
+@pytest.mark.parametrize("path", WRITERS)
+@pytest.mark.parametrize("label", ["{} total", "{}", "Yhteensä"])
+@pytest.mark.parametrize(("above", "grand"), [(False, False), (True, False), (False, True)])
+def test_subtotals_are_refused_in_any_source_under_any_label(refusal, path, label, above, grand):
+    getattr(with_subtotals(groups(3, 4), label, above, grand), WRITERS[path])(path, index=False)
+    assert "looks like totals" in refusal(path, MODEL)
+
+
+@pytest.mark.parametrize(("blocks", "size"), [(2, 1500), (40, 2000)])
+def test_the_size_of_a_file_or_a_block_makes_no_difference(read, refusal, blocks, size):
+    table = groups(blocks, size)
+    with_subtotals(table, "Subtotal").to_csv("t.csv", index=False)
+    assert f"line {size + 2}: the row 'Subtotal'" in refusal(formula=MODEL)
+    assert read({"path": "t.csv", "where": "site <> 'Subtotal'"}, MODEL).events == table.k.sum()
+
+
+def test_subtotals_are_found_though_one_is_mistyped_or_where_hides_their_rows(read, refusal):
+    table = with_subtotals(groups(4, 4), "Total")
+    assert "looks like totals" in refusal({"where": "dose > 2", "path": "t.csv"}, MODEL, table)
+    assert read({"where": "site = 'Total'", "path": "t.csv"}, MODEL, table).counts == (20, 4)
+    table.loc[4, "n"] += 1
+    assert "looks like totals" in refusal(formula=MODEL, frame=table)
+
+
+def test_a_margin_of_a_frequency_table_is_refused_though_its_column_is_not_used(read, refusal):
+    rows = "1,F,yes,3\n1,F,no,7\n2,F,yes,5\n2,F,no,4\n1,M,yes,2\n1,M,no,9\n2,M,yes,6\n2,M,no,1\n"
+    Path("t.csv").write_text(f"x,sex,y,n\n{rows}1,All,yes,5\n1,All,no,16\n2,All,yes,11\n2,All,no,5\n")
+    assert "line 10: the row 'All'" in refusal(weights="n")
+    assert read({"path": "t.csv", "where": "sex <> 'All'"}, weights="n").events == 16
+
+
+@pytest.mark.parametrize("repeats", [3, 12_000])
+def test_subtotals_of_single_cases_are_not_taken_for_non_events(refusal, repeats):
+    block = "ward,1,3\nward,0,2\n" * repeats + f"Ward total,{repeats},{5 * repeats}\n"
+    Path("t.csv").write_text("where,y,x\n" + block * 2)
+    assert f"line {2 * repeats + 2}: the row 'Ward total'" in refusal(event=1)
+
+
+@pytest.mark.parametrize("path", WRITERS)
+def test_a_last_row_named_total_is_refused_in_any_source(refusal, path):
+    table = pd.DataFrame({"id": ["a", "b", "c", "Total"], "y": [0, 1, 0, 1], "x": [1, 2, 3, 6]})
+    getattr(table, WRITERS[path])(path, index=False)
+    assert "the last row is named 'Total'" in refusal(path)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_sound_tables_of_small_counts_are_not_refused(read, seed):
+    random = np.random.default_rng(seed)
+    trials = random.integers(1, 5, size := random.integers(3, 30))
+    table = pd.DataFrame({"dose": np.arange(size) % 7, "k": random.binomial(trials, 0.3), "n": trials})
+    table["surgery"] = np.resize(["Total knee", "Partial knee"], size)
+    assert read(formula=MODEL, frame=table).counts == (size, size)

@@ -4,8 +4,9 @@ import glob
 from collections.abc import Callable
 from pathlib import Path
 
-from reportgen.data.sources.columnar import JsonLines, Parquet
 from reportgen.data.sources.delimited import Delimited
+from reportgen.data.sources.json_records import JsonLines
+from reportgen.data.sources.parquet import Parquet
 from reportgen.data.sources.part import Part, Reading
 from reportgen.data.sources.spreadsheet import Spreadsheet
 from reportgen.data.sources.statistical import READERS, Statistical
@@ -16,6 +17,14 @@ _BY_SUFFIX: dict[str, Callable[[Path, Reading], Part]] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], JsonLines),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], Spreadsheet),
     **dict.fromkeys(READERS, Statistical),
+}
+_SIGNATURES = {  # how a file starts, what it then is, and the suffix that it should have
+    b"PK\x03\x04": ("a workbook or a zip archive", ".xlsx or .ods"),
+    b"\xd0\xcf\x11\xe0": ("an old or password-protected Excel workbook", ".xls"),
+    b"PAR1\x15": ("a Parquet file", ".parquet"),
+    b"\x1f\x8b": ("gzipped", ".csv.gz"),
+    b"$FL2": ("an SPSS file", ".sav"),
+    b"<stata_dta>": ("a Stata file", ".dta"),
 }
 
 
@@ -49,4 +58,17 @@ def open_file(path: Path, reading: Reading) -> Part:
     kind = _BY_SUFFIX.get(suffix, Delimited)
     if path.suffix.lower() == ".gz" and kind not in (Delimited, JsonLines):
         raise InputError(f"{path.name}: only text files are read gzipped. Unpack it first.")
+    if kind is Delimited and path.suffix.lower() != ".gz":
+        _require_text(path)
     return kind(path, reading)
+
+
+def _require_text(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            start = file.read(16)
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
+    for signature, (what, suffix) in _SIGNATURES.items():
+        if start.startswith(signature):
+            raise InputError(f"{path.name} is {what}, not text. Rename it so that it ends in {suffix}.")

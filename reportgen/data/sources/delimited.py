@@ -4,30 +4,32 @@ import csv
 import gzip
 import re
 import zlib
-from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
 from reportgen import limits
-from reportgen.data.sources.layout import Numbered, data_rows, find_header, first_cell, is_rule
+from reportgen.data.sources.heading import find_header, heading_of
 from reportgen.data.sources.part import Part, Reading, select_csv
-from reportgen.data.sources.total_rows import is_total
+from reportgen.data.sources.rows import Numbered, data_rows, is_rule
 from reportgen.data.sql import literal
 from reportgen.errors import InputError
 
-DIRECT_FROM_BYTES = 1_000_000
 _DELIMITERS = ",;\t|"
 _COMMA = re.compile(r"-?[\d.]*\d,(\d\d?|\d{4,})")
 _HEADER_LINES = 20  # a header's cells may be wrapped over several lines
-_TAIL_BYTES = 1 << 16
-_LAST_LINES = 200
+_QUOTED = r'"(?:[^"]|"")*+"'
+_BARE_IN_R = re.compile(r"|NA|NaN|-?Inf|TRUE|FALSE|[-+\d][-+\d.,:e ]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_END_OF_FILE = "\x1a"  # Ctrl-Z, which DOS programs append
+_BARE_NA = _END_OF_FILE  # as no line keeps that character, it can stand for R's NA while rows are tidied
 
 
 class Delimited(Part):
-    """DuckDB reads a large, plain file directly. Any other is tidied first, record by record."""
+    """DuckDB reads every file. One that is not plain is first tidied, record by record."""
 
+    is_page = True
     stores_numbers = False
 
     def __init__(self, path: Path, reading: Reading) -> None:
@@ -35,6 +37,7 @@ class Delimited(Part):
         self.path = path
         self.gzipped = path.suffix.lower() == ".gz"
         options = reading.options
+        csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
         with closing(self._read_lines()) as lines:
             head = list(islice(lines, options.skip, options.skip + limits.LINES_ABOVE_HEADER))
         if not any(map(str.strip, head)):
@@ -42,72 +45,78 @@ class Delimited(Part):
         if "\0" in head[0]:
             raise self._wrong_encoding()
         announced = re.match(r'"?sep=(.)', head[0], re.IGNORECASE)
+        self.above = options.skip  # the lines before the first row of data
+        if announced:
+            head, self.above = head[1:] or [""], self.above + 1
         delimiters = options.delimiter or (announced[1] if announced else _DELIMITERS)
         rows = {mark: [_record_at(head, index, mark)[0] for index in range(len(head))] for mark in delimiters}
-        found = {mark: find_header(rows[mark], reading.wanted) for mark in delimiters}
-        self.delimiter = max(found, key=lambda mark: found[mark][0])
+        found = {mark: find_header(rows[mark], reading) for mark in delimiters}
+        self.delimiter = max(found, key=lambda mark: (found[mark][0], bool(options.names) and mark != ","))
         index = found[self.delimiter][1]
-        cells = (cell for row in rows[self.delimiter][index + 1 :] for cell in row)
+        end = index + _record_at(head, index, self.delimiter)[1]
+        if _UNDECODED.search("".join(head[index:end])):
+            raise self._wrong_encoding()
+        beneath = rows[self.delimiter][end:]
+        self.header, header_row, self.subheader = heading_of(rows[self.delimiter], index, beneath, reading, self.name)
+        if header_row is None:
+            end = 0
+        self.above += end
+        cells = (cell for row in beneath for cell in row)
         self.comma_likely = self.delimiter == ";" or (self.delimiter != "," and any(map(_COMMA.fullmatch, cells)))
-        names, height = _record_at(head, index, self.delimiter)
-        self.header = [name.strip() for name in names]
-        self.above = options.skip + index + height - 1  # the lines before the header's last
-        self.traceable = reading.careful or path.stat().st_size < DIRECT_FROM_BYTES or not self._is_plain(head)
+        self.quotes_labels = not reading.na_is_label and _quotes_labels(head[index:], self.delimiter)
+        self.traceable = reading.careful or not self._is_plain(head, end)
 
     def select(self, positions: Sequence[int]) -> str:
         if self.traceable:
-            options, labels = self.reading.options, self.reading.labels
-            return self.spool(data_rows(self._records(), self.header, options, labels, f"{self.name}, line"), positions)
-        compression = "gzip" if self.gzipped else "none"
-        settings = f"delim={literal(self.delimiter)}, skip={self.above}, header=true, compression='{compression}'"
+            footer = self.reading.options.footer
+            rows = data_rows(self._records(), self.header, self.subheader, footer, f"{self.name}, line")
+            try:
+                return self.spool(rows, positions, _BARE_NA if self.quotes_labels else "")
+            except UnicodeError:
+                raise self._wrong_encoding() from None
+        settings = f"delim={literal(self.delimiter)}, compression='{'gzip' if self.gzipped else 'none'}'"
+        settings += f", skip={self.above - 1}, header=true" if self.above else ", header=false"
+        if self.quotes_labels:
+            settings += ", nullstr='NA', allow_quoted_nulls=false"
         return select_csv(self.path, positions, len(self.header), settings)
 
     def needs_tidying(self, positions: Sequence[int], table: str) -> bool:
         if self.traceable:
             return False
 
-        def any_row(source: str, conditions: Iterable[str]) -> bool:
-            query = f"SELECT 1 FROM {source} WHERE {' AND '.join(conditions)} LIMIT 1"
-            return bool(self.reading.database.execute(query).fetchall())
+        def any_row(source: str, condition: str) -> bool:
+            return bool(self.reading.database.execute(f"SELECT 1 FROM {source} WHERE {condition} LIMIT 1").fetchall())
 
+        names = {f"_c{index}": self.header[position] for index, position in enumerate(positions)}
+        is_header = " AND ".join(f"contains({column}, {literal(name)})" for column, name in names.items())
+        is_padded = " OR ".join(f"starts_with({column}, '  ')" for column in names)  # DuckDB would miss a quote there
+        if any_row(table, f"({is_header}) OR {is_padded}"):
+            return True
         # The columns in use are at hand. Only if a row is blank in all of those are the others read.
         everywhere = range(len(self.header))
-        if any_row(table, (_is_blank(f"_c{index}") for index in range(len(positions)))):
-            return any_row(f"({self.select(everywhere)})", (_is_blank(f"f{position}") for position in everywhere))
-        return any_row(table, (f"_c{index} = {literal(self.header[at])}" for index, at in enumerate(positions)))
+        return any_row(table, _all_blank(names)) and any_row(
+            f"({self.select(everywhere)})", _all_blank(f"f{position}" for position in everywhere)
+        )
 
     def place(self, row: int) -> str:
         return f"{self.name}, line {self._lines[row]}"
 
-    def _is_plain(self, head: list[str]) -> bool:
-        """Whether the start and the end of the file are as DuckDB expects them."""
+    def _is_plain(self, head: list[str], start: int) -> bool:
+        """Whether the file starts as DuckDB expects. Its rows begin at `start`."""
         options = self.reading.options
-        if options.encoding != "utf-8" or options.footer or options.skip or options.subheader or self.delimiter == " ":
+        if options.encoding != "utf-8" or options.footer or options.skip or self.subheader or self.delimiter == " ":
             return False
-        if '"' in "".join(head[: self.above]) or f'{self.delimiter} "' in "".join(head):
+        if '"' in "".join(head[: max(start - 1, 0)]) or f'{self.delimiter} "' in "".join(head):
             return False
-        if is_rule(_record_at(head, self.above + 1, self.delimiter)[0]):
-            return False
-        try:
-            last = self._tail().rstrip().splitlines()[-_LAST_LINES:]
-        except (OSError, EOFError, zlib.error):
-            return False
-        starts = Counter(first_cell(_record_at([line], 0, self.delimiter)[0]) for line in last)
-        return not any(is_total(start) for start, count in starts.items() if count == 1)
-
-    def _tail(self) -> str:
-        with gzip.open(self.path) if self.gzipped else self.path.open("rb") as file:
-            if not self.gzipped:
-                file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
-            chunks = deque(iter(lambda: file.read(_TAIL_BYTES), b""), maxlen=2)
-        return b"".join(chunks).decode(errors="ignore")  # it may start inside a character
+        return not is_rule(_record_at(head, start, self.delimiter)[0])
 
     def _read_lines(self) -> Generator[str, None, None]:
         opener = gzip.open if self.gzipped else open
         try:
-            with opener(self.path, "rt", encoding=self.reading.options.encoding) as file:
+            # As DuckDB does, this lets pass a byte that is not text, until it is in a column that is read.
+            with opener(self.path, "rt", encoding=self.reading.options.encoding, errors="surrogateescape") as file:
                 for line in file:
-                    yield line.lstrip("\ufeff").rstrip("\x1a")
+                    yield line.lstrip("\ufeff").replace(_END_OF_FILE, "")
         except UnicodeError:
             raise self._wrong_encoding() from None
         except (OSError, EOFError, zlib.error) as error:
@@ -120,11 +129,13 @@ class Delimited(Part):
         )
 
     def _records(self) -> Iterator[Numbered]:
-        lines = islice(self._read_lines(), self.above + 1, None)
+        lines: Iterable[str] = islice(self._read_lines(), self.above, None)
+        if self.quotes_labels:
+            lines = _marking_bare_na(lines, self.delimiter)
         reader = csv.reader(
             _unpadded(lines, self.delimiter), delimiter=self.delimiter, skipinitialspace=True, strict=True
         )
-        first = line = self.above + 2
+        first = line = self.above + 1
         try:
             for cells in reader:
                 yield line, cells
@@ -152,5 +163,18 @@ def _record_at(lines: list[str], index: int, delimiter: str) -> tuple[list[str],
     return [], 1
 
 
-def _is_blank(column: str) -> str:
-    return f"({column} IS NULL OR ({column} < '!' AND trim({column}) = ''))"
+def _quotes_labels(lines: list[str], delimiter: str) -> bool:
+    """Whether every name and label in some lines is in quotes, as R's write.csv and write.table leave them."""
+    text = re.sub(_QUOTED, "", "".join(lines)).partition('"')[0]  # the last line may stop inside a quote
+    cells = (cell for line in text.splitlines() for cell in line.split(delimiter))
+    return any('"' in line for line in lines) and all(map(_BARE_IN_R.fullmatch, cells))
+
+
+def _marking_bare_na(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    edge = re.escape(delimiter)
+    bare = re.compile(rf"({_QUOTED})|(?<![^{edge}])NA(?={edge}|$)")
+    return (bare.sub(lambda found: found[1] or _BARE_NA, line) if "NA" in line else line for line in lines)
+
+
+def _all_blank(columns: Iterable[str]) -> str:
+    return " AND ".join(f"({column} IS NULL OR ({column} < '!' AND trim({column}) = ''))" for column in columns)

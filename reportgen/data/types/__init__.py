@@ -2,28 +2,34 @@
 
 from collections.abc import Sequence
 
-from reportgen.data.types import dates, labels, numbers
+from reportgen.data.sql import literals
+from reportgen.data.types import dates, durations, labels, numbers
 from reportgen.data.types.cells import Cells, Typed, stored
 from reportgen.errors import InputError, quoted
+
+_TRUE, _FALSE = ("true", "1", "1.0"), ("false", "0", "0.0")
 
 
 def infer(columns: Sequence[Cells], comma_likely: frozenset[bool], problems: dict[str, str] | None) -> list[Typed]:
     """Given `problems`, a column that cannot be typed is noted there and left as text."""
     texts = [cells for cells in columns if cells.is_text]
-    unusual = [cells for cells in texts if any(comma_likely) or not numbers.all_plain(cells)]
+    unusual = {cells for cells in texts if any(comma_likely) or not numbers.all_plain(cells)}
     plain = [cells for cells in texts if cells not in unusual]
     # A file has one way of writing numbers, so a column that shows it settles those that do not.
     marks = numbers.decimal_marks_shown(unusual)
     if "," in marks:
-        unusual = texts
+        unusual = set(texts)
     elif any(map(numbers.marked, unusual)) and any(map(numbers.has_point, plain)):
         marks.add(".")
 
     def typed(cells: Cells) -> Typed:
         try:
             if cells in unusual:
-                return _from_text(cells, numbers.Signs(comma_likely, frozenset(marks)))
-            return numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
+                found = _from_text(cells, numbers.Signs(comma_likely, frozenset(marks)))
+            else:
+                found = numbers.from_plain(cells) if cells.is_text else _from_stored(cells)
+            dates.forbid_serials(cells, found)
+            return found
         except InputError as error:
             if problems is None:
                 raise
@@ -34,6 +40,8 @@ def infer(columns: Sequence[Cells], comma_likely: frozenset[bool], problems: dic
 
 
 def _from_stored(cells: Cells) -> Typed:
+    if cells.stored_as == "INTERVAL":
+        return durations.from_interval(cells)
     typed = stored(cells.database, "raw", cells.sql, cells.stored_as)
     if typed is None:
         raise InputError(f"Column {cells.name!r} holds {cells.stored_as} values, which cannot be analysed. Convert it.")
@@ -47,12 +55,21 @@ def _from_stored(cells: Cells) -> Typed:
     return dates.without_codes(cells, typed) if typed.kind in ("date", "time") else typed
 
 
+def _is_logical(cells: Cells) -> bool:
+    """True and false, perhaps with 1 and 0 for them in another file."""
+    if not any(shape.example.lower() in ("true", "false") for shape in cells.values):
+        return False
+    return not cells.first(f"lower({cells.present}) NOT IN ({literals([*_TRUE, *_FALSE])})")
+
+
 def _from_text(cells: Cells, signs: numbers.Signs) -> Typed:
     shapes, declared = cells.values, cells.variable.type
     if declared == "date":
         return dates.from_text(cells)
-    if {shape.example.lower() for shape in shapes} in ({"true"}, {"false"}, {"true", "false"}):
-        return Typed(f"try_cast({cells.present} AS BOOLEAN)", "logical")
+    if _is_logical(cells):
+        return Typed(f"lower({cells.present}) IN ({literals(_TRUE)})", "logical")
+    if durations.are_durations(cells):
+        return durations.from_text(cells)
     if declared == "numeric":
         return numbers.from_text(cells, signs)
     dated = sum(shape.rows for shape in shapes if dates.looks_like_date(shape))

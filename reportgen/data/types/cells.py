@@ -17,14 +17,15 @@ SPREADSHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
     *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/B", "#WAARDE!", "#N/D", "#¡VALOR!"),
 )
-MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", "(null)", "[null]", "<null>", ".", "<na>", "nat", "\\n")
-_SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff") + " || chr(0)"
+MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", "(null)", "[null]", "<null>", ".", "<na>", "nat", "\\n", "?")
+_SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff\x1a") + " || chr(0)"
 _MOST_SHAPES = 20_000
 
 
 class Typed(NamedTuple):
     sql: str
     kind: Kind
+    unit: str | None = None  # if reading it chose one
 
 
 class Shape(NamedTuple):
@@ -54,6 +55,7 @@ class Cells:
     is_outcome: bool
     stores_numbers: bool  # its source holds numbers as such, so only some cells were typed as text
     several_files: bool
+    quotes_labels: bool  # its source tells a missing NA from a label "NA"
     place: Callable[[str], str]  # the first row that meets a condition
 
     @property

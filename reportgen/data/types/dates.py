@@ -4,6 +4,7 @@ import re
 
 from reportgen.data.sql import literal, literals
 from reportgen.data.types.cells import Cells, Shape, Typed, stored
+from reportgen.errors import InputError
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
@@ -29,6 +30,14 @@ _REWRITES = [
     (r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)[,:]? *", r"\1 \2 \3 "),
     (r"\bSept\b", "Sep"),
 ]
+# Hours ahead of UTC. DuckDB would take an abbreviation for a place, and BST for Bangladesh.
+_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PDT": -7, "JST": 9, "AEST": 10, "AEDT": 11}
+# These name several zones. Each is known where the column also holds the same place's other season.
+_SHARED_ZONES = {"BST": ("GMT", 1), "CST": ("CDT", -6), "PST": ("PDT", -8)}
+_ZONE = r"(:\d\d(?:\.\d+)?) ?([A-Za-z]+)$"
+_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|dob|datum|fecha)([\W_].*)?)|.*[a-z]Date")
+_EXCEL_EPOCH = "TIMESTAMP '1899-12-30'"
 
 
 def looks_like_date(shape: Shape) -> bool:
@@ -36,16 +45,65 @@ def looks_like_date(shape: Shape) -> bool:
 
 
 def from_text(cells: Cells) -> Typed:
-    readings = {order: _parsed(cells.clean, order) for order in _orders(cells)}
+    if cells.values and all(re.fullmatch(r"9{5}(\.9+)?", shape.text) for shape in cells.values):
+        return _from_serials(cells)
+    text = _with_offsets(cells)
+    readings = {order: _parsed(text, order) for order in _orders(cells)}
     moment = _only_reading(cells, readings, "true")
     # Files that part their dates differently come from different places, and say nothing of each other's order.
     marks = {found[1] for shape in cells.values if (found := re.match(r"\d\d?([-/.])", shape.text))}
-    for mark in sorted(marks) * (cells.several_files and len(marks) > 1):
-        _only_reading(cells, readings, f"regexp_matches({cells.clean}, '^\\d\\d?[{mark}]')")
+    if cells.several_files and len(marks) > 1:
+        for mark in sorted(marks):
+            _only_reading(cells, readings, f"regexp_matches({cells.clean}, '^\\d\\d?[{mark}]')")
     # Two-digit years run from 1969 to 2068, which would put a birth in 1955 in the future.
     if late := cells.first(f"year({moment}) >= 2050 AND NOT regexp_matches({cells.clean}, '\\d{{4}}')"):
         raise cells.refuse(late, "could be in either century. Write the years with four digits.")
-    # Each spelling is parsed once, however many rows have it.
+    return _looked_up(cells, moment)
+
+
+def forbid_serials(cells: Cells, typed: Typed) -> None:
+    """Excel saves a date that has lost its format as a count of days, such as 45322 for 2024-01-31."""
+    if typed.kind != "numeric" or not cells.analysed or cells.variable.type or not _DATE_NAME.fullmatch(cells.name):
+        return
+    least, most = cells.ask(f"SELECT min({typed.sql}), max({typed.sql}) FROM raw")[0]
+    if least is not None and least >= 10_000 and 30_000 <= most < 60_000:
+        raise InputError(
+            f"Column {cells.name!r} holds numbers such as {most:g}, which is how Excel stores a date. If they are "
+            f"dates, set {cells.setting('type: date')}; if not, {cells.setting('type: numeric')}."
+        )
+
+
+def _from_serials(cells: Cells) -> Typed:
+    days = f"try_cast({cells.present} AS DOUBLE)"
+    # SAS and Stata count from 1960, so that their dates are all under this until 2042.
+    if not cells.first(f"{days} >= 30000"):
+        why = (
+            "is a count of days, but from no known day. Make it a date with `derive`, as `DATE '1960-01-01' + x::INT`."
+        )
+        raise cells.refuse(cells.values[0].example, why)
+    return _looked_up(cells, f"{_EXCEL_EPOCH} + to_seconds(round({days} * 86400))")
+
+
+def _with_offsets(cells: Cells) -> str:
+    """SQL for the text, with an offset from UTC in place of a zone's abbreviation."""
+    examples = {
+        found[2]: shape.example
+        for shape in cells.values
+        if (found := re.search(_ZONE, shape.text)) and found[2].upper() not in ("AM", "PM")
+    }
+    zones = _ZONES | {name: hours for name, (other, hours) in _SHARED_ZONES.items() if other in examples}
+    text = cells.clean
+    for name, example in examples.items():
+        if name.upper() not in zones:
+            why = f"is in the zone {name}, which does not name one zone only. Write its offset from UTC, as +01:00."
+            raise cells.refuse(example, why)
+        if name.upper() != "Z":
+            text = f"regexp_replace({text}, '(\\d) ?{name}$', '\\1{zones[name.upper()]:+03}')"
+    return text
+
+
+def _looked_up(cells: Cells, moment: str) -> Typed:
+    """Each spelling is parsed once, however many rows have it."""
     table = f"dates{cells.sql}"
     known = without_codes(cells, Typed("moment", "time")).sql
     parsed = f"SELECT {cells.sql} AS text, {moment} AS moment FROM {cells.distinct}"
@@ -69,6 +127,10 @@ def _only_reading(cells: Cells, readings: dict[str, str], among: str) -> str:
     possible = [readings[order] for order, value in unread.items() if value is None]
     if not possible:
         neither = cells.first(f"{present} AND coalesce({', '.join(readings.values())}) IS NULL")
+        if cells.several_files and not neither and len(unread) > 1:
+            first, second, *_ = filter(None, unread.values())
+            why = f"has its day and month in another order than {second!r}: the files do not all write dates alike."
+            raise cells.refuse(first, f"{why} Export them in one way.")
         raise cells.refuse(
             neither or next(filter(None, unread.values())),
             "is not a date like the others in its column. Mend it; or, if it means missing, list it under "
@@ -77,6 +139,8 @@ def _only_reading(cells: Cells, readings: dict[str, str], among: str) -> str:
     if doubtful := cells.first(f"{among} AND ({' OR '.join(f'{possible[0]} <> {other}' for other in possible)})"):
         orders = " or ".join(f"`data: {{date_order: {order}}}`" for order, value in unread.items() if value is None)
         why = "could have its day, month and year in more than one order, and no other value shows which."
+        if among != "true":
+            why = "could have its day and month in either order, and the files do not all write dates alike."
         raise cells.refuse(doubtful, f"{why} Set {orders}.")
     return possible[0]
 

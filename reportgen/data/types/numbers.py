@@ -90,6 +90,9 @@ def from_text(cells: Cells, signs: Signs) -> Typed:
     mark = _decimal_mark(cells, signs)
     if strays := [shape for shape in cells.values if mark not in _possible_marks(shape)] or _odd_affixes(cells):
         value = strays[-1].example
+        if cells.several_files and not cells.options.decimal_mark and _possible_marks(strays[-1]) == {_OTHER[mark]}:
+            why = f"has {_OTHER[mark]!r} as its decimal mark, and other values have {mark!r}"
+            raise cells.refuse(value, f"{why}: the files do not all write numbers alike. Export them in one way.")
         raise cells.refuse(
             value,
             "is not a number like the others in its column. Mend it; or, if it means missing, set "
