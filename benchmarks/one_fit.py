@@ -14,6 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from timing import heading, row, seconds
 
 import reportgen
+from reportgen.model.families.binomial import BinomialLikelihood
+from reportgen.model.families.links import link_named
+from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import using_cores
 from reportgen.model.solver.estimate import Estimate
 from reportgen.pipeline.workers import available_cores
@@ -30,7 +33,9 @@ def fits() -> None:
 
     def ours() -> np.ndarray:
         with using_cores(available_cores()):
-            return Estimate.of(np.vstack([np.ones_like(y), x.T]), y, np.ones_like(y)).coefficients[1:]
+            basis = Basis.of(np.vstack([np.ones_like(y), x.T]), trials := np.ones_like(y))
+            estimate = Estimate(BinomialLikelihood(basis.vectors, y, trials, None, link_named("logit")))
+            return (basis.to_coefficients @ estimate.optimum.coordinates)[1:]
 
     contenders = {
         "reportgen": ours,

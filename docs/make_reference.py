@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from reportgen.data.options import DataOptions, Variable
+from reportgen.model.capabilities import FITTED
+from reportgen.model.options import Grouping, Model, ModelSettings
 from reportgen.schema import Options, field_docs
 from reportgen.spec import options
 from reportgen.steps.base import Step
@@ -62,7 +64,7 @@ def steps_page() -> list[str]:
         values = ", ".join(f"`{field}`" for field in step.result.model_fields if field != "findings")
         facts += [f"Values: {values}"] * bool(values)
         facts += [f"Findings: {', '.join(f'`{code}`' for code in step.codes)}"] * bool(step.codes)
-        facts += ["Also runs with `fitted` and `predicted`"] * (not step.needs_fit)
+        facts += ["Also runs with `fitted` and `predicted`"] * (FITTED not in step.requires)
         lines += [f"## {name}", "", inspect.cleandoc(step.__doc__ or ""), "", *(f"- {fact}" for fact in facts), ""]
         lines += table(step, leave_out=tuple(Step.model_fields))
     return lines
@@ -79,13 +81,13 @@ def spec_page() -> list[str]:
         "",
     ]
     top = table(options.Spec)
-    shared = len(options.ModelSettings.model_fields)
+    shared = len(ModelSettings.model_fields)
     lines += [*top[:2], *top[2 + shared : 4 + shared], *top[2 : 2 + shared], *top[4 + shared :]]
     parts: dict[str, type[Options]] = {
         "`data`": DataOptions,
         "Each of `variables`": Variable,
-        "Each of `models`": options.Model,
-        "`grouping`": options.Grouping,
+        "Each of `models`": Model,
+        "`grouping`": Grouping,
         "`conditions`": options.Statements,
         "Each of `checks`": options.Check,
         "`output`": options.Output,

@@ -7,7 +7,7 @@ import reportgen
 
 LAYERS = ["cli", "pipeline", "report", "render", "monitor", "results", "spec", "steps", "model", "formula", "data"]
 LAYERS += ["document", "files", "limits", "container", "schema", "errors"]
-HOMES = {"click": "cli", "rich": "cli", "jinja2": "render", "yaml": "spec", "statsmodels": "model", "duckdb": "data"}
+HOMES = {"click": "cli", "rich": "cli", "jinja2": "render", "yaml": "spec", "duckdb": "data"}
 
 
 def imports():

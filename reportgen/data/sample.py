@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.schema import Record
+
+if TYPE_CHECKING:
+    import pandas
 
 Array = NDArray[Any]
 Kind = Literal["numeric", "categorical", "logical", "date", "time"]
@@ -51,6 +54,11 @@ def as_categorical(column: Column) -> Categorical:
     return Categorical(np.array([position.get(label, -1) for label in labels], int)[codes], tuple(position))
 
 
+def codes_of(column: Column) -> Array:
+    """A category's codes, or a number itself."""
+    return column.codes if isinstance(column, Categorical) else column
+
+
 def is_known(column: Column) -> Array:
     return column.codes >= 0 if isinstance(column, Categorical) else ~np.isnan(column)
 
@@ -91,6 +99,19 @@ class Sample:
     @property
     def observations(self) -> int:
         return len(self) if self.grouped else self.cases
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """The columns, with `events` and `trials`. Where a column has one of those names, the count's ends in _."""
+        import pandas
+
+        columns: dict[str, Any] = {
+            name: pandas.Categorical.from_codes(column.codes, column.levels)
+            if isinstance(column, Categorical)
+            else column
+            for name, column in self.columns.items()
+        }
+        counts = {"events": self.events, "trials": self.trials}
+        return pandas.DataFrame(columns | {f"{name}_" if name in columns else name: n for name, n in counts.items()})
 
     def pooled(self, names: Sequence[str]) -> tuple["Sample", Array | slice]:
         """The sample pooled over all other columns, and one member of each pool."""

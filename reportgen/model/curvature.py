@@ -9,10 +9,11 @@ from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
 from reportgen.formula import splines
 from reportgen.formula.syntax import Node
-from reportgen.model.fitted import Fitted, tally_of
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test, holm
+from reportgen.model.scored import tally_of
 from reportgen.model.solver.basis import null_space
-from reportgen.model.solver.blocks import join_blocks, sum_blocks
+from reportgen.model.solver.blocks import join_blocks
 from reportgen.schema import Number
 
 
@@ -31,7 +32,7 @@ def straight_terms(fit: Fitted) -> list[Node]:
         for node, *interacting in fit.formula.terms
         if not (interacting or str(node) in encoding.levels or str(node) in encoding.widths)
         and not any(set(node.variables) & set(other.variables) for other in factors if other != node)
-        and fit.estimate.basis.kept[fit.design.columns_of([(node,)])].all()
+        and not fit.aliased[fit.design.columns_of([(node,)])].any()
     ]
 
 
@@ -50,24 +51,18 @@ def spline_columns(fit: Fitted, node: Node) -> Array | None:
     state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
     grid = np.linspace(low, high, 9)
     line = np.linalg.lstsq(splines.apply("ns", grid, state).T, grid - low)[0]  # the mixture that is x itself
-    bends = null_space(line[None]).T
-    return join_blocks(lambda rows: bends @ splines.apply("ns", x[rows], state), len(x), 3, shape=(2,))
+    curved = null_space(line[None]).T
+    return join_blocks(lambda rows: curved @ splines.apply("ns", x[rows], state), len(x), 3, shape=(2,))
 
 
 def _curvature(fit: Fitted, node: Node) -> Curvature | None:
     if (columns := spline_columns(fit, node)) is None:
         return None
     try:
-        test, larger = fit.estimate.test_addition(columns)
+        test, larger = fit.test_addition(columns)
     except NotApplicable:  # too few events for a curve: it is listed, with no test
         return Curvature(variable=str(node), label=fit.label((node,)), df=len(columns))
-    line, trials = fit.probability, fit.sample.trials
-
-    def gap(rows: slice) -> tuple[float]:
-        spline = fit.link.probability(larger.whole.eta_of(larger.whole_top.weights, rows))
-        return (np.abs(spline - line[rows]) @ trials[rows],)
-
-    mean_gap = sum_blocks(gap, len(trials), larger.rank)[0] / trials.sum()
+    mean_gap = larger.mean_gap(fit)
     found = Curvature(variable=str(node), label=fit.label((node,)), mean_gap=mean_gap, **test.as_fields())
     return found if test.df else None
 

@@ -14,7 +14,6 @@ from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
-from reportgen.model.solver.basis import orthonormal
 from reportgen.schema import Number, Record
 
 
@@ -85,7 +84,7 @@ def _joint_test(fit: Fitted, effect: Effect, contrasts: Array) -> Test:
     known = identified(fit, contrasts)
     if effect.stands_alone and fit.formula.intercept and not known.all():
         return fit.term_tests([fit.term_named(effect.term)])[0]
-    return fit.estimate.test(orthonormal(contrasts[known] @ fit.estimate.basis.to_coefficients))
+    return fit.test(contrasts[known])
 
 
 def identified(fit: Fitted, contrasts: Array) -> Array:
@@ -94,17 +93,16 @@ def identified(fit: Fitted, contrasts: Array) -> Array:
     Losing a whole main effect leaves the model without it, which is sound. Losing part of a factor, or of an
     interaction, merges cells, so that the coefficients that remain compare something other than what they name.
     """
-    basis = fit.estimate.basis
-    lost = {each.term for each, kept in zip(fit.design.coefficients, basis.kept, strict=True) if not kept}
-    if any(len(term) > 1 or basis.kept[fit.design.columns_of([term])].any() for term in lost):
-        return basis.estimable(contrasts)
+    lost = {each.term for each, aliased in zip(fit.design.coefficients, fit.aliased, strict=True) if aliased}
+    if any(len(term) > 1 or not fit.aliased[fit.design.columns_of([term])].all() for term in lost):
+        return fit.estimable(contrasts)
     return np.ones(len(contrasts), bool)
 
 
 def plan(fit: Fitted) -> Iterator[tuple[Effect, list[Contrast]]]:
     terms, described = fit.formula.terms, set()
     tangled = [name for name in fit.formula.predictors if _is_tangled(fit, name)]
-    estimated = [term for term in terms if fit.estimate.basis.kept[fit.design.columns_of([term])].any()]
+    estimated = [term for term in terms if not fit.aliased[fit.design.columns_of([term])].all()]
     adjusters = dict.fromkeys(name for term in estimated for node in term for name in node.variables)
 
     def others(names: Sequence[str]) -> list[str]:
@@ -116,7 +114,7 @@ def plan(fit: Fitted) -> Iterator[tuple[Effect, list[Contrast]]]:
             for name in (name for name in curved if name not in described):
                 described.add(name)
                 effect = Effect(term=name, label=fit.info.label(name), kind="curve", adjusted_for=others([name]))
-                effect.test = fit.estimate.test(fit.without_variable(name))
+                effect.test = fit.test(fit.without_variable(name))
                 yield effect, []
         elif len(term) > 1:
             yield _interaction(fit, term, others(names))
@@ -178,8 +176,10 @@ def _main_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, li
     rows = [row for row in _counted(fit, name, value.codes, value.levels) if row.cases]
     effect.rows = sorted(rows, key=lambda row: row.level != effect.reference)
     effect.rows[0].is_reference = True
-    own = Coefficient((node,), (effect.reference,))  # without an intercept, the reference has a coefficient too
-    base = unit_contrast(fit, own) if own in fit.design.positions else 0
+    of_reference = Coefficient(
+        (node,), (effect.reference,)
+    )  # without an intercept, the reference has a coefficient too
+    base = unit_contrast(fit, of_reference) if of_reference in fit.design.positions else 0
     levels = [(row, Coefficient((node,), (row.level,))) for row in effect.estimates]
     return effect, [Contrast(row, unit_contrast(fit, coefficient) - base, 1) for row, coefficient in levels]
 

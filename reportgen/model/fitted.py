@@ -1,85 +1,232 @@
-"""What a step is given: probabilities for a sample and, if a model was fitted to it, that model."""
+"""The one interface between fitting and reporting. A step asks it, and never asks which kind of model it has.
 
-from collections.abc import Callable, Iterable, Sequence
+A contrast is a row of multiples of the design's columns, and a matrix of constraints holds several contrasts at 0.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reportgen.data.sample import Account, Array, Categorical, Column, Sample, as_categorical
-from reportgen.data.tally import Tally
+from reportgen.data.sample import Account, Array, Categorical, Sample, as_categorical
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.design import Design
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
+from reportgen.model.bootstrap import Bootstrap
+from reportgen.model.capabilities import BINOMIAL, INFLUENCE, LIKELIHOOD_TESTS, RESAMPLES
 from reportgen.model.families.links import Link, link_named
+from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
+from reportgen.model.influence import Diagnostics
 from reportgen.model.info import ModelInfo
-from reportgen.model.saved import SavedModel
+from reportgen.model.scored import Scored
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import join_blocks
-from reportgen.model.solver.estimate import Estimate, Inference
-from reportgen.model.solver.likelihood import Likelihood
 
-T = TypeVar("T")
-
-
-class Scored:
-    """A sample with a probability for each pattern, from any source."""
-
-    probability: Array
-
-    def __init__(self, info: ModelInfo, sample: Sample, account: Account) -> None:
-        self.info, self.sample, self.account = info, sample, account
-        self.segment: dict[str, str] = {}
-        self.saved: SavedModel | None = None
-        self.spread: Callable[..., Iterable[Any]] = map  # runs independent tasks, on other cores if there are any
-        self._shared: dict[Any, Any] = {}
-
-    def shared(self, compute: Callable[..., T], *arguments: Any) -> T:
-        """compute(self, *arguments), done once however many steps ask."""
-        if (key := (compute, *arguments)) not in self._shared:
-            self._shared[key] = compute(self, *arguments)
-        return self._shared[key]
-
-    @cached_property
-    def ranking(self) -> Tally:
-        return Tally.of(self.probability, self.sample.events, self.sample.trials)
-
-    def column(self, name: str) -> Column:
-        if name not in self.sample.columns:
-            raise NotApplicable(f"The rows are grouped without {name}. Add it to `grouping.by`.")
-        return self.sample.columns[name]
-
-    def units(self) -> Array | None:
-        """Each pattern's independent unit, where that is not the single case."""
-        if self.info.errors == "quasi":
-            return np.arange(len(self.sample))
-        return _codes(self.sample.columns[self.info.cluster]) if self.info.cluster else None
+if TYPE_CHECKING:
+    import pandas
 
 
-class Fitted(Scored):
+class Fitted(Scored, ABC):
+    """A model fitted to a sample. `info.scale` and `info.notes` have the words for it."""
+
+    basis: Basis  # of the design's columns
+    coefficients: Array  # for prediction: where one is not estimable, it is one of the values that fit
+    log_likelihood = math.nan  # of the cases, so that it compares between groupings of them
+    t_df: int | None = None  # of intervals and tests, where they refer to t and F
+    is_separated = False
+    remedy_for_separation = "Merge sparse levels, or use fewer terms."
+    separated: Array | None = None  # a mask of the rows that the predictors tell without error, where that is known
+
     def __init__(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> None:
         super().__init__(info, sample, account)
         self.design, self.formula = design, design.formula
-        self.peers: Sequence[Fitted] = []  # all the models of the same data
-        basis = Basis.of(self.design.matrix(sample.columns, len(sample)), sample.trials)
-        if not basis.vectors.count:
-            raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
-        offset, firth = self.design.offset(sample.columns), info.method == "firth"
-        likelihood = Likelihood(basis.vectors, sample.events, sample.trials, offset, info.link, firth)
-        clusters = self.units() if info.cluster else None
-        inference = Inference(info.confidence, info.intervals == "profile", info.errors, sample.grouped, clusters)
-        self.estimate = Estimate(basis, likelihood, inference)
-        self._inferred: dict[bytes, Inferred] = {}
 
-    def refit(self, terms: Sequence[Term] | None = None, sample: Sample | None = None, **settings: Any) -> "Fitted":
+    # What every kind of model gives.
+
+    @property
+    @abstractmethod
+    def results(self) -> Any:
+        """The statsmodels results object, with named coefficients."""
+
+    @property
+    @abstractmethod
+    def covariance(self) -> Array:
+        """Of `coefficients`."""
+
+    @property
+    def model_covariance(self) -> Array:
+        """Of `coefficients`, by the model's own variance."""
+        return self.covariance
+
+    @abstractmethod
+    def std_errors(self, contrasts: Array, model_based: bool = False) -> Array:
+        """Of each contrast, for bands and predictions. NaN where separation leaves it with no finite value."""
+
+    @abstractmethod
+    def infer(self, contrasts: Array, wald: bool = False) -> list[Inferred]:
+        """Each contrast, with an interval and the p-value that agrees with it."""
+
+    @abstractmethod
+    def tests(self, hypotheses: Sequence[tuple[Array, Array]], wald: bool = False) -> list[Test]:
+        """For each pair of constraints, the test that suits the model: of the first, given the second, its subset."""
+
+    # What only some give. A step that uses one requires the capability that is named.
+
+    def score_test(self, constraints: Array) -> Test:
+        raise NotApplicable(LIKELIHOOD_TESTS.reason)
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """Each observation's residuals and influence."""
+        raise NotApplicable(INFLUENCE.reason)
+
+    @property
+    def dispersion(self) -> float:
+        """Pearson's statistic over its degrees of freedom."""
+        raise NotApplicable(BINOMIAL.reason)
+
+    @property
+    def pattern_results(self) -> Any:
+        """The statsmodels results of the same fit, with each of `patterns` as one observation."""
+        raise NotApplicable(BINOMIAL.reason)
+
+    def bootstrap(self) -> Bootstrap:
+        raise NotApplicable(RESAMPLES.reason)
+
+    def penalised(self) -> "Fitted":
+        """The same model under Firth's penalty."""
+        raise NotApplicable("this kind of model has no such penalty.")
+
+    def with_robust_errors(self) -> "Fitted":
+        raise NotApplicable("this kind of model has errors of its own.")
+
+    def mean_gap(self, other: "Fitted") -> float:
+        """How far, on average, another fit's probabilities for the same cases lie from these."""
+        return math.nan
+
+    def findings(self) -> list[Finding]:
+        """What a reader must know of this kind of fit, whatever the steps."""
+        return []
+
+    # Other fits of the same kind.
+
+    def refit(self, terms: Sequence[Term] | None = None, sample: Sample | None = None) -> "Fitted":
         """scale() and the splines keep what they learnt from all the cases, so that effects keep their units."""
         formula = self.formula if terms is None else replace(self.formula, terms=list(terms), intercept=True)
         sample = sample or self.sample
         design = Design.learn(formula, sample, self.design.encoding.state)
-        return Fitted(self.info.model_copy(update=settings), sample, self.account, design)
+        return self.info.estimator.fit(self.info, sample, self.account, design)
+
+    def extended(self, columns: Array) -> "Fitted":
+        """The model with more columns after its own. `columns` has a row for each, and a value for each row."""
+        sample, design = self._with_columns(columns)
+        return self.info.estimator.fit(self.info, sample, self.account, design)
+
+    def _with_columns(self, columns: Array) -> tuple[Sample, Design]:
+        added = {f"added column {len(self.sample.columns) + index}": column for index, column in enumerate(columns)}
+        formula = replace(self.formula, terms=[*self.formula.terms, *((Node("name", name),) for name in added)])
+        return replace(self.sample, columns=self.sample.columns | added), Design(formula, self.design.encoding)
+
+    # Tests.
+
+    def test(self, constraints: Array, wald: bool = False) -> Test:
+        return self.tests([(constraints, constraints[:0])], wald)[0]
+
+    def term_tests(self, terms: Sequence[Term]) -> list[Test]:
+        """Type II: each term after all the others, except those that contain it."""
+        hypotheses = []
+        for term in terms:
+            relatives = [other for other in self.formula.terms if set(term) < set(other)]
+            hypotheses.append((self.without([term, *relatives]), self.without(relatives)))
+        return self.tests(hypotheses)
+
+    def test_against(self, reduced: "Fitted", constraints: Array) -> Test:
+        """The test of the constraints that turn this model into a reduced one, which is fitted already."""
+        if self.info.notes.compares_deviances:
+            return Test.chi_square(2 * (self.log_likelihood - reduced.log_likelihood), self.rank - reduced.rank)
+        return self.test(constraints)
+
+    def test_addition(self, columns: Array) -> tuple[Test, "Fitted"]:
+        """Whether more columns improve the model, and the model with them."""
+        larger = self.extended(columns)
+        return larger.test_against(self, larger.without(larger.formula.terms[-len(columns) :])), larger
+
+    def without(self, terms: Sequence[Term]) -> Array:
+        """The constraints that take these terms out of the model."""
+        return self.basis.without(self.design.columns_of(terms))
+
+    def without_variable(self, *names: str) -> Array:
+        """The constraints under which some variables make no difference. Without a, `a / b` is still b."""
+        terms = self.formula.terms
+        rests = (tuple(node for node in term if set(names).isdisjoint(node.variables)) for term in terms)
+        others = {frozenset(rest): rest for rest in rests if rest}
+        if self.formula.intercept and others.keys() <= set(map(frozenset, terms)):
+            return self.without([term for term in terms if frozenset(term) not in others])
+        formula = replace(self.formula, terms=sorted(others.values(), key=len), intercept=True)
+        return self.confined_to(Design.learn(formula, self.sample, self.design.encoding.state))
+
+    def confined_to(self, design: Design) -> Array:
+        """The constraints that leave only what this model has in common with another design."""
+        return self.basis.confined_to(design.matrix(self.sample.columns, len(self.sample)), self.sample.trials)
+
+    # What the data can determine.
+
+    @property
+    def rank(self) -> int:
+        """The number of parameters that are estimated."""
+        return self.basis.vectors.count
+
+    @property
+    def df_model(self) -> int:
+        """The number of parameters that the terms add to the null model."""
+        return int((~self.aliased).sum()) - ("Intercept" in self.design.names[:1])
+
+    @property
+    def df_residual(self) -> int:
+        return self.sample.observations - self.rank
+
+    @property
+    def aliased(self) -> Array:
+        """Which of the design's columns are combinations of those before them."""
+        return ~self.basis.kept
+
+    @property
+    def aliases(self) -> Array:
+        """Each aliased column, as a row of multiples of the design's columns."""
+        return self.basis.aliases
+
+    def estimable(self, contrasts: Array) -> Array:
+        """Whether each contrast has one value, whichever of the aliased columns are the ones left out."""
+        return self.basis.estimable(contrasts)
+
+    @property
+    def infinite(self) -> Array:
+        """Which coefficients separation leaves with no finite value."""
+        if not self.is_separated:
+            return np.zeros(len(self.aliased), bool)
+        return np.isnan(self.std_errors(np.eye(len(self.aliased)), model_based=True))
+
+    def rests_on_one_cluster(self, contrasts: Array) -> Array:
+        """Whether each contrast is determined within single clusters, and so has no valid clustered error."""
+        return np.zeros(len(contrasts), bool)
+
+    @property
+    def wholly_separated(self) -> bool:
+        return self.separated is not None and bool(self.separated.all())
+
+    def require_finite(self) -> None:
+        if self.is_separated:
+            raise NotApplicable(
+                f"Separation leaves some coefficients with no finite estimate. {self.remedy_for_separation}"
+            )
+
+    # Predictions for the sample.
 
     @property
     def link(self) -> Link:
@@ -87,10 +234,10 @@ class Fitted(Scored):
 
     @property
     def eta(self) -> Array:
-        """Computed afresh, as few steps need it and the rows may be many."""
-        eta = self.design.linear_predictor(self.sample.columns, len(self.sample), self.estimate.coefficients)
-        if (separated := self.estimate.separated) is not None:
-            eta[separated] = np.where(self.sample.events[separated] > 0, np.inf, -np.inf)
+        """The linear predictor. It is computed afresh, as few steps need it and the rows may be many."""
+        eta = self.design.linear_predictor(self.sample.columns, len(self.sample), self.coefficients)
+        if self.separated is not None:
+            eta[self.separated] = np.where(self.sample.events[self.separated] > 0, np.inf, -np.inf)
         return eta
 
     @cached_property
@@ -98,43 +245,21 @@ class Fitted(Scored):
         eta = self.eta
         return join_blocks(lambda rows: self.link.probability(eta[rows]), len(eta), 1)
 
+    def design_sums(self, groups: Array, multipliers: Array) -> Array:
+        """For each group of rows, numbered from 0, a contrast: the sum of the design's rows times their multipliers."""
+        return self.basis.vectors.sums_by(groups, multipliers).T @ self.basis.coordinates
+
+    # The sample and the formula.
+
     @cached_property
     def patterns(self) -> tuple[Sample, Array | slice]:
         """The groups, or the cases pooled by this model's own covariates; and where each is in the sample."""
         return self.sample.pooled(list(self.sample.columns) if self.sample.grouped else self.formula.variables)
 
-    def require_finite(self) -> None:
-        if self.estimate.separated is not None:
-            raise NotApplicable("Separation leaves some coefficients with no finite estimate. Try `method: firth`.")
-
-    def infer(self, contrasts: Array) -> list[Inferred]:
-        new = {row.tobytes(): row for row in contrasts if row.tobytes() not in self._inferred}
-        if new:
-            self._inferred.update(zip(new, self.estimate.infer(np.array(list(new.values()))), strict=True))
-        return [self._inferred[row.tobytes()] for row in contrasts]
-
-    def without(self, terms: Sequence[Term]) -> Array:
-        """The constraints that take these terms out of the model."""
-        return self.estimate.basis.without(self.design.columns_of(terms))
-
-    def without_variable(self, name: str) -> Array:
-        """The constraints under which a variable makes no difference. Without a, `a / b` is still b."""
-        terms = self.formula.terms
-        rests = (tuple(node for node in term if name not in node.variables) for term in terms)
-        others = {frozenset(rest): rest for rest in rests if rest}
-        if self.formula.intercept and others.keys() <= set(map(frozenset, terms)):
-            return self.without([term for term in terms if frozenset(term) not in others])
-        formula = replace(self.formula, terms=sorted(others.values(), key=len), intercept=True)
-        design = Design.learn(formula, self.sample, self.design.encoding.state)
-        return self.estimate.basis.confined_to(design.matrix(self.sample.columns, len(self.sample)), self.sample.trials)
-
-    def term_tests(self, terms: Sequence[Term]) -> list[Test]:
-        """Type II: each term after all the others, except those that contain it."""
-        pairs = []
-        for term in terms:
-            relatives = [other for other in self.formula.terms if set(term) < set(other)]
-            pairs.append((self.without([term, *relatives]), self.without(relatives)))
-        return self.estimate.tests(pairs)
+    @property
+    def frame(self) -> "pandas.DataFrame":
+        """The sample's columns, with `events` and `trials`: equal cases are pooled into one row."""
+        return self.sample.to_frame()
 
     def term_named(self, name: str) -> Term:
         def parts(text: str) -> list[str]:
@@ -151,7 +276,8 @@ class Fitted(Scored):
         return name
 
     def label(self, term: Term) -> str:
-        bare = [node.children[0] if node.is_call("factor", "C", "I", "scale") else node for node in term]
+        wrappers = ("factor", "C", "I", "scale", "cut", "quantiles")
+        bare = [node.children[0] if node.is_call(*wrappers) else node for node in term]
         return " × ".join(str(self._relabelled(node)) for node in bare)
 
     def _relabelled(self, node: Node) -> Node:
@@ -167,14 +293,5 @@ class Fitted(Scored):
         return self.shared(_as_categories, name) if name in self.formula.categories else None
 
 
-def tally_of(scored: Scored, name: str) -> Tally:
-    """For `Scored.shared`. A category's values are its codes."""
-    return Tally.of(_codes(scored.column(name)), scored.sample.events, scored.sample.trials)
-
-
 def _as_categories(scored: Scored, name: str) -> Categorical:
     return as_categorical(scored.column(name))
-
-
-def _codes(column: Column) -> Array:
-    return column.codes if isinstance(column, Categorical) else column

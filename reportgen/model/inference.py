@@ -1,15 +1,13 @@
 """Tests, intervals, and the distributions that they refer to."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from reportgen.document.numbers import Numbers, count
 from reportgen.schema import Number, Record
-
-Errors = Literal["model", "hc0", "hc1", "hc2", "hc3", "cluster", "quasi"]
 
 
 class Test(Record):
@@ -108,21 +106,24 @@ def around(estimate: float, std_error: float, confidence: float) -> tuple[float,
 
 
 def holm(p_values: Any) -> Any:
-    """p-values corrected for their number. Those that are missing do not count."""
+    """p-values corrected for their number, by Holm's (1979) method. Those that are missing do not count."""
+    from statsmodels.stats.multitest import multipletests
+
     p_values = np.array(p_values, float)
-    order = np.argsort(p_values, kind="stable")[: (~np.isnan(p_values)).sum()]
-    p_values[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(p_values, 1)
+    if (known := ~np.isnan(p_values)).sum() > 1:
+        p_values[known] = multipletests(p_values[known], method="holm")[1]
+    return p_values
 
 
 def wilson_interval(events: Any, trials: Any, confidence: float) -> tuple[Any, Any]:
-    z = critical_value(confidence)
-    centre, reach = events + z**2 / 2, z * np.sqrt(events * (trials - events) / trials + z**2 / 4)
-    return np.maximum((centre - reach) / (trials + z**2), 0), np.minimum((centre + reach) / (trials + z**2), 1)
+    from statsmodels.stats.proportion import proportion_confint
+
+    return proportion_confint(events, trials, 1 - confidence, method="wilson")
 
 
 def exact_interval(events: float, trials: float, confidence: float) -> tuple[float, float]:
-    """Clopper and Pearson's, which never covers less than it says."""
-    tail = (1 - confidence) / 2
-    low = special.betaincinv(events, trials - events + 1, tail) if events else 0
-    return float(low), float(special.betaincinv(events + 1, trials - events, 1 - tail) if events < trials else 1)
+    """Clopper and Pearson's (1934), which never covers less than it says."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    low, high = proportion_confint(events, trials, 1 - confidence, method="beta")
+    return float(low), float(high)

@@ -1,17 +1,21 @@
 """What a model is, as a report needs to know it: its settings, and the words for its parts."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import OutcomeInfo, VariableInfo
 from reportgen.data.types.labels import TRUTH
 from reportgen.document.words import Noun, plural, sentence
-from reportgen.model.families.links import SCALE_NAMES, LinkName
-from reportgen.model.inference import Errors
+from reportgen.model import capabilities as can
+from reportgen.model.families.links import LinkName
+from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.study import Study
 from reportgen.schema import Record
 
-Method = Literal["ml", "firth"]
+if TYPE_CHECKING:
+    from reportgen.model.estimators.base import Estimator
+
+_OF_SCORES = frozenset({can.BINARY, can.PREDICTS, can.INDEPENDENT, can.INDEPENDENT_GROUPS})
 
 
 class ModelInfo(Record):
@@ -19,8 +23,8 @@ class ModelInfo(Record):
     origin: Literal["fitted", "saved", "predicted"] = "fitted"
     formula: str
     link: LinkName = "logit"
-    method: Method = "ml"
-    errors: Errors = "model"
+    method: str = "ml"  # the name of its estimator
+    errors: str = "model"  # the name of its variance
     cluster: str | None = None
     intervals: Literal["profile", "wald"] = "wald"
     confidence: float = 0.95
@@ -51,42 +55,41 @@ class ModelInfo(Record):
         return outcome.label if labelled and TRUTH.get(outcome.event.lower()) else f"{outcome.label} = {outcome.event}"
 
     @property
-    def scale(self) -> str:
-        return SCALE_NAMES[self.link]
+    def estimator(self) -> "Estimator":
+        from reportgen.model.estimators.registry import ESTIMATORS  # each of them imports this module
+
+        return ESTIMATORS[self.method]
+
+    @property
+    def capabilities(self) -> frozenset[can.Capability]:
+        if self.origin == "fitted":
+            return self.estimator.capabilities(self)
+        return _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+
+    @property
+    def scale(self) -> EffectScale:
+        return self.estimator.scale(self)
+
+    @property
+    def notes(self) -> MethodNotes:
+        return self.estimator.notes(self)
 
     @property
     def ratios(self) -> bool:
-        return self.link == "logit"
+        return self.scale.is_ratio
 
     @property
     def effect(self) -> str:
-        return "odds ratio" if self.ratios else f"difference in {self.scale}"
+        return self.scale.effect
 
     @property
     def kind(self) -> str:
-        return f"{'logistic' if self.ratios else self.scale} regression"
+        return self.notes.regression
 
     @property
     def independent(self) -> bool:
         """Whether the cases are taken to be independent, as the classical tests of fit assume."""
-        return self.errors not in ("cluster", "quasi")
-
-    @property
-    def interval_name(self) -> str:
-        if self.intervals == "profile":
-            return "penalised profile-likelihood" if self.method == "firth" else "profile-likelihood"
-        names = {"model": "Wald", "quasi": "quasi-binomial Wald (t)", "cluster": "cluster-robust Wald"}
-        return names.get(self.errors, f"robust ({self.errors.upper()}) Wald")
-
-    @property
-    def test_name(self) -> str:
-        if self.errors == "model":
-            return "penalised likelihood-ratio" if self.method == "firth" else "likelihood-ratio"
-        return "quasi-binomial F" if self.errors == "quasi" else self.interval_name
-
-    @property
-    def test_symbol(self) -> str:
-        return {"model": "G", "quasi": "F"}.get(self.errors, "χ²")
+        return can.INDEPENDENT in self.capabilities
 
     def label(self, name: str) -> str:
         return self.variables[name].label if name in self.variables else name

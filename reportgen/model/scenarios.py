@@ -10,8 +10,9 @@ from reportgen.data.sample import Array, Categorical, Column, as_categorical, nu
 from reportgen.errors import InputError, suggest
 from reportgen.formula.syntax import Node
 from reportgen.model.effects import is_indicator
-from reportgen.model.fitted import Fitted, tally_of
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, critical_value
+from reportgen.model.scored import tally_of
 
 Value = str | float
 
@@ -94,14 +95,14 @@ def rows_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> 
         name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
         for name in fit.formula.variables
     }
-    return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.estimate.coefficients)
+    return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.coefficients)
 
 
 def predict_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array, Array]:
     """Probabilities, with Wald intervals formed on the scale of the link."""
-    (rows, eta), estimate = rows_at(fit, settings, size), fit.estimate
-    reach = critical_value(fit.info.confidence, estimate.t_df) * estimate.std_errors(rows)
-    eta[np.isnan(reach) | ~estimate.basis.estimable(rows)] = np.nan
+    rows, eta = rows_at(fit, settings, size)
+    reach = critical_value(fit.info.confidence, fit.t_df) * fit.std_errors(rows)
+    eta[np.isnan(reach) | ~fit.estimable(rows)] = np.nan
     return fit.link.probability(eta), fit.link.probability(eta - reach), fit.link.probability(eta + reach)
 
 
@@ -113,7 +114,7 @@ def average_risk(fit: Fitted, name: str, values: Column, scale: Array | float = 
     risk, gradient = 0.0, np.zeros(len(design.coefficients))
     for rows, each in design.chunks(columns, len(sample)):
         matrix = np.array(list(each), float)
-        eta = fit.estimate.coefficients @ matrix + (0 if offset is None else offset[rows])
+        eta = fit.coefficients @ matrix + (0 if offset is None else offset[rows])
         risk += shares[rows] @ fit.link.probability(eta)
         gradient += matrix @ (shares[rows] * fit.link.density(eta))
     return risk, gradient
@@ -127,7 +128,7 @@ def risk_at(fit: Fitted, name: str, value: Value) -> tuple[float, Array]:
 def delta(fit: Fitted, estimate: float, gradient: Array) -> Inferred:
     """Inference by the delta method on a function of the coefficients."""
     rows = gradient[None]
-    if not fit.estimate.basis.estimable(rows)[0]:
+    if not fit.estimable(rows)[0]:
         return Inferred()
-    errors = np.where(fit.estimate.rests_on_one_cluster(rows), np.nan, fit.estimate.std_errors(rows))
-    return Inferred.wald(estimate, errors[0], fit.info.confidence, fit.estimate.t_df)
+    errors = np.where(fit.rests_on_one_cluster(rows), np.nan, fit.std_errors(rows))
+    return Inferred.wald(estimate, errors[0], fit.info.confidence, fit.t_df)

@@ -13,9 +13,11 @@ from reportgen.data.sample import Account, Sample
 from reportgen.errors import FitError, InputError, NotApplicable, Problem
 from reportgen.formula.design import Design
 from reportgen.formula.terms import Formula
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.capabilities import PREDICTS
+from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
+from reportgen.model.scored import Scored
 from reportgen.model.solver.blocks import using_cores
 from reportgen.pipeline.saving import Recipe, saved_from
 from reportgen.pipeline.withholding import without_small_groups
@@ -45,11 +47,7 @@ class Analysis:
     def tasks(self) -> Iterable[tuple[Subject, Step]]:
         for subject in self.subjects:
             for step in self.steps:
-                if step.name == "compare_models":
-                    wanted = subject is self.subjects[-1]
-                else:
-                    wanted = subject.info.name in step.models or not step.models or step.name == "data"
-                if wanted:
+                if step.is_wanted_for(subject.info) and (subject is self.subjects[-1] or not step.across_models):
                     yield subject, step
 
     def entry(self, subject: Subject, step: Step, **outcome: Any) -> Entry:
@@ -62,11 +60,12 @@ class Analysed:
     entries: list[Entry]
     models: dict[str, SavedModel] = field(default_factory=dict)
     designs: dict[str, Design] = field(default_factory=dict)
+    fits: dict[str, Fitted] = field(default_factory=dict)
 
     def warn_of_other_references(self, whole: "Analysed") -> None:
         """Where a segment lacks a reference level, its terms keep their names and change their meaning."""
         for entry in self.entries:
-            if entry.status != "ok" or entry.step not in ("coefficients", "marginal_effects"):
+            if entry.status != "ok" or not entry.settings.names_terms:
                 continue
             design, overall = self.designs[entry.model], whole.designs.get(entry.model)
             for factor, level in design.encoding.references.items():
@@ -77,7 +76,10 @@ class Analysed:
                     entry.findings[-1].terms = design.resting_on(factor)
 
 
-def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map) -> Analysed:
+def analyse(
+    analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[Any]] = map, keep_fits: bool = False
+) -> Analysed:
+    """`keep_fits` is for an analysis that stays in this process, as a fit holds all its rows."""
     with using_cores(cores), np.errstate(all="ignore"):
         fits = {subject.info.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
         fitted = [fit for fit in fits.values() if isinstance(fit, Fitted)]
@@ -88,10 +90,12 @@ def analyse(analysis: Analysis, cores: int = 1, spread: Callable[..., Iterable[A
         done = Analysed([_run(analysis, subject, step, fits[subject.info.name]) for subject, step in analysis.tasks()])
         done.designs = {fit.info.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
-            if isinstance(own := fits[subject.info.name], Fitted) and not analysis.segment:
-                done.models[subject.info.name] = saved_from(own, subject.recipe)
+            if isinstance(model := fits[subject.info.name], Fitted) and model.can(PREDICTS) and not analysis.segment:
+                done.models[subject.info.name] = saved_from(model, subject.recipe)
+        if keep_fits:
+            done.fits = {fit.info.name: fit for fit in fitted}
         for fit in fitted:  # break the cycle, so that the memory goes now
-            fit.peers = []
+            fit.peers, fit.spread = [], map
         return done
 
 
@@ -142,9 +146,7 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
             require_sensible(design, sample)
         elif sample.cases <= len(design.coefficients):
             raise NotApplicable(f"There are only {sample.cases} cases for {len(design.coefficients)} coefficients.")
-        fit = Fitted(info, sample, subject.account, design)
-        fit.estimate.covariance  # noqa: B018 - errors that are not valid here should stop the model, not each step
-        return fit
+        return info.estimator.fit(info, sample, subject.account, design)
     except NotApplicable as reason:
         raise reason if analysis.segment else InputError(str(reason)) from None
 
@@ -164,7 +166,7 @@ def _attempt(work: Callable[..., Any], analysis: Analysis, *arguments: Any) -> A
 
 
 def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Exception) -> Entry:
-    if isinstance(fit, Exception) and step.name == "data" and subject.sample.cases and not subject.withheld:
+    if isinstance(fit, Exception) and step.always and subject.sample.cases and not subject.withheld:
         fit = Scored(subject.info, subject.sample, subject.account)
     result = fit if isinstance(fit, Exception) else _attempt(_step, analysis, step, fit)
     if isinstance(result, Exception):
@@ -173,8 +175,7 @@ def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Excepti
 
 
 def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
-    if step.needs_fit and not isinstance(fit, Fitted):
-        raise NotApplicable("It describes a fit, and nothing was fitted to these data.")
+    fit.require(*step.requires)
     try:
         return without_small_groups(step.run(fit), fit.info.disclosure, fit.sample)
     except InputError as error:

@@ -68,7 +68,7 @@ class Job:
 
     @property
     def _resamples(self) -> bool:
-        return any(step.name == "validation" for step in self.spec.steps)
+        return any(step.parallel for step in self.spec.steps)
 
     def prepare(self) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
@@ -90,7 +90,7 @@ class Job:
             if offload and not self._resamples:
                 whole = workers.submit(analyse, overall)()
             else:
-                whole = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map)
+                whole = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map, True)
             entries = list(whole.entries)
             for index, (segment, wait) in enumerate(zip(segments, waiting, strict=True), 1):
                 progress(f"Segment {index} of {len(segments)}")
@@ -105,7 +105,7 @@ class Job:
             results.history = history_of(history, results) if history else None
         paths = [spec.fitted, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
         inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
-        return Report(results, whole.models, spec.output, folder, inputs, history)
+        return Report(results, whole.models, spec.output, folder, inputs, history, whole.fits)
 
     def _provenance(self, prepared: Prepared) -> Provenance:
         shown = public(self.text.values, self._filled)

@@ -9,8 +9,11 @@ from reportgen.data.request import Outcome, Request, SavedReading
 from reportgen.errors import InputError, Key, Problem
 from reportgen.formula.syntax import FormulaError
 from reportgen.formula.terms import Formula
+from reportgen.model.estimators.base import Estimator
+from reportgen.model.estimators.registry import estimator_for
+from reportgen.model.options import Model
 from reportgen.model.saved import SavedModel
-from reportgen.spec.options import Model, Spec
+from reportgen.spec.options import Spec
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,18 @@ class ModelPlan:
     key: Key  # where the spec gives its formula
 
     @property
+    def estimator(self) -> Estimator:
+        return estimator_for(self.settings, self.formula)
+
+    @property
+    def identifiers(self) -> list[str]:
+        return self.estimator.identifiers(self.settings, self.formula)
+
+    @property
     def required(self) -> list[str]:
         """The columns in which a row must have a value."""
         by = self.settings.grouping.by if self.settings.grouping else []
-        return [*self.outcome.all_columns, *self.formula.variables, *by, *filter(None, [self.settings.cluster])]
+        return [*self.outcome.all_columns, *self.formula.variables, *by, *self.identifiers]
 
 
 def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
@@ -69,7 +80,7 @@ def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, f
     named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}
     named |= {name: ("segments",) for name in spec.segments if name not in named}
     numbers = {name for model in models for name in model.formula.variables if name not in model.formula.categories}
-    labels = {name for model in models for name in [*model.formula.categories, model.settings.cluster] if name}
+    labels = {name for model in models for name in [*model.formula.categories, *model.identifiers]}
     outcomes = {model.outcome.columns[0] for model in models if model.outcome.form == "single"}
     row_by_row = any(model.outcome.form != "single" or model.outcome.weights for model in models)
     request = Request(
@@ -89,7 +100,7 @@ def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, f
 
 
 def wants_row_numbers(spec: Spec) -> bool:
-    return any(step.name == "influence" for step in spec.steps)
+    return any(step.needs_row_numbers for step in spec.steps)
 
 
 def as_when_fitted(request: Request, saved: SavedModel) -> Request:

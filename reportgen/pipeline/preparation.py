@@ -22,10 +22,6 @@ from reportgen.pipeline.withholding import is_too_small, small_segments
 from reportgen.spec.options import Spec
 
 
-class _InfoWithDisclosure(ModelInfo):
-    disclosure: Disclosure
-
-
 @dataclass
 class Prepared:
     analyses: list[Analysis]  # the overall one first
@@ -62,8 +58,9 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         _require_distinct(model, table)
         forbid_totals(table, model.outcome, model.formula.variables, patterns.kept)
         counts = counts_of(table, model.outcome, patterns.kept)
-        if model.settings.cluster and model.settings.cluster not in model.formula.variables:
-            patterns.use_as_labels(model.settings.cluster)
+        for name in model.identifiers:
+            if name not in model.formula.variables:
+                patterns.use_as_labels(name)
         layout = _layout(spec, model, models, counts, extras)
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
@@ -97,7 +94,7 @@ def _unique(names: list[str]) -> list[str]:
 def _dot(spec: Spec, model: ModelPlan, table: TypedTable) -> list[str]:
     """Every column that has no other role, under the formula's own spelling where it has one."""
     outcome = [name for part in model.formula.outcome_parts for name in part.variables]
-    roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights, model.settings.cluster])]
+    roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights]), *model.identifiers]
     roles += [name for name in table.names if re.fullmatch(r"Unnamed: \d+", name)]  # pandas' row numbers
     taken = {table[name].sql for name in roles if name in table}
     spelt = {table[name].sql: name for name in [*model.formula.variables, *model.formula.removed]}
@@ -106,40 +103,40 @@ def _dot(spec: Spec, model: ModelPlan, table: TypedTable) -> list[str]:
 
 def _require_distinct(model: ModelPlan, table: TypedTable) -> None:
     outcome = table[model.outcome.columns[0]].sql
-    if twin := next((name for name in model.formula.predictors if table[name].sql == outcome), None):
-        raise InputError(Problem(f"{twin!r} is the outcome, so it cannot also be a predictor.", model.key))
+    if name := next((name for name in model.formula.predictors if table[name].sql == outcome), None):
+        raise InputError(Problem(f"{name!r} is the outcome, so it cannot also be a predictor.", model.key))
 
 
 def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Counts, extras: list[str]) -> Layout:
-    own = [*model.formula.variables, *filter(None, [model.settings.cluster])]
+    columns = [*model.formula.variables, *model.identifiers]
     if model.settings.errors == "quasi" and not (counts.grouped or model.settings.grouping):
         message = "Quasi-binomial errors need groups: one case a row cannot show dispersion. Add `grouping`."
         raise InputError(Problem(message, spec.key_of(model.name, "standard_errors")))
     if grouping := model.settings.grouping:
         # Models that share a grouping share their groups, so that `min_trials` leaves them the same rows.
         sharing = [name for other in models if other.settings.grouping is grouping for name in other.formula.variables]
-        if grouping.by and (absent := [name for name in own if name not in grouping.by]):
+        if grouping.by and (absent := [name for name in columns if name not in grouping.by]):
             message = f"`grouping.by` must include {absent[0]!r}, as the model uses it."
             raise InputError(Problem(message, spec.key_of(model.name, "grouping")))
         return Layout(
-            counts, _unique(grouping.by or [*sharing, *own]), True, grouping.min_trials, wants_row_numbers(spec)
+            counts, _unique(grouping.by or [*sharing, *columns]), True, grouping.min_trials, wants_row_numbers(spec)
         )
-    if any(step.name == "compare_models" for step in spec.steps):
-        own += [name for other in models for name in other.formula.variables]
-    return Layout(counts, _unique(own + extras), row_numbers=wants_row_numbers(spec))
+    if any(step.across_models for step in spec.steps):
+        columns += [name for other in models for name in other.formula.variables]
+    return Layout(counts, _unique(columns + extras), row_numbers=wants_row_numbers(spec))
 
 
 def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: Counts, variables: dict) -> ModelInfo:
     settings = model.settings
-    return _InfoWithDisclosure(
+    return ModelInfo(
         name=model.name,
         origin="saved" if saved else "predicted" if spec.predicted else "fitted",
         formula=model.formula.text,
         link=saved.about.link if saved else settings.link,
-        method=settings.method,
-        errors=settings.errors,
+        method=model.estimator.name,
+        errors=model.estimator.errors(settings),
         cluster=settings.cluster,
-        intervals=spec.interval if settings.errors == "model" else "wald",
+        intervals=spec.interval if model.estimator.profiles(settings) else "wald",
         confidence=spec.confidence,
         outcome=counts.info,
         variables=variables,

@@ -11,9 +11,10 @@ from reportgen.data.request import Outcome
 from reportgen.data.table import TypedTable
 from reportgen.data.tally import Tally
 from reportgen.formula.terms import Formula
-from reportgen.model.fitted import Fitted, tally_of
+from reportgen.model.fitted import Fitted
 from reportgen.model.performance import auc, brier
 from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
+from reportgen.model.scored import tally_of
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,15 @@ def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], l
 
 
 def saved_from(fit: Fitted, recipe: Recipe) -> SavedModel:
-    estimate, sample = fit.estimate, fit.sample
-    aliased = np.array(fit.design.names)[~estimate.basis.kept].tolist()
-    coefficients = zip(fit.design.names, estimate.coefficients.tolist(), estimate.infinite, strict=True)
+    sample, aliased = fit.sample, np.array(fit.design.names)[fit.aliased].tolist()
+    coefficients = zip(fit.design.names, fit.coefficients.tolist(), fit.infinite, strict=True)
     model = SavedModel(
         about=fit.info.model_copy(update={"statements": {}}),
         **vars(recipe),
         coefficients={name: None if infinite else value for name, value, infinite in coefficients},
-        covariance=(estimate.to_coefficients @ estimate.covariance @ estimate.to_coefficients.T).tolist(),
-        aliases=dict(zip(aliased, estimate.basis.twins.tolist(), strict=True)),
-        t_df=estimate.t_df,
+        covariance=fit.covariance.tolist(),
+        aliases=dict(zip(aliased, fit.aliases.tolist(), strict=True)),
+        t_df=fit.t_df,
         encoding=fit.design.encoding,
         performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
         score_bins=_deciles(fit.ranking, fit.info.disclosure),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from reportgen.errors import InputError, suggest
 from reportgen.files import safe_name
+from reportgen.model.fitted import Fitted
 from reportgen.model.saved import SavedModel
 from reportgen.monitor import history
 from reportgen.render.folder import publish
@@ -40,6 +41,12 @@ class Report:
     base: Path = Path()  # what the paths in `output` are relative to
     inputs: Sequence[Path] = ()
     history: Path | None = None
+    fitted: Mapping[str, Fitted] = field(default_factory=dict)
+
+    @property
+    def fits(self) -> dict[str, Any]:
+        """Each model's statsmodels results, for the overall analysis. A lone formula is `main`."""
+        return {name: fit.results for name, fit in self.fitted.items()}
 
     @property
     def tables(self) -> dict[str, "pandas.DataFrame"]:

@@ -68,7 +68,7 @@ def _problems(view: View) -> list[Block]:
         for message in messages:
             raised.setdefault(message, {}).setdefault(entry.model, entry)
     callouts: list[Block] = []
-    analysed = [entry for entry in view.entries if entry.step not in ("data", "text")]
+    analysed = [entry for entry in view.entries if entry.settings.analyses]
     if analysed and all(entry.status == "skipped" for entry in analysed):
         callouts.append(Callout("skipped", "Not analysed", marked(analysed[0].reason or "")))
     for (severity, words), entries in raised.items():

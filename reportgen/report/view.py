@@ -73,7 +73,7 @@ class View:
 
     def is_joint(self, entry: Entry) -> bool:
         """Whether an entry is about all the models, and not only the one that it is stored under."""
-        return entry.step == "compare_models"
+        return entry.settings.across_models
 
     def by_model(self, items: Mapping[str, Sequence[T]]) -> dict[T, list[str]]:
         """Each distinct item, with the models that have it."""

@@ -8,6 +8,7 @@ from reportgen.data.sql import PARAMETER
 from reportgen.document.prose import QUOTE
 from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.formula.terms import Formula
+from reportgen.model.estimators.registry import estimator_for
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Spec
 from reportgen.spec.text import SpecText, as_text
@@ -71,17 +72,15 @@ def _filled(value: Any, key: Key, params: Mapping[str, Any], problems: list[Prob
 def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
     fits, entries = not (values.get("fitted") or values.get("predicted")), values.get("steps")
     entries = entries if isinstance(entries, list) else [entries or "default"]
-    several = isinstance(values.get("models"), dict) and len(values["models"]) > 1
-    unwanted = ["compare_models"] * (not several) + ["stability"] * (not values.get("fitted"))
+    models = max(len(values[key]) if isinstance(values.get(key), dict) else 1 for key in ("models", "fitted"))
     listed = [next(iter(entry), "") if isinstance(entry, dict) else str(entry) for entry in entries]
     steps: dict[Key, Step] = {} if "data" in listed else {("steps", "data"): STEPS["data"]()}
     for index, (name, entry) in enumerate(zip(listed, entries, strict=True)):
         key, options = ("steps", index), entry.get(name) if isinstance(entry, dict) else None
         if name == "default":
-            names = [
-                each for each in (DEFAULT_FOR_FITS if fits else DEFAULT_FOR_SCORES) if each not in listed + unwanted
-            ]
-            steps |= {(*key, each): STEPS[each]() for each in names}
+            defaults = DEFAULT_FOR_FITS if fits else DEFAULT_FOR_SCORES
+            names = [each for each in defaults if each not in listed and STEPS[each].fewest_models <= models]
+            steps |= {(*key, each): STEPS[each]().by_default() for each in names}
         elif isinstance(entry, dict) and isinstance(entry.get("text"), str):
             if step := validated(STEPS["text"], entry, key, problems):
                 steps[key] = step
@@ -146,9 +145,8 @@ def _model_conflicts(spec: Spec) -> Iterator[Problem]:
         if formula.outcome_form != "single" and model.weights not in (None, formula.trials):
             message = "`weights` has no meaning when the formula gives events and trials. Remove it."
             yield Problem(message, spec.key_of(name, "weights"))
-        if model.method == "firth" and model.errors != "model":
-            yield Problem(
-                "Firth's method has its own intervals, so it takes no `standard_errors`.", spec.key_of(name, "method")
-            )
-        if model.errors != "model" and spec.interval == "profile" and "interval" in spec.model_fields_set:
-            yield Problem("These `standard_errors` need Wald intervals. Remove `interval: profile`.", ("interval",))
+        estimator = estimator_for(model, formula)
+        for key, message in estimator.conflicts(model, formula):
+            yield Problem(message, spec.key_of(name, key))
+        if not estimator.profiles(model) and spec.interval == "profile" and "interval" in spec.model_fields_set:
+            yield Problem("This model needs Wald intervals. Remove `interval: profile`.", ("interval",))

@@ -8,19 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, fie
 from reportgen.data.disclosure import DEFAULT_MIN_CASES
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
-from reportgen.formula.terms import Formula
-from reportgen.model.families.links import LinkName
-from reportgen.model.inference import Errors
-from reportgen.model.info import Method
+from reportgen.model.options import FormulaText, Model, ModelSettings
 from reportgen.schema import Names, Options, as_list
 
 Format = Literal["html", "md", "docx", "pdf"]
-
-
-def _formula(text: str) -> str:
-    formula = Formula.parse(" ".join(text.split()))
-    formula.computed  # noqa: B018 - reading it checks the outcome
-    return formula.text
 
 
 def _path(text: str) -> str:
@@ -31,52 +22,7 @@ def _path(text: str) -> str:
     return text.replace("\\", "/")
 
 
-FormulaText = Annotated[str, AfterValidator(_formula)]
 PathText = Annotated[str, AfterValidator(_path)]
-
-
-class Grouping(Options):
-    """Summarise rows to events and trials."""
-
-    by: Names = []
-    """The columns that define a group. By default, the predictors."""
-    min_trials: int = Field(default=1, ge=1)
-    """Groups with fewer trials are left out, and counted in the report."""
-
-
-class Clustered(Options):
-    cluster: str
-    """The column that tells which cases belong together."""
-
-
-class ModelSettings(Options):
-    event: str | None = None
-    """The outcome's value that is modelled. Needed unless that is 1, true or yes."""
-    link: LinkName = "logit"
-    """The link function."""
-    weights: str | None = None
-    """A column of counts: how many identical cases a row stands for, or a proportion's trials."""
-    grouping: Annotated[Grouping | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
-    """Summarise rows to groups, which then are the observations."""
-    method: Method = "ml"
-    """Maximum likelihood, or Firth's penalised likelihood."""
-    standard_errors: Literal["model", "hc0", "hc1", "hc2", "hc3", "quasi"] | Clustered = "model"
-    """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
-
-    @property
-    def errors(self) -> Errors:
-        return "cluster" if isinstance(self.standard_errors, Clustered) else self.standard_errors
-
-    @property
-    def cluster(self) -> str | None:
-        return self.standard_errors.cluster if isinstance(self.standard_errors, Clustered) else None
-
-
-class Model(ModelSettings):
-    """One of several models. What it leaves out comes from the top level."""
-
-    formula: FormulaText
-    """As in R."""
 
 
 class Statements(Options):

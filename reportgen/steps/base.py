@@ -3,32 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import Field
 
 from reportgen.document.blocks import Block, Bullets, Equation, Paragraph, Section, Span, Text
 from reportgen.document.numbers import Numbers, latex, short
 from reportgen.errors import Key
+from reportgen.model.capabilities import FITTED, Capability
+from reportgen.model.findings import Finding as Finding
+from reportgen.model.findings import note as note
+from reportgen.model.findings import warning as warning
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
-from reportgen.schema import Names, Number, Options, Record
-
-
-class Finding(Record):
-    code: str
-    severity: Literal["warning", "note"]
-    message: str
-    p_value: Number = math.nan  # if it rests on a test
-    terms: list[str] = []  # if it concerns only some coefficients
-
-
-def warning(code: str, message: str, p_value: float = math.nan) -> Finding:
-    return Finding(code=code, severity="warning", message=message, p_value=p_value)
-
-
-def note(code: str, message: str) -> Finding:
-    return Finding(code=code, severity="note", message=message)
+from reportgen.schema import Names, Options, Record
 
 
 class Result(Record):
@@ -80,7 +68,14 @@ class Step(Options, Generic[R]):
     name: ClassVar[str]
     heading: ClassVar[str]
     result: ClassVar[type[Result]]
-    needs_fit: ClassVar[bool] = True  # if not, it also serves saved models and other systems' predictions
+    requires: ClassVar[set[Capability]] = {FITTED}  # of the model; lacking one, it is skipped with the reason
+    across_models: ClassVar[bool] = False  # it runs once, under the last model, and sees them all as `fit.peers`
+    fewest_models: ClassVar[int] = 1  # with fewer, it is left out of the default report
+    always: ClassVar[bool] = False  # it runs for every model whatever the spec lists, even one that cannot be fitted
+    analyses: ClassVar[bool] = True  # it says something of the model, and is not just an account or prose
+    needs_row_numbers: ClassVar[bool] = False
+    names_terms: ClassVar[bool] = False  # its rows are named after coefficients, whose meaning rests on the references
+    parallel: ClassVar[bool] = False  # it shares out tasks through `fit.spread`
     diagnostic: ClassVar[str] = ""  # what it checks, if it can raise a warning about the model
     codes: ClassVar[tuple[str, ...]] = ()  # of its findings
     in_r: ClassVar[str] = "—"
@@ -94,6 +89,7 @@ class Step(Options, Generic[R]):
     """The models that it runs for. By default, all."""
 
     _place: Key = ("steps",)  # in the spec, for errors
+    _by_default: bool = False
 
     @property
     def place(self) -> Key:
@@ -102,6 +98,16 @@ class Step(Options, Generic[R]):
     def placed(self, place: Key) -> Self:
         self._place = place
         return self
+
+    def by_default(self) -> Self:
+        self._by_default = True
+        return self
+
+    def is_wanted_for(self, info: ModelInfo) -> bool:
+        """A default step is left out where it is not valid. One that was asked for stays, to give its reason."""
+        if self._by_default:
+            return self.requires <= info.capabilities
+        return self.always or self.across_models or not self.models or info.name in self.models
 
     def columns(self) -> list[str]:
         """The columns that it needs besides the model's own variables."""

@@ -1,1 +1,1 @@
-"""The kinds of outcome: their links, and their models in statsmodels."""
+"""The kinds of outcome: the likelihood of each, its links, and the scale of its effects."""

@@ -8,7 +8,6 @@ import numpy as np
 from reportgen.data.sample import Array
 
 LinkName = Literal["logit", "probit", "cloglog"]
-SCALE_NAMES = {"logit": "log-odds", "probit": "probit", "cloglog": "complementary log-log"}
 
 
 class Contributions(NamedTuple):
@@ -21,6 +20,7 @@ class Contributions(NamedTuple):
 
 class Link:
     bounds: tuple[float, float]  # past these, a probability or its complement would underflow
+    canonical = False
 
     def __init__(self, forward: Any, mirrored: Any) -> None:
         self.forward, self.mirrored = forward, mirrored
@@ -38,11 +38,12 @@ class Link:
     def density(self, eta: Array) -> Array:
         return self.forward.inverse_deriv(np.clip(eta, *self.bounds))
 
-    def bend(self, eta: Array) -> Array:
+    def log_density_slope(self, eta: Array) -> Array:
         """The derivative of the log of the density."""
         raise NotImplementedError
 
     def hazards(self, eta: Array) -> tuple[Array, Array]:
+        """The score of an event, and the negated score of a non-event."""
         density = self.density(eta)
         return density / self.probability(eta), density / self.complement(eta)
 
@@ -50,9 +51,10 @@ class Link:
         """The expected information in one trial."""
         return np.multiply(*self.hazards(eta))
 
-    def pearson(self, eta: Array, events: Array, trials: Array) -> float:
-        expected = trials * self.probability(eta)
-        return float(((events - expected) ** 2 / (expected * self.complement(eta))).sum())
+    def certainty(self, eta: Array, events: Array, trials: Array) -> tuple[Array, Array]:
+        """The way in which each row's likelihood rises without end (1, −1 or 0), and the chance that it leaves."""
+        signs = (events == trials).astype(float) - (events == 0)
+        return signs, np.where(signs > 0, self.complement(eta), self.probability(eta))
 
     def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
         inside = np.clip(eta, *self.bounds)
@@ -63,14 +65,15 @@ class Link:
         log_likelihood = events * np.log(p) + others * np.log(q) + score * (eta - inside)
         if not curvature:
             return Contributions(log_likelihood, score, score)
-        bend = self.bend(inside)
-        return Contributions(log_likelihood, score, np.abs(events * up * (up - bend) + others * down * (down + bend)))
+        slope = self.log_density_slope(inside)
+        return Contributions(log_likelihood, score, np.abs(events * up * (up - slope) + others * down * (down + slope)))
 
 
 class Logit(Link):
+    canonical = True
     bounds = (-350.0, 350.0)
 
-    def bend(self, eta: Array) -> Array:
+    def log_density_slope(self, eta: Array) -> Array:
         return -np.tanh(eta / 2)
 
     def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
@@ -85,7 +88,7 @@ class Logit(Link):
 class Probit(Link):
     bounds = (-35.0, 35.0)
 
-    def bend(self, eta: Array) -> Array:
+    def log_density_slope(self, eta: Array) -> Array:
         return -eta
 
 
@@ -95,7 +98,7 @@ class CLogLog(Link):
     def probability(self, eta: Any) -> Array:
         return -np.expm1(-np.exp(np.clip(eta, *self.bounds)))  # statsmodels' 1 − exp(·) rounds a small risk to 0
 
-    def bend(self, eta: Array) -> Array:
+    def log_density_slope(self, eta: Array) -> Array:
         return -np.expm1(np.minimum(eta, self.bounds[1]))
 
 
@@ -106,12 +109,3 @@ def link_named(name: LinkName) -> Link:
     if name == "cloglog":
         return CLogLog(links.CLogLog(), links.LogLog())
     return Logit(links.Logit(), links.Logit()) if name == "logit" else Probit(links.Probit(), links.Probit())
-
-
-def binomial_family(trials: Array) -> Any:
-    """A new one each time: statsmodels' family keeps its trials as state."""
-    from statsmodels.genmod.families import Binomial
-
-    family = Binomial()
-    family.n = trials
-    return family

@@ -1,4 +1,7 @@
-"""An orthonormal basis for a design's columns, in which every fit is well conditioned whatever the units."""
+"""An orthonormal basis for a design's columns, in which every fit is well conditioned whatever the units.
+
+It is the Q of a QR decomposition: see Golub and Van Loan (2013), Matrix Computations, 4th edition, chapter 5.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,7 +41,7 @@ class Vectors:
 @dataclass(frozen=True)
 class Basis:
     vectors: Vectors  # orthonormal when weighted by the trials
-    coordinates: Array  # each of the design's columns, as a column of weights on the vectors
+    coordinates: Array  # each of the design's columns, as a column of coordinates on the vectors
     kept: Array  # false for a column that is aliased with those before it
 
     @classmethod
@@ -64,48 +67,59 @@ class Basis:
         each_block(remove_overlap, size, vectors.count)
         triangle = _triangle(extra, trials)
         kept, directions = independent(triangle, np.sqrt(np.diag(squares)) * 1e-7)
-        own = directions.T @ triangle
-        coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(own), len(self.kept))), own]])
-        added = _transformed(extra, own, kept)
+        on_added = directions.T @ triangle
+        coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(on_added), len(self.kept))), on_added]])
+        added = _transformed(extra, on_added, kept)
         return Basis(Vectors((*vectors.parts, added)), coordinates, np.append(self.kept, kept))
+
+    def for_parameters(self, equations: int, ancillary: int) -> "Basis":
+        """For a model with this design in each of several equations, and then parameters that stand for themselves."""
+        rows, columns = (equations * size for size in self.coordinates.shape)
+        coordinates = np.zeros((rows + ancillary, columns + ancillary))
+        coordinates[:rows, :columns] = np.kron(np.eye(equations), self.coordinates)
+        coordinates[rows:, columns:] = np.eye(ancillary)
+        return Basis(self.vectors, coordinates, np.append(np.tile(self.kept, equations), np.ones(ancillary, bool)))
 
     @cached_property
     def to_coefficients(self) -> Array:
-        """Turns weights on the vectors into coefficients, with 0 for those aliased."""
+        """Turns coordinates into coefficients, with 0 for those aliased."""
         return _inverse(self.coordinates, self.kept)
 
     @cached_property
-    def twins(self) -> Array:
-        """Each aliased column, as a row of weights on the design's columns."""
-        twins = (self.to_coefficients @ self.coordinates[:, ~self.kept]).T
+    def aliases(self) -> Array:
+        """Each aliased column, as a row of multiples of the design's columns."""
+        aliases = (self.to_coefficients @ self.coordinates[:, ~self.kept]).T
         lengths = np.linalg.norm(self.coordinates, axis=0)
-        return np.where(np.abs(twins) * lengths < 1e-7 * lengths[~self.kept, None], 0, twins)
+        return np.where(np.abs(aliases) * lengths < 1e-7 * lengths[~self.kept, None], 0, aliases)
 
     def estimable(self, contrasts: Array) -> Array:
         """Whether each row's value is the same whichever of the aliased columns are the ones left out."""
-        return is_combination(contrasts.T[~self.kept], self.twins, contrasts.T)
+        return is_combination(contrasts.T[~self.kept], self.aliases, contrasts.T)
 
     def without(self, columns: list[int]) -> Array:
-        """The constraints on the weights that leave these columns out of the model: one orthonormal row each."""
+        """The constraints on the coefficients that leave these columns out of the model: independent rows."""
         if self.kept.all():
-            return orthonormal(self.to_coefficients[columns])
+            constraints = np.zeros((len(columns), len(self.kept)))
+            constraints[np.arange(len(columns)), columns] = 1
+            return constraints
         rest = np.delete(self.coordinates, columns, axis=1)
-        return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T
+        return null_space(independent(rest, np.linalg.norm(rest, axis=0) * ALIASED_BELOW)[1].T).T @ self.coordinates
 
     def confined_to(self, matrix: Array, trials: Array) -> Array:
         """The constraints that leave only what this design has in common with another. `matrix` is overwritten."""
         other = self.extended(Basis.of(matrix, trials).vectors[:], trials).coordinates[:, len(self.kept) :]
         inside, outside = np.split(other, [self.vectors.count])
-        return null_space(orthonormal((inside @ null_space(outside)).T)).T
+        return null_space(orthonormal((inside @ null_space(outside)).T)).T @ self.coordinates
 
 
-def is_combination(values: Array, weights: Array, matrix: Array) -> Array:
-    """In which columns `values` is `weights @ matrix`, but for rounding."""
-    rounding = 1e-6 * (np.abs(weights) @ np.abs(matrix) + np.abs(values))
-    return (np.abs(weights @ matrix - values) <= rounding).all(axis=0)
+def is_combination(values: Array, multiples: Array, matrix: Array) -> Array:
+    """In which columns `values` is `multiples @ matrix`, but for rounding."""
+    rounding = 1e-6 * (np.abs(multiples) @ np.abs(matrix) + np.abs(values))
+    return (np.abs(multiples @ matrix - values) <= rounding).all(axis=0)
 
 
 def cross(vectors: Array, row_weights: Array) -> Array:
+    """The weighted cross-products of some vectors."""
     scaled = vectors * np.sqrt(row_weights)
     return scaled @ scaled.T  # NumPy sees that this is symmetric, and computes half
 

@@ -1,107 +1,128 @@
-"""The binomial log-likelihood of weights on a basis, with Firth's penalty if asked."""
+"""What the solver needs of a log-likelihood. Its arguments are coordinates in an orthonormal basis."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.families.links import Link, LinkName, link_named
-from reportgen.model.solver.basis import Vectors, cross
-from reportgen.model.solver.blocks import join_blocks, sum_blocks
+
+_FLAT = 1e-9  # a curvature this small is left only along a direction that leads to infinity
 
 
 class Point(NamedTuple):
-    """The log-likelihood near some weights. It leaves out the binomial coefficients, so it is that of the cases."""
+    """A log-likelihood at some coordinates, with its gradient and its negated second derivatives."""
 
-    weights: Array
+    coordinates: Array
     value: float
     gradient: Array
     curvature: Array
 
 
-@dataclass(frozen=True)
-class Likelihood:
-    vectors: Vectors
-    events: Array
-    trials: Array
-    offset: Array | None
-    link_name: LinkName
-    firth: bool = False
+class Limit(NamedTuple):
+    """What is left of a model when separation sends some combinations of its coordinates to infinity."""
+
+    likelihood: "Likelihood"  # of coordinates along the finite directions
+    finite: Array  # orthonormal columns
+    unbounded: Array
+    rows: Array | None = None  # a mask of the rows that are told without error, where that is known
+
+
+class Likelihood(ABC):
+    """A kind of model gives `size`, `start` and `at`. The rest have defaults, or serve only robust variances."""
+
+    concave = True  # and so it has one peak, and the curvature there can steer every search near it
 
     @property
-    def link(self) -> Link:
-        return link_named(self.link_name)
+    @abstractmethod
+    def size(self) -> int:
+        """The number of coordinates."""
+
+    @abstractmethod
+    def start(self) -> Array:
+        """Coordinates from which to begin: those of a model in which no predictor matters."""
+
+    @abstractmethod
+    def at(self, coordinates: Array) -> Point:
+        """The value is −∞ where the coordinates give no valid model. The curvature must be positive semi-definite."""
+
+    def at_each(self, coordinates: Array) -> tuple[Array, Array]:
+        """The value and the gradient for each row of coordinates."""
+        points = [self.at(row) for row in coordinates]
+        return np.array([point.value for point in points]), np.array([point.gradient for point in points])
+
+    def warm_start(self) -> Array:
+        """A start nearer the maximum, if one can be had cheaply. It never changes the answer."""
+        return self.start()
+
+    def information(self, optimum: Point) -> Array:
+        """The information whose inverse is the model's own covariance."""
+        return optimum.curvature
+
+    def highest(self, peak: Point, held: Array | None = None) -> Point:
+        """The highest peak on which `held` @ coordinates is as it is on this one."""
+        return peak
+
+    def limit(self, optimum: Point) -> Limit | None:
+        """None if the maximum is finite. Otherwise the solver has run so far that the likelihood is flat that way."""
+        curvatures, directions = np.linalg.eigh(optimum.curvature)
+        if not (is_flat := curvatures < _FLAT).any():
+            return None
+        finite, unbounded = directions[:, ~is_flat], directions[:, is_flat]
+        far_out = unbounded @ (optimum.coordinates @ unbounded)
+        return Limit(_Confined(self, far_out, finite), finite, unbounded)
+
+    def score_sums(self, coordinates: Array, units: Array) -> Array:
+        """The score of each unit, as a column. `units` numbers each row's unit, from 0."""
+        raise NotImplementedError
+
+    def score_products(self, coordinates: Array, multipliers: Array) -> Array:
+        """The sum over the observations of each score's outer product, times its row's multiplier."""
+        raise NotImplementedError
+
+    def leverage(self, coordinates: Array, covariance: Array) -> Array | None:
+        """The leverage of one observation in each row, if the model defines it."""
+        return None
+
+    def within_one_cluster(self, coordinates: Array, covariance: Array, clusters: Array) -> Array:
+        """The directions that one cluster alone determines, as columns a standard error long.
+
+        The fit makes that cluster's score 0 along them, so a sandwich would give them no variance at all. Here they
+        are known by that very sign: every cluster's score vanishes, though there are more clusters than directions.
+        """
+        root = np.linalg.cholesky(covariance)
+        sums = root.T @ self.score_sums(coordinates, clusters)
+        if sums.shape[1] <= self.size:
+            return root[:, :0]
+        variances, directions = np.linalg.eigh(sums @ sums.T)
+        return root @ directions[:, variances < 1e-10]
+
+
+@dataclass(frozen=True)
+class _Confined(Likelihood):
+    """A likelihood along some directions from an origin."""
+
+    full: Likelihood
+    origin: Array
+    directions: Array
+
+    @property
+    def size(self) -> int:
+        return self.directions.shape[1]
 
     def start(self) -> Array:
-        """The weights that come nearest to one risk for all."""
-        level = self.link((self.events.sum() + 0.5) / (self.trials.sum() + 1))
-        return self.project(self.trials * (level if self.offset is None else level - self.offset))
+        return self.full.start() @ self.directions
 
-    def of_rows(self, rows: Array | slice) -> "Likelihood":
-        offset = None if self.offset is None else self.offset[rows]
-        vectors = Vectors((np.ascontiguousarray(self.vectors[rows]),))
-        return Likelihood(vectors, self.events[rows], self.trials[rows], offset, self.link_name)
+    def at(self, coordinates: Array) -> Point:
+        point, directions = self.full.at(self._placed(coordinates)), self.directions
+        return Point(coordinates, point.value, point.gradient @ directions, directions.T @ point.curvature @ directions)
 
-    def project(self, values: Array) -> Array:
-        return sum_blocks(lambda rows: (self.vectors[rows] @ values[rows],), *self._shape)[0]
+    def score_sums(self, coordinates: Array, units: Array) -> Array:
+        return self.directions.T @ self.full.score_sums(self._placed(coordinates), units)
 
-    def eta(self, weights: Array) -> Array:
-        return join_blocks(lambda rows: self.eta_of(weights, rows), *self._shape)
+    def score_products(self, coordinates: Array, multipliers: Array) -> Array:
+        return self.directions.T @ self.full.score_products(self._placed(coordinates), multipliers) @ self.directions
 
-    def eta_of(self, weights: Array, rows: slice) -> Array:
-        return self._eta(weights, self.vectors[rows], rows)
-
-    def at(self, weights: Array) -> Point:
-        def block(rows: slice) -> tuple[float, Array, Array]:
-            vectors = self.vectors[rows]
-            own = self.link.contributions(self._eta(weights, vectors, rows), self.events[rows], self.trials[rows])
-            return own.log_likelihood.sum(), vectors @ own.score, cross(vectors, own.curvature)
-
-        point = Point(weights, *sum_blocks(block, *self._shape))
-        return self._penalised(point) if self.firth else point
-
-    def at_each(self, weights: Array) -> tuple[Array, Array]:
-        """The unpenalised value and gradient for each row of weights, in one pass."""
-
-        def block(rows: slice) -> tuple[Array, Array]:
-            vectors = self.vectors[rows]
-            eta = self._eta(weights, vectors, rows)
-            own = self.link.contributions(eta, self.events[rows], self.trials[rows], curvature=False)
-            return own.log_likelihood.sum(axis=1), own.score @ vectors.T
-
-        values, gradients = sum_blocks(block, self.vectors.size, max(self.vectors.count, 4 * len(weights)))
-        return values, gradients
-
-    def information(self, weights: Array) -> Array:
-        """The expected information, which is R's. For the logit it is also the curvature."""
-        return self.cross(self.trials * self.link.information(self.eta(weights)))
-
-    def cross(self, row_weights: Array) -> Array:
-        return sum_blocks(lambda rows: (cross(self.vectors[rows], row_weights[rows]),), *self._shape)[0]
-
-    def quadratic(self, matrix: Array) -> Array:
-        """z'Mz for each row z."""
-        return join_blocks(lambda rows: np.einsum("ij,ij->j", matrix @ (z := self.vectors[rows]), z), *self._shape)
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self.vectors.size, self.vectors.count
-
-    def _eta(self, weights: Array, vectors: Array, rows: slice) -> Array:
-        return weights @ vectors if self.offset is None else weights @ vectors + self.offset[rows]
-
-    def _penalised(self, point: Point) -> Point:
-        """Add half the log-determinant of the information: Jeffreys' prior, which for the logit is Firth's."""
-        eta = self.eta(point.weights)
-        up, down = self.link.hazards(eta)
-        row_weights = self.trials * up * down
-        information = point.curvature if self.link_name == "logit" else self.cross(row_weights)
-        sizes, directions = np.linalg.eigh(information)
-        if sizes[0] <= sizes[-1] * 1e-15:
-            return point._replace(value=-np.inf)
-        leverage = row_weights * self.quadratic((directions / sizes) @ directions.T)
-        gradient = self.project(leverage * (self.link.bend(eta) + (down - up) / 2))
-        # The penalty acts like extra trials, one for each unit of leverage. This curvature only steers the search.
-        curvature = point.curvature + self.cross(leverage * up * down)
-        return Point(point.weights, point.value + np.log(sizes).sum() / 2, point.gradient + gradient, curvature)
+    def _placed(self, coordinates: Array) -> Array:
+        return self.origin + self.directions @ coordinates

@@ -1,7 +1,9 @@
 """The profile likelihood: how far it falls under constraints, and where it has fallen by a given amount.
 
-Near its maximum the likelihood's curvature changes little. So all the searches go together with that one curvature,
-at two matrix products a pass, and only those that stall are handed to the safeguarded solver.
+Near its maximum a concave likelihood's curvature changes little. So all the searches go together with that one
+curvature (the chord method), at two matrix products a pass, and only those that stall go to the safeguarded solver.
+Bounds are solved for as in Venzon and Moolgavkar (1988), "A method for computing profile-likelihood-based confidence
+intervals", Applied Statistics 37, 87–94.
 """
 
 from collections.abc import Sequence
@@ -12,108 +14,113 @@ from reportgen.data.sample import Array
 from reportgen.errors import FitError
 from reportgen.model.solver.likelihood import Likelihood, Point
 from reportgen.model.solver.newton import FOR_VALUE, maximise
-from reportgen.model.solver.peaks import highest
 
 _MOST_PASSES = 40
+# A search stalls when a pass leaves more than this share of its error.
+_STALLED_TEST, _STALLED_BOUND = 0.5, 0.8
 
 
-def drops(likelihood: Likelihood, top: Point, constraints: Sequence[Array], regular: bool = True) -> Array:
-    """For each matrix C, the rise in deviance when C @ weights is held at 0. `regular`: the top is finite."""
-    if not regular:
-        start = likelihood.start()
-        return np.array([_drop(likelihood, top, rows, start - (rows @ start) @ rows) for rows in constraints])
-    covariance = np.linalg.inv(top.curvature)
+def deviance_rises(likelihood: Likelihood, optimum: Point, constraints: Sequence[Array]) -> Array:
+    """For each matrix C of orthonormal rows, the rise in deviance when C @ coordinates is held at 0."""
+    covariance = np.linalg.inv(optimum.curvature)
+    # Each move changes its constraints by one unit, and keeps the other coordinates near their best.
     moves = [np.linalg.solve(rows @ covariance @ rows.T, rows @ covariance) for rows in constraints]
-    weights = np.array(
-        [top.weights - (rows @ top.weights) @ move for rows, move in zip(constraints, moves, strict=True)]
-    )
-    starts, found, before = weights.copy(), np.full(len(constraints), np.nan), np.full(len(constraints), np.inf)
-    active = np.arange(0 if likelihood.firth else len(constraints))
+    pairs = zip(constraints, moves, strict=True)
+    coordinates = np.array([optimum.coordinates - (rows @ optimum.coordinates) @ move for rows, move in pairs])
+    starts, found = coordinates.copy(), np.full(len(constraints), np.nan)
+    last_gains = np.full(len(constraints), np.inf)
+    active = np.arange(len(constraints) if likelihood.concave else 0)
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
-        values, gradients = likelihood.at_each(weights[active])
+        values, gradients = likelihood.at_each(coordinates[active])
         steps = gradients @ covariance
-        steps -= [
-            (constraints[index] @ step) @ moves[index] for index, step in zip(active.tolist(), steps, strict=True)
-        ]
-        gains, rises = np.einsum("ij,ij->i", gradients, steps), 2 * (top.value - values)
-        done = gains < FOR_VALUE * np.maximum(rises / 10, 0.01)
-        found[active[done]] = (rises - gains)[done]
-        going = ~done & (gains < before[active] / 2)
-        starts[active[going]] = weights[active[going]]
-        weights[active] += steps
-        before[active], active = gains, active[going]
+        for step, index in zip(steps, active.tolist(), strict=True):
+            step -= (constraints[index] @ step) @ moves[index]
+        gains, rises = np.einsum("ij,ij->i", gradients, steps), 2 * (optimum.value - values)
+        is_done = np.isfinite(rises) & (gains < FOR_VALUE * np.maximum(rises / 10, 0.01))
+        found[active[is_done]] = (rises - gains)[is_done]
+        is_improving = ~is_done & np.isfinite(rises) & (gains < last_gains[active] * _STALLED_TEST)
+        starts[active[is_improving]] = coordinates[active[is_improving]]
+        coordinates[active] += steps
+        last_gains[active] = gains
+        active = active[is_improving]
     for index in np.flatnonzero(np.isnan(found)).tolist():
-        found[index] = _drop(likelihood, top, constraints[index], starts[index])
+        found[index] = 2 * (optimum.value - constrained_maximum(likelihood, constraints[index], starts[index]).value)
     return np.maximum(found, 0)
 
 
-def _drop(likelihood: Likelihood, top: Point, rows: Array, start: Array) -> float:
-    return max(2 * (top.value - _at_zero(likelihood, rows, start).value), 0)
+def constrained_maximum(likelihood: Likelihood, constraints: Array, start: Array | None = None) -> Point:
+    """The maximum at which `constraints` @ coordinates is 0. A start that is given must already meet them."""
+    no_effects = likelihood.start()
+    no_effects = no_effects - (constraints @ no_effects) @ constraints
+    *first_tries, last_try = ([] if start is None else [start]) + [no_effects, np.zeros_like(no_effects)]
+    for coordinates in first_tries:
+        try:
+            return likelihood.highest(maximise(likelihood, coordinates, constraints, FOR_VALUE / 1000), constraints)
+        except FitError:  # that start was too far out
+            continue
+    return likelihood.highest(maximise(likelihood, last_try, constraints, FOR_VALUE / 1000), constraints)
 
 
-def _at_zero(likelihood: Likelihood, rows: Array, start: Array) -> Point:
-    try:
-        bottom = maximise(likelihood, start, rows, FOR_VALUE / 1000)
-    except FitError:  # the start was too far out: begin again from no effects at all
-        bottom = maximise(likelihood, np.zeros_like(start), rows, FOR_VALUE / 1000)
-    return highest(likelihood, bottom, rows)
-
-
-def upper_bounds(likelihood: Likelihood, top: Point, contrasts: Array, root: float) -> Array:
-    """For each row c, the value of c @ weights above its estimate at which the deviance has risen by root²."""
-    covariance = np.linalg.inv(top.curvature)
-    errors = np.sqrt(np.einsum("ij,ij->i", contrasts @ covariance, contrasts))
-    units = contrasts / errors[:, None]
-    moves = units @ covariance  # each raises its contrast by one standard error, and keeps the rest near their best
-    weights = top.weights + root * moves
-    found, before = np.full(len(contrasts), np.nan), np.full(len(contrasts), np.inf)
-    active = np.arange(0 if likelihood.firth else len(contrasts))
+def upper_bounds(likelihood: Likelihood, optimum: Point, contrasts: Array, critical: float) -> Array:
+    """For each row c, the value of c @ coordinates above its estimate at which the deviance has risen by critical²."""
+    covariance = np.linalg.inv(optimum.curvature)
+    std_errors = np.sqrt(np.einsum("ij,ij->i", contrasts @ covariance, contrasts))
+    standardised = contrasts / std_errors[:, None]
+    moves = standardised @ covariance  # each raises its contrast by a standard error, the rest staying near their best
+    coordinates = optimum.coordinates + critical * moves
+    found, last_errors = np.full(len(contrasts), np.nan), np.full(len(contrasts), np.inf)
+    active = np.arange(len(contrasts) if likelihood.concave else 0)
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
-        values, gradients = likelihood.at_each(weights[active])
+        values, gradients = likelihood.at_each(coordinates[active])
         slopes = np.einsum("ij,ij->i", gradients, moves[active])
-        steps = gradients @ covariance - slopes[:, None] * moves[active]
-        gains = np.einsum("ij,ij->i", gradients, steps)
-        roots = np.sqrt(np.maximum(2 * (top.value - values) - gains, 0))
-        along = np.clip((roots - root) * roots / np.minimum(slopes, -1e-9), -root / 2, root)
-        weights[active] += steps + along[:, None] * moves[active]
-        misses = gains + (roots - root) ** 2
-        done = (misses < 1e-7) & (slopes < 0)
-        found[active[done]] = np.einsum("ij,ij->i", weights[active[done]], contrasts[active[done]])
-        before[active], active = misses, active[~done & (misses < before[active] * 0.8)]
+        to_ridge = gradients @ covariance - slopes[:, None] * moves[active]
+        gains = np.einsum("ij,ij->i", gradients, to_ridge)
+        reached = np.sqrt(np.maximum(2 * (optimum.value - values) - gains, 0))
+        along_ridge = np.clip((reached - critical) * reached / np.minimum(slopes, -1e-9), -critical / 2, critical)
+        coordinates[active] += to_ridge + along_ridge[:, None] * moves[active]
+        errors = gains + (reached - critical) ** 2
+        is_done = (errors < 1e-7) & (slopes < 0)
+        found[active[is_done]] = np.einsum("ij,ij->i", coordinates[active[is_done]], contrasts[active[is_done]])
+        is_improving = ~is_done & (errors < last_errors[active] * _STALLED_BOUND)
+        last_errors[active] = errors
+        active = active[is_improving]
     for index in np.flatnonzero(np.isnan(found)):
-        found[index] = _upper_bound(likelihood, top, units[index], moves[index], root) * errors[index]
+        bound = _upper_bound(likelihood, optimum, standardised[index], moves[index], critical)
+        found[index] = bound * std_errors[index]
     return found
 
 
-def _upper_bound(likelihood: Likelihood, top: Point, unit: Array, move: Array, root: float) -> float:
+def _upper_bound(likelihood: Likelihood, optimum: Point, contrast: Array, move: Array, critical: float) -> float:
     """Newton's method on the root of the deviance, kept inside a bracket. Distances are in standard errors."""
-    inside, low, high, distance = top, 0.0, np.inf, root
-    if likelihood.firth and (to_zero := float(-unit @ top.weights)) > root / 2:
+    held, estimate = contrast[None], float(contrast @ optimum.coordinates)
+    inside, low, high, distance = optimum, 0.0, np.inf, critical
+    if not likelihood.concave and -estimate > critical / 2:
         # With several peaks, 0 may fit well though nearer values do not. The interval then reaches past it.
-        zero = _at_zero(likelihood, unit[None], top.weights + to_zero * move)
-        if 2 * (top.value - zero.value) < root**2:
-            inside, low, distance = zero, to_zero, max(root, 1.1 * to_zero)
+        zero = constrained_maximum(likelihood, held / np.linalg.norm(held), optimum.coordinates - estimate * move)
+        if 2 * (optimum.value - zero.value) < critical**2:
+            inside, low, distance = zero, -estimate, max(critical, -1.1 * estimate)
     for _ in range(200):
         # Start from the last point known to be inside, along the ridge as it runs there.
-        ridge = np.linalg.solve(inside.curvature + 1e-12 * np.eye(len(unit)), unit)
+        ridge = np.linalg.solve(inside.curvature + 1e-12 * np.eye(len(contrast)), contrast)
+        start = inside.coordinates + (distance - low) * ridge / (contrast @ ridge)
         try:
-            point = maximise(likelihood, inside.weights + (distance - low) * ridge / (unit @ ridge), unit[None], 1e-12)
+            point = maximise(likelihood, start, held, 1e-12)
         except FitError:
             distance = (low + distance) / 2
             continue
-        reached = np.sqrt(max(2 * (top.value - point.value), 0))
-        if reached < root:
+        reached = np.sqrt(max(2 * (optimum.value - point.value), 0))
+        if reached < critical:
             inside, low = point, distance
         else:
             high = distance
-        proposed = distance + (reached - root) * reached / min(point.gradient @ move, -1e-300)
-        if abs(reached - root) < 1e-5 or high - low < 1e-9:
-            if (higher := highest(likelihood, point, unit[None])) is point:
-                return float(unit @ top.weights + np.clip(proposed, low, high))
+        proposed = distance + (reached - critical) * reached / min(point.gradient @ move, -1e-300)
+        if abs(reached - critical) < 1e-5 or high - low < 1e-9:
+            if (higher := likelihood.highest(point, held)) is point:
+                return estimate + float(np.clip(proposed, low, high))
             inside, low, high, proposed = higher, distance, np.inf, 1.1 * distance
         distance = proposed if low < proposed < min(high, 4 * distance) else min((low + high) / 2, 4 * distance)
     raise FitError("A profile-likelihood bound could not be found. Try `interval: wald`.")

@@ -1,29 +1,36 @@
-"""Find the rows that some combination of predictors classifies perfectly, so that no finite estimate exists."""
+"""Find the rows that some combination of predictors classifies perfectly, so that no finite estimate exists.
+
+The linear programme is that of Konis (2007), Linear programming algorithms for detecting separated data in binary
+logistic regression models, DPhil thesis, University of Oxford.
+"""
 
 import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.errors import FitError
-from reportgen.model.solver.basis import split_space
-from reportgen.model.solver.likelihood import Likelihood, Point
+from reportgen.model.solver.basis import Vectors, split_space
+from reportgen.model.solver.likelihood import Point
 
 
-def separated_rows(likelihood: Likelihood, top: Point) -> Array | None:
-    """A mask of them, or None when the maximum is finite."""
-    # Along a direction of separation, the curvature is at most the solver's last gain. So most fits end here.
-    if not len(top.weights) or np.linalg.eigvalsh(top.curvature)[0] > 1e-7:
-        return None
-    eta, link = likelihood.eta(top.weights), likelihood.link
-    signs = (likelihood.events == likelihood.trials).astype(float) - (likelihood.events == 0)
-    suspects = (signs != 0) & (np.where(signs > 0, link.complement(eta), link.probability(eta)) < 1e-4)
-    free = _free_directions(likelihood, top, signs, suspects)
+def may_be_separated(optimum: Point) -> bool:
+    """Along a direction of separation, the curvature is at most the solver's last gain. So most fits end here."""
+    return bool(len(optimum.coordinates) and np.linalg.eigvalsh(optimum.curvature)[0] <= 1e-7)
+
+
+def separated_rows(basis: Vectors, optimum: Point, signs: Array, suspects: Array) -> Array | None:
+    """A mask of them, or None when the maximum is finite.
+
+    `signs` is 1 for a row of events alone, −1 for one of non-events, and otherwise 0. `suspects` marks the rows that
+    the fit has all but classified, and is overwritten.
+    """
+    free = _free_directions(basis, optimum, signs, suspects)
     if not free.size or not suspects.any():
         return None
-    vectors = likelihood.vectors[suspects]
+    vectors = basis[suspects]
     margins = (free.T @ vectors * signs[suspects] / np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)).T
     margins[np.abs(margins) < 1e-9] = 0
     movable = margins.any(axis=1)
-    direction = top.weights @ free
+    direction = optimum.coordinates @ free
     if (margins[movable] @ direction > 1e-9 * np.linalg.norm(direction)).all():
         suspects[suspects] = movable  # the fit's own direction is proof enough
     else:
@@ -31,16 +38,16 @@ def separated_rows(likelihood: Likelihood, top: Point) -> Array | None:
     return suspects if suspects.any() else None
 
 
-def _free_directions(likelihood: Likelihood, top: Point, signs: Array, suspects: Array) -> Array:
+def _free_directions(basis: Vectors, optimum: Point, signs: Array, suspects: Array) -> Array:
     """The directions that move only the suspects, which this may add to.
 
     A row just inside a spline's knot moves too little for the solver to push it to 0 or 1. It shows as most of the
     movement along a direction that is nearly free.
     """
     for _ in range(8):
-        others = likelihood.vectors[~suspects]
+        others = basis[~suspects]
         free, nearly = split_space(others, 1e-12)[1], split_space(others, 1e-6)[1]
-        moves = nearly @ (top.weights @ nearly) @ others
+        moves = nearly @ (optimum.coordinates @ nearly) @ others
         lagging = moves * signs[~suspects] > np.linalg.norm(moves) / 4
         if free.size == nearly.size or not lagging.any():
             break

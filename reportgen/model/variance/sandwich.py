@@ -1,54 +1,106 @@
-"""Robust covariances, as R's sandwich package: vcovHC, and vcovCL with its default for a glm."""
+"""Robust covariances, as R's sandwich package gives them: vcovHC, and vcovCL with its default for a glm.
+
+statsmodels gives HC0 for all of HC0 to HC3, and scales clustered errors differently from R and Stata.
+"""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reportgen.data.sample import Array
+from reportgen.data.sample import Array, codes_of
 from reportgen.errors import NotApplicable
-from reportgen.model.inference import Errors
-from reportgen.model.solver.likelihood import Likelihood
+from reportgen.model.capabilities import INDEPENDENT, INDEPENDENT_GROUPS
+from reportgen.model.findings import Finding, warning
+from reportgen.model.info import ModelInfo
+from reportgen.model.method import MethodNotes
+from reportgen.model.variance.base import Variance
 
-_WHOLE = 0.99  # of the information in a direction
+if TYPE_CHECKING:
+    from reportgen.model.estimators.maximised import MaximisedFit
+
+ZEILEIS = (
+    "Zeileis A (2006). Object-oriented computation of sandwich estimators. Journal of Statistical Software 16(9), 1–16."
+)
+_LEVERAGE_POWERS = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # MacKinnon and White (1985)
+_MOST_WITHIN_ONE = 0.1  # the share of a variance that may lie within single clusters
+_FEW_CLUSTERS = 30
 
 
-def sandwich(
-    likelihood: Likelihood, weights: Array, bread: Array, errors: Errors, grouped: bool, clusters: Array | None
-) -> Array:
-    events, trials = likelihood.events, likelihood.trials
-    up, down = likelihood.link.hazards(likelihood.eta(weights))
-    scores = events * up - (trials - events) * down
-    if errors == "cluster":
-        assert clusters is not None
-        names, cluster = np.unique(clusters, return_inverse=True)
-        if len(names) < 2:
+class RobustVariance(Variance):
+    """For independent observations whose variance may not be the model's."""
+
+    capabilities = frozenset({INDEPENDENT, INDEPENDENT_GROUPS})
+
+    def __init__(self, fit: "MaximisedFit") -> None:
+        estimate, kind = fit.estimate, fit.info.errors
+        likelihood, coordinates, bread = estimate.likelihood, estimate.optimum.coordinates, estimate.inverse_information
+        self.covariance = bread
+        if not bread.size:
+            return
+        sample = fit.sample if estimate.separated_rows is None else fit.sample[~estimate.separated_rows]
+        leverage = likelihood.leverage(coordinates, bread)
+        if leverage is None and _LEVERAGE_POWERS[kind]:
+            raise NotApplicable(f"{kind.upper()} needs leverages, which this kind of model lacks. Use `hc1`.")
+        leverage = np.zeros(len(sample)) if leverage is None else leverage
+        if leverage.max() > 1 - 1e-8:
+            raise NotApplicable(
+                "Robust standard errors are not valid here: a group is fitted exactly, so its residual says nothing "
+                "about its variance. Use the model's own standard errors, or fewer terms."
+            )
+        meat = likelihood.score_products(coordinates, (1 - leverage) ** -_LEVERAGE_POWERS[kind])
+        if kind == "hc1":
+            meat *= sample.observations / (sample.observations - len(bread))
+        self.covariance = bread @ meat @ bread
+
+    @classmethod
+    def notes(cls, info: ModelInfo) -> MethodNotes:
+        name = f"robust ({info.errors.upper()}) Wald"
+        return MethodNotes(name, name, "χ²", features=(f"{info.errors} standard errors",), references=(ZEILEIS,))
+
+
+class ClusterVariance(Variance):
+    """For cases that are related within clusters: Liang and Zeger (1986), Biometrika 73, 13–22."""
+
+    def __init__(self, fit: "MaximisedFit") -> None:
+        assert fit.info.cluster
+        estimate = fit.estimate
+        likelihood, coordinates, bread = estimate.likelihood, estimate.optimum.coordinates, estimate.inverse_information
+        self.units = clusters = np.unique(codes_of(fit.sample.columns[fit.info.cluster]), return_inverse=True)[1]
+        if estimate.separated_rows is not None:
+            clusters = np.unique(clusters[~estimate.separated_rows], return_inverse=True)[1]
+        self.covariance = self._model_covariance = self._within_one = bread
+        self._count = count = int(clusters.max(initial=-1)) + 1
+        if not bread.size:
+            return
+        if count < 2:
             raise NotApplicable("Clustered standard errors need at least two clusters.")
-        sums = likelihood.vectors.sums_by(cluster, scores)
-        return bread @ (sums @ sums.T) @ bread * len(names) / (len(names) - 1)
-    # A pattern's cases have one of two scores, so their squares follow from its counts.
-    squares = scores**2 if grouped else events * up**2 + (trials - events) * down**2
-    units = len(trials) if grouped else trials.sum()
-    leverage = up * down * likelihood.quadratic(bread) * (trials if grouped else 1)
-    if leverage.max() > 1 - 1e-8:
-        raise NotApplicable(
-            "Robust standard errors are not valid here: a group is fitted exactly, so its residual says nothing "
-            "about its variance. Use the model's own standard errors, or fewer terms."
+        scores = likelihood.score_sums(coordinates, clusters)
+        self._within_one = likelihood.within_one_cluster(coordinates, bread, clusters)
+        # Where the residuals say nothing, bands and predictions rest on the model's own variance.
+        self.covariance = (
+            bread @ scores @ scores.T @ bread * count / (count - 1) + self._within_one @ self._within_one.T
         )
-    if errors == "hc1":
-        squares = squares * units / (units - len(bread))
-    elif errors != "hc0":
-        squares = squares / (1 - leverage) ** (1 if errors == "hc2" else 2)
-    return bread @ likelihood.cross(squares) @ bread
 
+    @classmethod
+    def notes(cls, info: ModelInfo) -> MethodNotes:
+        cluster = info.label(info.cluster or "")
+        return MethodNotes(
+            "cluster-robust Wald",
+            "cluster-robust Wald",
+            "χ²",
+            features=("cluster standard errors",),
+            details=f"Standard errors were clustered by {cluster}.",
+            dependence=f"The errors allow for related cases within {cluster}.",
+            units="clusters",
+            references=(ZEILEIS,),
+        )
 
-def within_one_cluster(likelihood: Likelihood, weights: Array, bread: Array, clusters: Array) -> Array:
-    """The directions that one cluster alone determines, as columns a standard error long.
+    def cannot_measure(self, contrasts: Array) -> Array:
+        variances = np.einsum("ij,ij->i", contrasts @ self._model_covariance, contrasts)
+        return ((contrasts @ self._within_one) ** 2).sum(axis=1) > _MOST_WITHIN_ONE * variances
 
-    The fit makes that cluster's score 0 along them, so the sandwich would give them no variance at all.
-    """
-    information = likelihood.trials * likelihood.link.information(likelihood.eta(weights))
-    cluster = np.unique(clusters, return_inverse=True)[1]
-    root, found = np.linalg.cholesky(bread), [np.empty((len(bread), 0))]
-    for code in np.flatnonzero(np.bincount(cluster, information * likelihood.quadratic(bread)) > _WHOLE):
-        own = root.T @ likelihood.vectors[cluster == code] * np.sqrt(information[cluster == code])
-        directions, lengths, _ = np.linalg.svd(own, full_matrices=False)
-        found.append(root @ directions[:, lengths**2 > _WHOLE])
-    return np.hstack(found)
+    def findings(self) -> list[Finding]:
+        if not 0 < self._count < _FEW_CLUSTERS:
+            return []
+        message = f"With only {self._count} clusters, cluster-robust intervals tend to be too narrow."
+        return [warning("few_clusters", message)]

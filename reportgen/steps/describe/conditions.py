@@ -1,3 +1,4 @@
+import math
 from typing import Literal
 
 from reportgen.document.blocks import Block, Span, Table, Text
@@ -40,8 +41,8 @@ class Conditions(Step[ConditionsResult]):
             stated = fit.info.statements.get(name)
             verdict = "Stated by the author" if stated else "Not stated"
             conditions.append(Condition(condition=name, verdict=verdict, basis=stated or unseen))
-        if fit.info.cluster:
-            conditions[-1].basis += f" The errors allow for related cases within {fit.info.label(fit.info.cluster)}."
+        if dependence := fit.info.notes.dependence:
+            conditions[-1].basis += f" {dependence}"
         return ConditionsResult(conditions=conditions)
 
     def present(self, result: ConditionsResult, page: Page) -> list[Block]:
@@ -52,13 +53,17 @@ class Conditions(Step[ConditionsResult]):
         return [Table.of("What the intervals and tests assume.", header, rows, text_columns=3)]
 
 
+def _matters(gap: float, fit: Fitted) -> bool:
+    return math.isnan(gap) or not is_trivial(gap, fit.ranking)
+
+
 def _linearity(fit: Fitted) -> tuple[Verdict, str]:
-    if fit.estimate.wholly_separated:
+    if fit.wholly_separated:
         return "Not tested", "The outcome is completely separated."
     if not (tests := [each for each in fit.shared(curvature_of) if each.p_value >= 0]):
         return "Not tested", "No predictor is a straight line that could be tested against a curve."
     curved = [each for each in tests if each.adjusted_p_value < fit.info.alpha]
-    if serious := listed(each.label for each in curved if not is_trivial(each.mean_gap, fit.ranking)):
+    if serious := listed(each.label for each in curved if _matters(each.mean_gap, fit)):
         return "In doubt", f"A spline fits better than a line for {serious}."
     names = listed(each.label for each in curved or tests)
     if curved:

@@ -6,9 +6,10 @@ from reportgen.data.sample import Account, Removal
 from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
 from reportgen.document.words import counted, listed
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import exact_interval
 from reportgen.model.info import ModelInfo
+from reportgen.model.scored import Scored
 from reportgen.schema import Record
 from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.variables import group_values
@@ -42,7 +43,9 @@ class Data(Step[DataResult]):
     name = "data"
     heading = "Data"
     result = DataResult
-    needs_fit = False
+    requires = set()
+    always = True
+    analyses = False
     codes = ("missing_rows", "rounded")
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"

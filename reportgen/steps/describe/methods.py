@@ -3,10 +3,9 @@ from collections.abc import Sequence
 from reportgen import __version__
 from reportgen.document.blocks import Block, Bullets, Paragraph, Section
 from reportgen.document.words import listed
-from reportgen.model.fitted import Scored
 from reportgen.model.info import ModelInfo
+from reportgen.model.scored import Scored
 from reportgen.steps.base import Method, Page, Result, Step
-from reportgen.steps.shared import references
 
 
 class MethodsResult(Result):
@@ -19,7 +18,7 @@ class Methods(Step[MethodsResult]):
     name = "methods"
     heading = "Methods"
     result = MethodsResult
-    needs_fit = False
+    requires = set()
 
     def run(self, fit: Scored) -> MethodsResult:
         return MethodsResult(version=__version__)
@@ -58,10 +57,8 @@ def _fitting(info: ModelInfo) -> Method:
         return Method(f"We took {subject} from the column {info.predictors[0]}, and compared it with what happened.")
     if info.origin == "saved":
         return Method(f"We predicted {subject} with a saved {info.kind}, which was not refitted.")
-    if info.method == "firth":
-        sentence = f"We modelled {subject} by {info.kind}, fitted by Firth's penalised likelihood."
-        return Method(sentence, (references.FIRTH, references.HEINZE))
-    return Method(f"We modelled {subject} by {info.kind}, fitted by maximum likelihood.")
+    notes = info.notes
+    return Method(f"We modelled {subject} by {notes.regression}, fitted by {notes.fitting}.", notes.fitting_references)
 
 
 def _predictors(info: ModelInfo, named: bool) -> Method:

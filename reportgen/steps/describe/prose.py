@@ -1,6 +1,6 @@
 from reportgen.document.blocks import Block
 from reportgen.document.prose import prose
-from reportgen.model.fitted import Scored
+from reportgen.model.scored import Scored
 from reportgen.steps.base import Page, Result, Step
 
 
@@ -11,7 +11,8 @@ class Prose(Step[Result]):
     name = "text"
     heading = ""
     result = Result
-    needs_fit = False
+    requires = set()
+    analyses = False
 
     text: str = ""
     """The Markdown. HTML in it is shown as text."""

@@ -10,7 +10,9 @@ from reportgen.document.blocks import Block, Paragraph, Row, Span, Table
 from reportgen.document.numbers import MISSING, count, fixed, percent
 from reportgen.document.words import counted, listed
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model import capabilities as can
+from reportgen.model.fitted import Fitted
+from reportgen.model.scored import Scored
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.variables import value_text
@@ -56,7 +58,7 @@ class TableOne(Step[TableOneResult]):
     name = "table_one"
     heading = "The cases"
     result = TableOneResult
-    needs_fit = False
+    requires = {can.BINARY}
     in_r = "`gtsummary::tbl_summary`, `tableone::CreateTableOne`"
     in_sas = "`PROC MEANS`, `PROC FREQ`"
 

@@ -40,31 +40,32 @@ class Collinearity(Step[CollinearityResult]):
 
     def run(self, fit: Fitted) -> CollinearityResult:
         fit.require_finite()
-        estimate, terms = fit.estimate, [term for term in fit.formula.terms if fit.design.columns_of([term])]
+        terms = [term for term in fit.formula.terms if fit.design.columns_of([term])]
         if len(terms) < 2:
             raise NotApplicable("Collinearity needs two or more terms.")
-        if not estimate.basis.kept.all():
+        if fit.aliased.any():
             raise NotApplicable("Some coefficients are aliased, which is collinearity at its most complete.")
         if not fit.formula.intercept:
             raise NotApplicable("Variance inflation has no meaning without an intercept.")
-        slopes = estimate.to_coefficients[1:]
-        covariance = slopes @ estimate.inverse_information @ slopes.T
+        columns = [fit.design.columns_of([term]) for term in terms]
+        first = columns[0][0]  # after the intercept, if one is estimated
+        covariance = fit.model_covariance[first:, first:]
         spreads = np.sqrt(np.diag(covariance))
         correlation = covariance / np.outer(spreads, spreads)
         inverse = np.linalg.inv(correlation)
-        blocks = [np.ix_(own, own) for own in (np.array(fit.design.columns_of([term])) - 1 for term in terms)]
-        logs = np.array([np.linalg.slogdet(correlation[own])[1] + np.linalg.slogdet(inverse[own])[1] for own in blocks])
-        dfs = np.array([len(own[0]) for own in blocks])
+        blocks = [np.ix_(*[np.array(of_term) - first] * 2) for of_term in columns]
+        logs = np.array([np.linalg.slogdet(correlation[at])[1] + np.linalg.slogdet(inverse[at])[1] for at in blocks])
+        dfs = np.array([len(of_term) for of_term in columns])
         gvifs, inflations = np.exp(np.minimum(logs, 700)), np.exp(logs / (2 * dfs))
         rows = Inflation.from_columns(map(term_name, terms), map(fit.label, terms), gvifs, dfs, inflations)
         # A power or an interaction overlaps its own parts by construction, which does no harm.
         names = [{name for node in term for name in node.variables} for term in terms]
-        apart = [sum(bool(own & other) for other in names) == 1 for own in names]
+        apart = [sum(bool(used & other) for other in names) == 1 for used in names]
         high = listed(row.label for row in compress(rows, apart) if row.se_inflation**2 > _HIGH)
         message = (
             f"Other predictors carry much the same information as {high}, so their separate effects are imprecise."
         )
-        return CollinearityResult(terms=rows, findings=[warning("collinearity", message)] * bool(high))
+        return CollinearityResult(terms=rows, findings=[warning("collinearity", message)] if high else [])
 
     def present(self, result: CollinearityResult, page: Page) -> list[Block]:
         rows = [

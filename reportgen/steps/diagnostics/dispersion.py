@@ -3,6 +3,7 @@ from scipy.special import chdtri
 from reportgen.document.blocks import Block, Paragraph
 from reportgen.document.numbers import Numbers, fixed
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
@@ -25,6 +26,7 @@ class Dispersion(Step[DispersionResult]):
     name = "dispersion"
     heading = "Dispersion"
     result = DispersionResult
+    requires = {can.FITTED, can.BINOMIAL}
     diagnostic = "dispersion"
     codes = ("overdispersion", "small_misfit")
     in_r = "`summary(glm(family = quasibinomial))$dispersion`"
@@ -35,7 +37,7 @@ class Dispersion(Step[DispersionResult]):
             raise NotApplicable("One case a row cannot show dispersion. For related cases, use clustered errors.")
         if share_large_enough(fit) < 0.8:
             raise NotApplicable(f"Its test needs 80% of the groups to have {FEW_TRIALS} or more trials.")
-        dispersion, df = fit.estimate.dispersion, fit.estimate.df_residual
+        dispersion, df = fit.dispersion, fit.df_residual
         test = Test.chi_square(dispersion * df, df)
         claim = (
             f"The groups vary {fixed(dispersion, 2)} times as much as binomial sampling allows "
@@ -45,8 +47,8 @@ class Dispersion(Step[DispersionResult]):
         finding = warning("overdispersion", f"{claim}, {advice}", test.p_value)
         if dispersion < _SLIGHT:
             finding = note("small_misfit", f"{claim}, but that would widen the intervals by under 5%.")
-        too_high = test.p_value < fit.info.alpha and fit.info.errors == "model"
-        return DispersionResult(dispersion=dispersion, findings=[finding] * too_high, **test.as_fields())
+        too_high = test.p_value < fit.info.alpha and fit.can(can.LIKELIHOOD_TESTS)
+        return DispersionResult(dispersion=dispersion, findings=[finding] if too_high else [], **test.as_fields())
 
     def present(self, result: DispersionResult, page: Page) -> list[Block]:
         numbers = page.numbers
@@ -56,7 +58,7 @@ class Dispersion(Step[DispersionResult]):
             f"The dispersion is {numbers.ratio(result.dispersion)} ({numbers.ci} {low} to {high}), where binomial "
             f"sampling gives 1. {verdict} evidence that it is higher ({result.in_words(numbers)})."
         )
-        if page.info.errors == "quasi":
+        if page.info.notes.scaled_by_dispersion:
             words += f" The standard errors are multiplied by its square root, {numbers.ratio(result.dispersion**0.5)}."
         formula = [r"X^2 = \sum \frac{(y - n\hat{p})^2}{n\hat{p}(1 - \hat{p})}"]
         return [Paragraph(words), *page.worked("the dispersion is 1.", "it is higher.", formula, result)]

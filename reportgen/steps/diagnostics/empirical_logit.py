@@ -11,8 +11,10 @@ from reportgen.document.blocks import Block, Figure, Row, Section, Span, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Fitted, tally_of
+from reportgen.model import capabilities as can
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
+from reportgen.model.scored import tally_of
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.variables import MOST_PANELS, MOST_SERIES, axis_of, value_text
@@ -49,6 +51,7 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
     name = "empirical_logit"
     heading = "Empirical logits"
     result = EmpiricalLogitResult
+    requires = {can.FITTED, can.PREDICTS}
     in_r = "`Stat2Data::emplogitplot1`, `emplogitplot2`"
     in_sas = "`PROC RANK`, `PROC MEANS`, `PROC SGPLOT`"
 

@@ -1,6 +1,7 @@
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import count, fixed
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.steps.base import Page, Result, Step, warning
 
@@ -19,19 +20,20 @@ class EventsPerParameter(Step[EventsPerParameterResult]):
     name = "events_per_parameter"
     heading = "Events per parameter"
     result = EventsPerParameterResult
+    requires = {can.FITTED, can.BINARY}
     diagnostic = "events per parameter"
     codes = ("few_events",)
 
     def run(self, fit: Fitted) -> EventsPerParameterResult:
         events = min(fit.sample.total_events, fit.sample.cases - fit.sample.total_events)
-        if not (parameters := fit.estimate.rank - fit.formula.intercept):
+        if not (parameters := fit.df_model):
             raise NotApplicable("The model has no predictors.")
         ratio = events / parameters
         message = (
             f"There are only {fixed(int(10 * ratio) / 10, 1)} events for each coefficient. Under about {_FEW}, "
             "estimates tend to be too large, and predictions too confident."
         )
-        findings = [warning("few_events", message)] * (ratio < _FEW)
+        findings = [warning("few_events", message)] if ratio < _FEW else []
         return EventsPerParameterResult(
             events=events, parameters=parameters, events_per_parameter=ratio, findings=findings
         )

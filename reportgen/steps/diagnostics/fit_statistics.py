@@ -1,14 +1,11 @@
 import math
 
-import numpy as np
-
 from reportgen.document.blocks import Block, Table
 from reportgen.document.numbers import count
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.model.solver.estimate import Estimate
 from reportgen.schema import Number
 from reportgen.steps.base import Page, Result, Step
-from reportgen.steps.shared.deviance import criteria_of, deviance_of
 
 
 class FitStatisticsResult(Result):
@@ -29,20 +26,21 @@ class FitStatistics(Step[FitStatisticsResult]):
     name = "fit_statistics"
     heading = "Fit statistics"
     result = FitStatisticsResult
+    requires = {can.FITTED, can.LIKELIHOOD}
     in_r = "`deviance`, `logLik`, `AIC`, `BIC`"
     in_sas = "Model Fit Statistics"
 
     def run(self, fit: Fitted) -> FitStatisticsResult:
-        null, deviance = deviance_of(fit, _null_log_likelihood(fit)), deviance_of(fit, fit.estimate.log_likelihood)
-        log_likelihood, aic, bic = criteria_of(fit)
+        results = fit.results
+        null, deviance = results.null_deviance, results.deviance
         return FitStatisticsResult(
             null_deviance=null,
-            df_null=fit.sample.observations - fit.formula.intercept,
+            df_null=fit.df_residual + fit.df_model,
             deviance=deviance,
-            df_residual=fit.estimate.df_residual,
-            log_likelihood=log_likelihood,
-            aic=aic,
-            bic=bic,
+            df_residual=fit.df_residual,
+            log_likelihood=results.llf,
+            aic=results.aic,
+            bic=results.bic,
             n_obs=fit.sample.observations,
             pseudo_r2=1 - deviance / null if null > 1e-9 else math.nan,
         )
@@ -61,18 +59,6 @@ class FitStatistics(Step[FitStatisticsResult]):
             "Pseudo-R² is 1 − deviance / null deviance. Like the deviance, AIC and BIC, it is not comparable between "
             "grouped data and one case a row: the same model scores higher on groups."
         )
-        note += " A quasi-binomial model has no likelihood, and so no AIC or BIC." * (info.errors == "quasi")
-        note += " The likelihood is the ordinary one, at Firth's estimates." * (info.method == "firth")
+        note = f"{note} {info.notes.likelihood}".strip()
         shape = f"{count(result.n_obs)} {'groups' if info.grouped else 'cases, one a row'}"
         return [Table.of(f"Fit to {shape}.", ["", "Value", "df"], rows, note)]
-
-
-def _null_log_likelihood(fit: Fitted) -> float:
-    """With the offset and, if the model has one, an intercept."""
-    offset = fit.estimate.whole.offset
-    sample = fit.sample.pooled([])[0] if offset is None else fit.sample
-    if fit.formula.intercept:
-        ones = np.ones((1, len(sample)))
-        return Estimate.of(ones, sample.events, sample.trials, fit.info.link, offset).log_likelihood
-    eta = np.zeros(len(sample)) if offset is None else offset
-    return float(fit.link.contributions(eta, sample.events, sample.trials).log_likelihood.sum())

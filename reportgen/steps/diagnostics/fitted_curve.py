@@ -9,10 +9,12 @@ from reportgen.document.blocks import Block, Figure
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Fitted, tally_of
+from reportgen.model import capabilities as can
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
 from reportgen.model.scenarios import levels_of, predict_at, values_across
-from reportgen.model.solver.blocks import join_blocks, sum_blocks
+from reportgen.model.scored import tally_of
+from reportgen.model.solver.blocks import join_blocks
 from reportgen.schema import Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
@@ -39,6 +41,7 @@ class FittedCurve(Step[FittedCurveResult]):
     name = "fitted_curve"
     heading = "Fitted probabilities"
     result = FittedCurveResult
+    requires = {can.FITTED, can.PREDICTS}
     in_r = "`predict(se.fit = TRUE)`"
     in_sas = "`EFFECTPLOT FIT`"
 
@@ -89,16 +92,10 @@ def _on_link_scale(fit: Fitted) -> Tally:
 
 def _mean_fitted(fit: Fitted, starts: Array) -> tuple[Array, Array, Array]:
     """Each bin's mean fitted probability, with an interval by the delta method on the scale of the link."""
-    ranking, estimate, link = fit.ranking, fit.estimate, fit.link
+    ranking, link = fit.ranking, fit.link
     bins = ranking.pooled(starts)
-
-    def block(rows: slice) -> tuple[Array]:
-        bin_of = np.searchsorted(ranking.values[starts], fit.probability[rows], side="right") - 1
-        weights = fit.sample.trials[rows] * link.density(estimate.likelihood.eta_of(estimate.top.weights, rows))
-        return (estimate.likelihood.vectors[rows] @ ((bin_of[:, None] == np.arange(len(starts))) * weights[:, None]),)
-
-    gradients = sum_blocks(block, len(fit.sample), estimate.rank + len(starts))[0] / bins.trials
+    bin_of = np.searchsorted(ranking.values[starts], fit.probability, side="right") - 1
+    gradients = fit.design_sums(bin_of, fit.sample.trials * link.density(fit.eta)) / bins.trials[:, None]
     centre = link(bins.values)
-    errors = np.sqrt(np.abs(np.einsum("ij,ij->j", estimate.covariance @ gradients, gradients))) / link.density(centre)
-    reach = critical_value(fit.info.confidence, estimate.t_df) * errors
+    reach = critical_value(fit.info.confidence, fit.t_df) * fit.std_errors(gradients) / link.density(centre)
     return bins.values, link.probability(centre - reach), link.probability(centre + reach)

@@ -3,12 +3,13 @@ import math
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import count, fixed, percent
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import references
-from reportgen.steps.shared.deviance import FEW_TRIALS, pearson_of, saturated, share_large_enough
-from reportgen.steps.shared.misfit import misfit, require_independence
+from reportgen.steps.shared.deviance import FEW_TRIALS, share_large_enough
+from reportgen.steps.shared.misfit import misfit
 
 
 class GoodnessOfFitResult(Result):
@@ -24,6 +25,7 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
     name = "goodness_of_fit"
     heading = "Goodness of fit"
     result = GoodnessOfFitResult
+    requires = {can.FITTED, can.BINOMIAL, can.INDEPENDENT_GROUPS}
     diagnostic = "goodness of fit"
     codes = ("overdispersion", "lack_of_fit", "small_misfit")
     in_r = "`pchisq(deviance(fit), df.residual(fit))` on grouped data"
@@ -31,11 +33,9 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
 
     def run(self, fit: Fitted) -> GoodnessOfFitResult:
         fit.require_finite()
-        if not (quasi := fit.info.errors == "quasi"):
-            require_independence(fit)
         groups, members = fit.patterns
         kind = "groups" if fit.sample.grouped else "covariate patterns"
-        if (df := len(groups) - fit.estimate.rank) < 1:
+        if (df := len(groups) - fit.rank) < 1:
             raise NotApplicable(f"The model has as many coefficients as there are {kind}, so it fits them exactly.")
         if (share := share_large_enough(fit)) < 0.8:
             raise NotApplicable(
@@ -43,8 +43,8 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
                 f"or more trials, and {percent(share, 0)} of these {count(len(groups))} do. Use the Hosmer–Lemeshow "
                 "test, or add the step `sparse_fit` for Stukel's and Osius–Rojek's tests."
             )
-        deviance = Test.chi_square(2 * (saturated(groups) - fit.estimate.log_likelihood), df)
-        pearson = Test.chi_square(pearson_of(fit), df)
+        deviance = Test.chi_square(fit.pattern_results.deviance, df)
+        pearson = Test.chi_square(fit.pattern_results.pearson_chi2, df)
         claim = f"The {kind} vary about the model {fixed(pearson.statistic / df, 2)} times as much as chance allows"
         code, advice = "lack_of_fit", "A term may be missing or curved."
         if fit.sample.grouped:
@@ -54,7 +54,7 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
         variance = groups.trials @ (fit.probability * (1 - fit.probability))[members] / groups.cases
         gap = math.sqrt(max(pearson.statistic - df, 0) * variance / groups.cases)
         # Pearson's statistic keeps its level better than the deviance does when some expected counts are small.
-        findings = [] if quasi else misfit(fit, code, claim, pearson.p_value, advice, gap)
+        findings = misfit(fit, code, claim, pearson.p_value, advice, gap) if fit.info.independent else []
         return GoodnessOfFitResult(deviance=deviance, pearson=pearson, groups=len(groups), findings=findings)
 
     def present(self, result: GoodnessOfFitResult, page: Page) -> list[Block]:
@@ -65,8 +65,8 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
             (True, False): "Only the deviance test finds a lack of fit; small expected counts can cause that alone.",
             (False, True): "Only Pearson's test finds a lack of fit.",
         }[result.deviance.p_value < info.alpha, result.pearson.p_value < info.alpha]
-        if info.errors == "quasi":
-            conclusion += " Both assume binomial variation, which the quasi-binomial errors do not."
+        if not info.independent:
+            conclusion += " Both assume binomial variation, which the model's standard errors do not."
         where = "groups" if info.grouped else "covariate patterns into which the cases pool"
         null = f"the model gives the true probability in each of the {count(result.groups)} {where}"
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]

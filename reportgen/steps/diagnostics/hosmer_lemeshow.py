@@ -11,12 +11,14 @@ from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import MISSING, count, fixed, latex, percent
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model import capabilities as can
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
+from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
 from reportgen.steps.shared import references
-from reportgen.steps.shared.misfit import misfit, require_independence, require_ranking
+from reportgen.steps.shared.misfit import misfit, require_ranking
 
 _FEWEST_WITHOUT_A_RANGE = 3  # of two cases, each would learn the other's outcome
 _GROUPINGS = {"quantile": "at quantiles of the probability", "balanced": "of balanced size, as SAS forms them"}
@@ -44,7 +46,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
     name = "hosmer_lemeshow"
     heading = "Hosmer–Lemeshow test"
     result = HosmerLemeshowResult
-    needs_fit = False
+    requires = {can.PREDICTS, can.INDEPENDENT}
     diagnostic = "observed against expected events"
     codes = ("lack_of_fit", "small_misfit", "small_expected_counts")
     in_r = "`ResourceSelection::hoslem.test`, `glmtoolbox::hltest`"
@@ -56,10 +58,10 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
     """`quantile` cuts at quantiles of the probability; `balanced` fills groups as SAS does."""
 
     def run(self, fit: Scored) -> HosmerLemeshowResult:
-        require_independence(fit)
+        fit.require(can.INDEPENDENT)
         require_ranking(fit)
         ranking, fitted = fit.ranking, isinstance(fit, Fitted)
-        if isinstance(fit, Fitted) and len(fit.patterns[0]) <= fit.estimate.rank:
+        if isinstance(fit, Fitted) and len(fit.patterns[0]) <= fit.rank:
             raise NotApplicable("The model fits each covariate pattern exactly, so there is nothing to test.")
         starts = (ranking.quantile_bins if self.method == "quantile" else ranking.balanced_bins)(self.groups)
         if (df := len(starts) - 2 if fitted else len(starts)) < 1:

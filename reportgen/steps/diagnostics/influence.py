@@ -9,9 +9,9 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Table
 from reportgen.document.numbers import count, fixed
 from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
-from reportgen.model.influence import observations_of
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import references
@@ -49,6 +49,8 @@ class Influence(Step[InfluenceResult]):
     name = "influence"
     heading = "Influence"
     result = InfluenceResult
+    requires = {can.FITTED, can.INFLUENCE}
+    needs_row_numbers = True
     diagnostic = "influence"
     codes = ("influential",)
     in_r = "`hatvalues`, `cooks.distance`, `dfbetas`"
@@ -58,22 +60,22 @@ class Influence(Step[InfluenceResult]):
     """How many to list."""
 
     def run(self, fit: Fitted) -> InfluenceResult:
-        estimate, sample, each = fit.estimate, fit.sample, fit.shared(observations_of)
+        sample, each = fit.sample, fit.diagnostics
         if np.isnan(each.cooks_distance).all():
             raise NotApplicable("The model fits every observation exactly, so none can be left out.")
         assert sample.rows is not None
-        kept, ranked = estimate.basis.kept, each.most_influential(max(self.top, _MOST_DRAWN))
-        top, names = ranked[: self.top], np.array(fit.design.names)[kept].tolist()
-        patterns, errors = each.pattern[top], estimate.std_errors(np.eye(len(kept)))[kept]
-        steps = estimate.inverse_information @ estimate.likelihood.vectors[patterns] * each.pull[top]
-        dfbetas = [dict(zip(names, own / errors, strict=True)) for own in (estimate.to_coefficients[kept] @ steps).T]
-        rows = sample.rows[(each.events[top] > 0).astype(int), patterns]
+        ranked = each.most_influential(max(self.top, _MOST_DRAWN))
+        listed, names = ranked[: self.top], np.array(fit.design.names)[~fit.aliased].tolist()
+        patterns, dfbetas = each.pattern[listed], [dict(zip(names, row, strict=True)) for row in each.dfbetas(listed)]
+        rows = sample.rows[(each.events[listed] > 0).astype(int), patterns]
         groups = [", ".join(group_values(fit.info, sample, index)) if sample.grouped else None for index in patterns]
-        cases = Case.from_columns(rows, groups, each.copies[top], each.leverage[top], each.cooks_distance[top], dfbetas)
+        cases = Case.from_columns(
+            rows, groups, each.copies[listed], each.leverage[listed], each.cooks_distance[listed], dfbetas
+        )
         serious = [case for case in cases if abs(case.largest[1]) > 1]
         if sample.grouped:  # one group among few moves an estimate this far by chance, so it must also fit badly
             limit = critical_value(1 - fit.info.alpha / len(sample))
-            misfits = compress(cases, np.abs(each.standardized[top]) > limit)
+            misfits = compress(cases, np.abs(each.standardized[listed]) > limit)
             serious = [case for case in misfits if case in serious]
         serious.sort(key=lambda case: -abs(case.largest[1]))
         findings = [warning("influential", f"Leaving out {_moves(case)}.") for case in serious[:1]]
@@ -100,7 +102,7 @@ class Influence(Step[InfluenceResult]):
         names = [case.name for case in cases] + [""] * (len(x) - len(cases))
         tips = [f"{name} Cook's D {statistic(distance)}".strip() for name, distance in zip(names, y, strict=True)]
         words = f"By Cook's distance, the most influential is {cases[0].name}. Leaving out {_moves(cases[0])}."
-        points = Points(x, y, tips, labels=[name * (index < 3) for index, name in enumerate(names)])
+        points = Points(x, y, tips, labels=[name if index < 3 else "" for index, name in enumerate(names)])
         caption = f"The {len(x)} most influential {unit}. In a stable fit, none stands far above the rest."
         return [
             Paragraph(words),
@@ -114,5 +116,6 @@ class Influence(Step[InfluenceResult]):
 
 def _moves(case: Case) -> str:
     term, size = case.largest
-    name = f"the group “{case.group}”" if case.group else "one case like " * (case.identical > 1) + case.name
+    name = f"one case like {case.name}" if case.identical > 1 else case.name
+    name = f"the group “{case.group}”" if case.group else name
     return f"{name} would move the coefficient of {term} by about {fixed(abs(size), 2)} standard errors"

@@ -47,7 +47,7 @@ class Linearity(Step[LinearityResult]):
             ]
             for each in result.variables
         ]
-        header = ["Predictor", info.test_symbol, "df", "p", *["Holm p"] * several, "Gap"]
+        header = ["Predictor", info.notes.symbol, "df", "p", *["Holm p"] * several, "Gap"]
         note = (
             "The gap is the average difference between the line's and the spline's probabilities, in percentage points."
         )
@@ -62,7 +62,7 @@ class Linearity(Step[LinearityResult]):
         )
         null = f"The null hypothesis is that each predictor's effect is a straight line on the {info.scale} scale."
         first, formula = result.variables[0], [r"G = D_{\text{line}} - D_{\text{spline}}"]
-        formula = formula if info.test_symbol == "G" else [r"\text{statistic}"]
+        formula = formula if info.notes.compares_deviances else [r"\text{statistic}"]
         return [
             Paragraph(f"{null} {conclusion}"),
             Table.of("A natural spline with 3 df against a straight line.", header, rows, note),
@@ -70,4 +70,4 @@ class Linearity(Step[LinearityResult]):
         ]
 
     def methods(self, result: LinearityResult, page: Page) -> Method:
-        return Method(f"Linearity was checked by {page.info.test_name} tests against natural cubic splines with 3 df.")
+        return Method(f"Linearity was checked by {page.info.notes.test} tests against natural cubic splines with 3 df.")

@@ -14,9 +14,10 @@ from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Band, Mark, Panel, Points, Rule
 from reportgen.document.words import counted, listed
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model import capabilities as can
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
-from reportgen.model.influence import observations_of
+from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page, Result, Step, note, warning
 from reportgen.steps.shared.misfit import misfit, require_ranking
@@ -66,7 +67,7 @@ class Residuals(Step[ResidualsResult]):
     name = "residuals"
     heading = "Residuals"
     result = ResidualsResult
-    needs_fit = False
+    requires = {can.PREDICTS}
     diagnostic = "residuals"
     codes = ("outliers", "residual_pattern", "small_misfit")
     in_r = "`rstandard`, `hatvalues`, `cooks.distance`, `arm::binnedplot`"
@@ -76,9 +77,9 @@ class Residuals(Step[ResidualsResult]):
     """The number of bins. By default, the square root of the number of cases, up to 40."""
 
     def run(self, fit: Scored) -> ResidualsResult:
-        if not (isinstance(fit, Fitted) and fit.sample.grouped):
+        if not (isinstance(fit, Fitted) and fit.can(can.INFLUENCE) and fit.sample.grouped):
             return self._binned(fit)
-        if fit.estimate.df_residual < 1:
+        if fit.df_residual < 1:
             raise NotApplicable("The model has as many coefficients as there are groups, so every residual is 0.")
         result = _grouped(fit)
         if len(fit.sample) > _MOST_DRAWN or _withheld(fit).mean() > 0.5:
@@ -117,8 +118,8 @@ class Residuals(Step[ResidualsResult]):
 
 
 def _grouped(fit: Fitted) -> ResidualsResult:
-    each, groups, estimate = fit.shared(observations_of), len(fit.sample), fit.estimate
-    errors = np.sqrt(np.abs(estimate.likelihood.quadratic(estimate.covariance)))
+    each, groups = fit.diagnostics, len(fit.sample)
+    errors = fit.std_errors(fit.design.matrix(fit.sample.columns, groups).T)
     sizes = np.nan_to_num(np.abs(each.standardized))
     kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_STORED])
     names = [", ".join(group_values(fit.info, fit.sample, index)) for index in kept]

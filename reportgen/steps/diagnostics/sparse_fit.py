@@ -5,11 +5,11 @@ import numpy as np
 from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import references
-from reportgen.steps.shared.deviance import pearson_of
 from reportgen.steps.shared.misfit import misfit, require_ranking
 
 
@@ -25,6 +25,7 @@ class SparseFit(Step[SparseFitResult]):
     name = "sparse_fit"
     heading = "Goodness of fit for sparse data"
     result = SparseFitResult
+    requires = {can.FITTED, can.BINOMIAL}
     diagnostic = "the link"
     codes = ("lack_of_fit", "small_misfit")
     in_r = "`LogisticDx::gof`"
@@ -34,7 +35,7 @@ class SparseFit(Step[SparseFitResult]):
         fit.require_finite()
         require_ranking(fit)
         eta = fit.eta
-        stukel, _ = fit.estimate.test_addition(np.array([np.maximum(eta, 0), np.minimum(eta, 0)]) ** 2)
+        stukel, _ = fit.test_addition(np.array([np.maximum(eta, 0), np.minimum(eta, 0)]) ** 2)
         if not stukel.df:
             raise NotApplicable("There are too few distinct probabilities for the shape of the curve to be tested.")
         claim = "Stukel's test finds that the curve has the wrong shape"
@@ -48,10 +49,11 @@ class SparseFit(Step[SparseFitResult]):
         if not rejecting and any(math.isnan(test.p_value) for test in tests.values()):
             conclusion = "No test that could be run rejects it."
         note = "Stukel's test lets each tail of the curve bend. Osius–Rojek's χ² is the square of its z."
-        note += " That needs independent cases and many patterns." * math.isnan(result.osius_rojek.p_value)
+        if math.isnan(result.osius_rojek.p_value):
+            note += " That needs independent cases and many patterns."
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]
         formula = [r"G = D_{\text{model}} - D_{\text{with bent tails}}"]
-        formula = formula if page.info.test_symbol == "G" else [r"\text{statistic}"]
+        formula = formula if page.info.notes.compares_deviances else [r"\text{statistic}"]
         return [
             Paragraph(f"The null hypothesis is that the model gives the true probabilities. {conclusion}"),
             Table.of(
@@ -71,13 +73,13 @@ class SparseFit(Step[SparseFitResult]):
 
 def _osius_rojek(fit: Fitted, eta: Array) -> Test:
     groups, members = fit.patterns
-    estimate, eta = fit.estimate, eta[members]
-    if not fit.info.independent or len(groups) - estimate.rank < 10:
+    eta = eta[members]
+    if not fit.info.independent or len(groups) - fit.rank < 10:
         return Test()
     p, q = fit.probability[members], fit.link.complement(eta)
     slopes = np.zeros(len(fit.sample))
     slopes[members] = (q - p) * fit.link.density(eta) / (p * q)
-    explained = (sums := estimate.likelihood.project(slopes)) @ estimate.inverse_information @ sums
+    explained = fit.std_errors(fit.design_sums(np.zeros(len(slopes), int), slopes), model_based=True)[0] ** 2
     variance = 2 * (1 - 1 / groups.trials).sum() + ((q - p) ** 2 / (groups.trials * p * q)).sum() - explained
-    excess = pearson_of(fit) - (len(groups) - estimate.rank)
+    excess = fit.pattern_results.pearson_chi2 - (len(groups) - fit.rank)
     return Test.chi_square(excess**2 / variance, 1) if variance > 1e-8 else Test()

@@ -7,6 +7,7 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Row, Span, Table
 from reportgen.document.numbers import percent
 from reportgen.document.plots import Panel, estimates_panel
 from reportgen.errors import InputError, NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.scenarios import delta, levels_of, risk_at
@@ -42,6 +43,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     name = "adjusted_risks"
     heading = "Adjusted risks"
     result = AdjustedRisksResult
+    requires = {can.FITTED, can.PREDICTS}
     codes = ("extrapolation",)
     in_r = "`marginaleffects::avg_predictions`, `avg_comparisons`"
     in_sas = "The `%Margins` and `%NLMeans` macros"

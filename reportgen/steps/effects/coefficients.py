@@ -12,15 +12,10 @@ from reportgen.model.inference import Inferred, Test
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared import estimability, references
+from reportgen.steps.shared import estimability
 
 _MOST_IN_EQUATION = 20
 _MOST_HEADLINES = 4
-_LEFT_SIDES = {
-    "logit": r"\log\left(\frac{\hat{p}}{1 - \hat{p}}\right)",
-    "probit": r"\Phi^{-1}(\hat{p})",
-    "cloglog": r"\log(-\log(1 - \hat{p}))",
-}
 
 
 class CoefficientRow(Inferred):
@@ -57,6 +52,7 @@ class Coefficients(Step[CoefficientsResult]):
     name = "coefficients"
     heading = "Effects"
     result = CoefficientsResult
+    names_terms = True
     diagnostic = "separation"
     codes = estimability.CODES
     in_r = "`summary(glm)`, `confint`, `gtsummary::tbl_regression`"
@@ -104,12 +100,8 @@ class Coefficients(Step[CoefficientsResult]):
 
     def methods(self, result: CoefficientsResult, page: Page) -> Method:
         info = page.info
-        clusters = f", clustered by {info.label(info.cluster)}" if info.cluster else ""
-        cited = {"model": [], "quasi": [references.WEDDERBURN]}.get(info.errors, [references.ZEILEIS])
-        if info.intervals == "profile" and info.method == "ml":
-            cited.append(references.VENABLES)
-        interval = f"{page.numbers.level} {info.interval_name} confidence interval{clusters}"
-        return Method(f"We report each {info.effect} with its {interval}.", tuple(cited))
+        words = f"We report each {info.effect} with its {page.numbers.level} {info.notes.interval} confidence interval."
+        return Method(f"{words} {info.notes.details}".strip(), info.notes.references)
 
 
 def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
@@ -133,7 +125,7 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
         rows.append(Row([*row.cells, *cells], row.indent))
         drawn.append((show.row_label(effect, value, page) if value else "", value))
     kinds = {effect.kind for effect in result.effects}
-    notes = [f"{sentence(info.interval_name)} intervals, with the p-values that agree with them."]
+    notes = [f"{sentence(info.notes.interval)} intervals, with the p-values that agree with them."]
     if any(effect.adjusted_for for effect in result.effects):
         notes.append("Each effect is adjusted for the other predictors.")
     if "interaction" in kinds and info.ratios:
@@ -161,8 +153,8 @@ def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
         ]
         for term in result.terms
     ]
-    header = ["Term", "Estimate", "SE", "t" if info.errors == "quasi" else "z", "Wald p", numbers.ci]
-    note = f"{sentence(info.interval_name)} intervals"
+    header = ["Term", "Estimate", "SE", "t" if info.notes.uses_t else "z", "Wald p", numbers.ci]
+    note = f"{sentence(info.notes.interval)} intervals"
     if info.intervals == "profile":
         header.append("LR p")
         rows = [[*row, numbers.p(term.lr_p_value)] for row, term in zip(rows, result.terms, strict=True)]
@@ -183,7 +175,7 @@ def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
         legend.append(f"x{len(legend)} is {name}")
         return f"x_{{{len(legend) - 1}}}"
 
-    parts = [_LEFT_SIDES[page.info.link] + " ="]
+    parts = [page.info.scale.left_side + " ="]
     for index, term in enumerate(terms[:_MOST_IN_EQUATION]):
         sign = "-" if term.estimate < 0 else "+"
         sign = f"{{}} {sign}" if index else sign.strip("+")
@@ -199,7 +191,7 @@ def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
 
 def _worked(result: CoefficientsResult, page: Page) -> list[Block]:
     term = next((term for term in result.terms if term.term != "Intercept" and term.std_error > 0), None)
-    if not term or page.info.errors == "quasi":
+    if not term or page.info.notes.uses_t:
         return []
     estimate, error = (latex(page.numbers.estimate(value)) for value in (term.estimate, term.std_error))
     return page.worked(

@@ -46,7 +46,7 @@ class Contrasts(Step[ContrastsResult]):
             raise NotApplicable(f"{name} is in an interaction, so its levels differ by no one amount. Try `subgroups`.")
         rows, pairs = rows_at(fit, {name: levels}, len(levels))[0], list(combinations(range(len(levels)), 2))
         contrasts = np.array([rows[later] - rows[earlier] for earlier, later in pairs])
-        found = zip(pairs, fit.estimate.infer(contrasts, wald=True), identified(fit, contrasts), strict=True)
+        found = zip(pairs, fit.infer(contrasts, wald=True), identified(fit, contrasts), strict=True)
         critical, results = self._critical(fit, len(levels)), []
         for (earlier, later), value, estimable in found:
             row = Comparison(term=f"{levels[later]} vs {levels[earlier]}")
@@ -62,9 +62,9 @@ class Contrasts(Step[ContrastsResult]):
         from scipy.stats import studentized_range
 
         if self.adjust == "tukey":
-            width = studentized_range.ppf(fit.info.confidence, levels, fit.estimate.t_df or np.inf)
+            width = studentized_range.ppf(fit.info.confidence, levels, fit.t_df or np.inf)
             return float(width / math.sqrt(2))
-        return critical_value(1 - fit.info.alpha / self._tests(levels), fit.estimate.t_df)
+        return critical_value(1 - fit.info.alpha / self._tests(levels), fit.t_df)
 
     def _p_value(self, fit: Fitted, value: Inferred, levels: int) -> float:
         from scipy.stats import studentized_range
@@ -72,7 +72,7 @@ class Contrasts(Step[ContrastsResult]):
         bonferroni = min(value.p_value * self._tests(levels), 1)
         if self.adjust != "tukey" or bonferroni < 1e-10:  # the integral loses its digits so far out
             return bonferroni
-        return float(studentized_range.sf(abs(value.statistic) * math.sqrt(2), levels, fit.estimate.t_df or np.inf))
+        return float(studentized_range.sf(abs(value.statistic) * math.sqrt(2), levels, fit.t_df or np.inf))
 
     def _tests(self, levels: int) -> int:
         return 1 if self.adjust == "none" else math.comb(levels, 2)

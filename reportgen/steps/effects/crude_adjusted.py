@@ -58,7 +58,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
                     adjusted_rows.append((label, adjusted))
         titles = show.column_title(page, "crude"), show.column_title(page, "adjusted")
         header = ["Predictor", "Events/cases", titles[0], "p", titles[1], "p"]
-        note = f"{sentence(info.interval_name)} intervals. A factor of several levels has one {info.test_name} test."
+        note = f"{sentence(info.notes.interval)} intervals. A factor of several levels has one {info.notes.test} test."
         note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
         note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows)
         table = Table(f"Each predictor alone, and adjusted for the others, for {info.event}.", header, rows, note)

@@ -5,6 +5,7 @@ from reportgen.document.numbers import percent
 from reportgen.document.plots import Axis, Mark, Panel, Points
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Record
@@ -34,6 +35,7 @@ class EffectPlots(Step[EffectPlotsResult]):
     name = "effect_plots"
     heading = "Effect plots"
     result = EffectPlotsResult
+    requires = {can.FITTED, can.PREDICTS}
     in_r = "`marginaleffects::plot_predictions`, `effects::allEffects`"
     in_sas = "`EFFECTPLOT SLICEFIT`"
 

@@ -6,6 +6,7 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import amount, listed
 from reportgen.errors import InputError, NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at
@@ -32,6 +33,8 @@ class MarginalEffects(Step[MarginalEffectsResult]):
     name = "marginal_effects"
     heading = "Average marginal effects"
     result = MarginalEffectsResult
+    requires = {can.FITTED, can.PREDICTS}
+    names_terms = True
     in_r = "`marginaleffects::avg_slopes`"
     in_sas = "The `%Margins` macro"
 

@@ -7,6 +7,7 @@ from reportgen import limits
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, suggest
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import predict_at, typical
 from reportgen.schema import Names, Number, Record, as_list
@@ -33,6 +34,7 @@ class Predictions(Step[PredictionsResult]):
     name = "predictions"
     heading = "Predictions"
     result = PredictionsResult
+    requires = {can.FITTED, can.PREDICTS}
     codes = ("extrapolation",)
     in_r = "`predict(newdata = , se.fit = TRUE)`"
     in_sas = "`SCORE / CLM`"

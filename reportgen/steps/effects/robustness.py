@@ -14,7 +14,6 @@ from reportgen.model.curvature import spline_columns, straight_terms
 from reportgen.model.effects import Contrast, Effect, effects_of, plan
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
-from reportgen.model.influence import observations_of
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import effects as show
@@ -63,8 +62,8 @@ class Robustness(Step[RobustnessResult]):
         left_out = self.leave_out or min(max(fit.sample.observations // 100, 1), 5)
         contrasts = np.array([planned.contrast for _, planned in chosen])
         attempts: dict[str, Callable[[], list[Inferred]]] = {
-            "firth": lambda: _firth(fit, contrasts),
-            "robust": lambda: _robust(fit, contrasts),
+            "firth": lambda: fit.penalised().infer(contrasts),
+            "robust": lambda: fit.with_robust_errors().infer(contrasts),
             "without_influential": lambda: _without_influential(fit, contrasts, left_out),
             "splines": lambda: _with_splines(fit, chosen),
         }
@@ -156,25 +155,9 @@ def _conclusion(value: Inferred, fit: Fitted) -> float | None:
     return None if math.isnan(value.agreeing_p) else math.copysign(value.agreeing_p < fit.info.alpha, value.estimate)
 
 
-def _firth(fit: Fitted, contrasts: Array) -> list[Inferred]:
-    if fit.info.method == "firth":
-        raise NotApplicable("the model has it already.")
-    if fit.info.errors != "model":
-        raise NotApplicable("it needs the model's own errors.")
-    return fit.refit(method="firth").infer(contrasts)
-
-
-def _robust(fit: Fitted, contrasts: Array) -> list[Inferred]:
-    if fit.info.method == "firth":
-        raise NotApplicable("they do not suit Firth's estimates.")
-    if fit.info.errors in ("cluster", "hc3"):
-        raise NotApplicable("the errors are robust already.")
-    return fit.estimate.infer(contrasts, wald=True, errors="hc3")
-
-
 def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Inferred]:
-    each, whole = fit.shared(observations_of), fit.estimate.whole
-    events, trials = whole.events.copy(), whole.trials.copy()
+    each = fit.diagnostics
+    events, trials = fit.sample.events.copy(), fit.sample.trials.copy()
     for index in each.most_influential(count):
         copies = min(each.copies[index], count)
         events[each.pattern[index]] -= copies * each.events[index]
@@ -182,7 +165,7 @@ def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Infe
         count -= copies
     rest = replace(fit.sample, events=events, trials=trials)[trials > 0]
     again = fit.refit(sample=rest) if 0 < rest.total_events < rest.cases else None
-    if not again or again.design.names != fit.design.names or again.estimate.rank < fit.estimate.rank:
+    if not again or again.design.names != fit.design.names or again.rank < fit.rank:
         raise NotApplicable("a level or an outcome would have no cases left.")
     return again.infer(contrasts)
 
@@ -195,7 +178,7 @@ def _with_splines(fit: Fitted, chosen: list[tuple[Effect, Contrast]]) -> list[In
     for effect, planned in chosen:
         others = tuple(name for name in splines if name != effect.term)
         if others and others not in estimates:
-            estimates[others] = fit.estimate.extended(np.vstack([splines[name] for name in others]))
+            estimates[others] = fit.extended(np.vstack([splines[name] for name in others]))
         padded = np.pad(planned.contrast, (0, 2 * len(others)))[None]
         results.append(estimates[others].infer(padded)[0] if others else Inferred())
     return results

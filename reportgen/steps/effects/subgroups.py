@@ -82,7 +82,7 @@ class Subgroups(Step[SubgroupsResult]):
                 counted = Comparison(term=row.term, level=label, events=own.total_events, cases=own.cases)
                 rows.append(Contrast(counted, contrast, size))
         contrasts = np.array([contrast for _, contrast, _ in rows])
-        found = zip(rows, wider.infer(contrasts), wider.estimate.basis.estimable(contrasts), strict=True)
+        found = zip(rows, wider.infer(contrasts), wider.estimable(contrasts), strict=True)
         for (row, _, size), value, estimable in found:
             row.fill(value.times(size) if estimable else Inferred(), fit.info.ratios)
         test = wider.term_tests([(exposure, factor)])[0]
@@ -110,7 +110,7 @@ class Subgroups(Step[SubgroupsResult]):
         if exposure.reference and len(exposure.estimates) == 1:
             change = f"{exposure.estimates[0].level} vs {exposure.reference}"
         note = (
-            f"{sentence(info.interval_name)} intervals. The other predictors have the same effects in every subgroup. "
+            f"{sentence(info.notes.interval)} intervals. The other predictors have the same effects in every subgroup. "
             "Rows that lack a factor's value are left out of its analysis."
         )
         note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in drawn if value)

@@ -3,17 +3,16 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
-from reportgen.data.disclosure import Disclosure
-from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Line, Panel, Points
 from reportgen.errors import FitError, NotApplicable
 from reportgen.formula import splines
-from reportgen.model.fitted import Fitted, Scored
+from reportgen.model import capabilities as can
+from reportgen.model.auxiliary import logistic_regression
 from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
 from reportgen.model.performance import brier
-from reportgen.model.solver.estimate import Estimate
+from reportgen.model.scored import Scored
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
@@ -57,24 +56,23 @@ class Calibration(Step[CalibrationResult]):
     name = "calibration"
     heading = "Calibration"
     result = CalibrationResult
-    needs_fit = False
+    requires = {can.PREDICTS}
     diagnostic = "calibration"
     codes = ("miscalibrated", "small_misfit", "certain")
     in_r = "`rms::val.prob`"
     in_sas = "`PLOTS=CALIBRATION`, `SCORE FITSTAT`"
 
     def run(self, fit: Scored) -> CalibrationResult:
-        if isinstance(fit, Fitted):
-            fit.require_finite()
+        fit.require_finite()
         ranking, sample = fit.ranking, fit.sample
         score, expected = brier(ranking), float(ranking.values @ ranking.trials)
         certain = ranking.values[0] == 0 or ranking.values[-1] == 1
-        intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(ranking)
+        intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(fit)
         bins = ranking.pooled(fit.info.disclosure.merged(ranking, ranking.bins(10)))
         ends = wilson_interval(bins.events, bins.trials, fit.info.confidence)
         no_line = note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")
         findings = [no_line] if certain else []
-        if not isinstance(fit, Fitted) and fit.info.independent:
+        if not fit.can(can.FITTED) and fit.info.independent:
             p_values = intercept.p_value, Inferred.wald(slope.estimate - 1, slope.std_error, 0.95).p_value
             p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)
             claim = "The calibration intercept or slope is off its ideal"
@@ -90,7 +88,7 @@ class Calibration(Step[CalibrationResult]):
             observed=sample.total_events,
             expected=expected,
             bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
-            curve=[] if math.isnan(slope.estimate) else _smooth(ranking, fit.info.confidence, fit.info.disclosure),
+            curve=[] if math.isnan(slope.estimate) else _smooth(fit),
             findings=findings,
         )
 
@@ -148,26 +146,27 @@ def _sentence(result: CalibrationResult, page: Page) -> str:
     return f"The model expected {result.expected:,.1f} events, and there were {count(result.observed)}: {ratio}."
 
 
-def _recalibration(ranking: Tally) -> tuple[Inferred, Inferred]:
+def _recalibration(fit: Scored) -> tuple[Inferred, Inferred]:
+    ranking = fit.ranking
     eta, counts = logit(ranking.values), (ranking.events, ranking.trials)
-    intercept = Estimate.of(np.ones((1, len(eta))), *counts, offset=eta).infer(np.eye(1))[0]
-    return intercept, Estimate.of(np.array([np.ones_like(eta), eta]), *counts).infer(np.eye(2))[1]
+    intercept = logistic_regression(fit, *counts, offset=eta).infer(np.eye(1))[0]
+    return intercept, logistic_regression(fit, *counts, [eta]).infer(np.eye(2))[1]
 
 
-def _smooth(ranking: Tally, confidence: float, disclosure: Disclosure) -> list[CurvePoint]:
+def _smooth(fit: Scored) -> list[CurvePoint]:
     """A logistic regression on a natural spline of the log-odds, over the middle 98% of the cases."""
-    eta = logit(ranking.values)
+    ranking, eta = fit.ranking, logit(fit.ranking.values)
     if min(len(eta), ranking.events.sum(), (ranking.trials - ranking.events).sum()) < _FEWEST_FOR_A_CURVE:
         return []
-    if not (span := disclosure.span(ranking)):
+    if not (span := fit.info.disclosure.span(ranking)):
         return []
     low, high = np.clip(ranking.quantiles([0.01, 0.99]), *span)
     grid = np.linspace(low, high, POINTS_ON_CURVE)
     try:
         state = splines.learn("ns", eta, ranking.trials, {"df": 3})
-        fitted, wanted = (np.vstack([np.ones_like(x), splines.apply("ns", x, state)]) for x in (eta, logit(grid)))
-        heights = Estimate.of(fitted, ranking.events, ranking.trials).infer(wanted.T)
+        curve = logistic_regression(fit, ranking.events, ranking.trials, list(splines.apply("ns", eta, state)))
+        heights = curve.infer(np.vstack([np.ones_like(grid), splines.apply("ns", logit(grid), state)]).T)
     except (NotApplicable, FitError):  # too many ties, or too few events for so free a curve
         return []
-    triples = expit([[each.estimate, *around(each.estimate, each.std_error, confidence)] for each in heights])
+    triples = expit([height.triple for height in heights])
     return CurvePoint.from_columns(grid, *triples.T) if np.isfinite(triples).all() else []

@@ -4,8 +4,9 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
 from reportgen.document.numbers import percent
 from reportgen.document.plots import Axis, Line, Mark, Panel
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Scored
+from reportgen.model import capabilities as can
 from reportgen.model.performance import above
+from reportgen.model.scored import Scored
 from reportgen.schema import Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
@@ -29,7 +30,7 @@ class DecisionCurve(Step[DecisionCurveResult]):
     name = "decision_curve"
     heading = "Decision curve"
     result = DecisionCurveResult
-    needs_fit = False
+    requires = {can.PREDICTS}
     in_r = "`dcurves::dca`"
     in_sas = "The `%DCA` macro"
 

@@ -9,9 +9,10 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, 
 from reportgen.document.numbers import MISSING, fixed, percent, short
 from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Scored
+from reportgen.model import capabilities as can
 from reportgen.model.inference import around, exact_interval, wilson_interval
 from reportgen.model.performance import above, auc, share_below
+from reportgen.model.scored import Scored
 from reportgen.schema import Number, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
@@ -77,7 +78,7 @@ class Discrimination(Step[DiscriminationResult]):
     name = "discrimination"
     heading = "Discrimination"
     result = DiscriminationResult
-    needs_fit = False
+    requires = {can.PREDICTS}
     in_r = "`pROC::roc`, `ci.auc`, `coords`"
     in_sas = "`ROC`, `MODEL / CTABLE`"
 
@@ -151,9 +152,7 @@ class Discrimination(Step[DiscriminationResult]):
 
     def methods(self, result: DiscriminationResult, page: Page) -> Method:
         words = "Discrimination was measured by the area under the ROC curve (AUC), with DeLong's interval"
-        words += {"cluster": ", adapted to the clusters.", "quasi": ", adapted to the groups."}.get(
-            page.info.errors, "."
-        )
+        words += f", adapted to the {units}." if (units := page.info.notes.units) else "."
         return Method(words, (references.DELONG,))
 
 

@@ -11,9 +11,10 @@ from reportgen.document.numbers import percent, significant
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.fitted import Scored
+from reportgen.model import capabilities as can
 from reportgen.model.inference import around, holm
 from reportgen.model.saved import Binning
+from reportgen.model.scored import Scored
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.variables import percent_axis, value_text
@@ -66,7 +67,7 @@ class Stability(Step[StabilityResult]):
     name = "stability"
     heading = "Stability"
     result = StabilityResult
-    needs_fit = False
+    requires = {can.PREDICTS, can.BASELINE}
     diagnostic = "stability"
     codes = ("shifted", "no_segment_baseline")
     in_r = "`scorecard::perf_psi`"

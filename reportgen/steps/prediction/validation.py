@@ -1,21 +1,14 @@
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from pydantic import Field
 
 from reportgen import limits
-from reportgen.data.sample import Array
-from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import count
-from reportgen.errors import FitError, NotApplicable
+from reportgen.errors import NotApplicable
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.model.performance import auc, brier
-from reportgen.model.solver.basis import Vectors
-from reportgen.model.solver.likelihood import Likelihood
-from reportgen.model.solver.newton import FOR_VALUE, maximise
-from reportgen.model.solver.separation import separated_rows
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
@@ -45,6 +38,8 @@ class Validation(Step[ValidationResult]):
     name = "validation"
     heading = "Internal validation"
     result = ValidationResult
+    requires = {can.FITTED, can.RESAMPLES}
+    parallel = True
     codes = ("resamples_lost",)
     in_r = "`rms::validate`"
     in_sas = "`PROC SURVEYSELECT` with `SCORE`"
@@ -57,21 +52,21 @@ class Validation(Step[ValidationResult]):
     def run(self, fit: Fitted) -> ValidationResult:
         fit.require_finite()
         require_ranking(fit)
-        likelihood, weights, units = fit.estimate.likelihood, fit.estimate.top.weights, fit.units()
-        task = partial(optimisms, likelihood, weights, units, self.seed)
+        bootstrap = fit.bootstrap()
+        task = partial(bootstrap.optimisms, self.seed)
         tasks = [
             range(start, min(start + _TASK_SIZE, self.resamples)) for start in range(0, self.resamples, _TASK_SIZE)
         ]
         found = [each for part in fit.spread(task, tasks) for each in part]
         if len(found) < self.resamples / 2:
             raise NotApplicable("Most resamples were separated or lacked a level, so could not be fitted.")
-        apparent, optimism = _measures(likelihood, likelihood.eta(weights)), np.mean(found, axis=0)
+        apparent, optimism = bootstrap.apparent(), np.mean(found, axis=0)
         measures = Corrected.from_columns(apparent, optimism, apparent - optimism)
         lost = (
             f"{self.resamples - len(found)} of the {self.resamples} resamples were separated or lacked a level, and "
             "are left out, so the correction may be too small."
         )
-        findings = [note("resamples_lost", lost)] * (len(found) < self.resamples)
+        findings = [note("resamples_lost", lost)] if len(found) < self.resamples else []
         return ValidationResult(**dict(zip(_MEASURES, measures, strict=True)), resamples=len(found), findings=findings)
 
     def present(self, result: ValidationResult, page: Page) -> list[Block]:
@@ -89,40 +84,3 @@ class Validation(Step[ValidationResult]):
     def methods(self, result: ValidationResult, page: Page) -> Method:
         words = f"Performance was corrected for optimism with {count(result.resamples)} bootstrap resamples."
         return Method(words, (references.HARRELL,))
-
-
-def optimisms(original: Likelihood, start: Array, units: Array | None, seed: int, numbers: range) -> list[Array]:
-    """For each resample, how much better its model does on it than on the original data."""
-    found = []
-    for number in numbers:
-        resample = _resample(original, units, np.random.default_rng([seed, number]))
-        try:
-            top = maximise(resample, start, tolerance=1e-12)
-            if resample.firth or separated_rows(resample, top) is None:
-                eta = original.eta(top.weights)
-                found.append(_measures(resample, eta) - _measures(original, eta))
-        except FitError:
-            continue
-    return [each for each in found if np.isfinite(each).all()]
-
-
-def _resample(original: Likelihood, units: Array | None, random: np.random.Generator) -> Likelihood:
-    """The same patterns with new counts, so that nothing is copied."""
-    if units is not None:
-        names, unit = np.unique(units, return_inverse=True)
-        times = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))[unit]
-        return replace(original, events=original.events * times, trials=original.trials * times)
-    cells = np.concatenate([original.events, original.trials - original.events])
-    counts, held = np.zeros(len(cells)), cells > 0
-    counts[held] = random.multinomial(round(cells.sum()), cells[held] / cells.sum())
-    events, others = counts.reshape(2, -1)
-    return replace(original, events=events, trials=events + others)
-
-
-def _measures(data: Likelihood, eta: Array) -> Array:
-    # A matrix product can split equal cases by its last digit, and the AUC counts ties.
-    tally = Tally.of(eta.round(9), data.events, data.trials)
-    vectors = Vectors((np.array([np.ones(len(tally)), tally.values]),))
-    line = Likelihood(vectors, tally.events, tally.trials, None, data.link_name)
-    slope = maximise(line, np.array([0.0, 1.0]), tolerance=FOR_VALUE).weights[1]
-    return np.array([auc(tally), slope, brier(replace(tally, values=data.link.probability(tally.values)))])

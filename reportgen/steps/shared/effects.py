@@ -137,10 +137,11 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
     if not info.ratios:
         size = f"The probability of {info.event} is {direction} {change('than')}"
         return f"{size} ({info.effect} {value}, {evidence})."
+    subject = f"The {info.scale.quantity} of {info.event} {info.scale.verb}"
     if not 0.01 < ratio < 1.99:
-        return f"The odds of {info.event} are {value} times as high {change('as')} ({evidence})."
+        return f"{subject} {value} times as high {change('as')} ({evidence})."
     size = f"{significant(100 * abs(ratio - 1), 2)}% {direction} {change('than')}"
-    return f"The odds of {info.event} are {size} (odds ratio {value}, {evidence})."
+    return f"{subject} {size} ({info.effect} {value}, {evidence})."
 
 
 def _sides(effect: Effect, row: Comparison, page: Page) -> tuple[str, str]:

@@ -11,26 +11,24 @@ from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
 
 CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster")
-_FEW_CLUSTERS = 30
 
 
 def estimability(fit: Fitted) -> list[Finding]:
-    estimate, encoding, findings = fit.estimate, fit.design.encoding, []
-    names, kept = np.array(fit.design.names), estimate.basis.kept
-    if estimate.separated is not None:
-        unbounded = listed(names[estimate.infinite])
-        cases = counted(fit.sample.trials[estimate.separated].sum(), "case")
+    encoding, names, findings = fit.design.encoding, np.array(fit.design.names), []
+    if fit.is_separated:
+        where = "some of the data"
+        if fit.separated is not None:
+            where = counted(fit.sample.trials[fit.separated].sum(), "case")
         message = (
-            f"Separation: the predictors tell the outcome without error in {cases}, so there is no finite estimate "
-            f"for {unbounded}. Use `method: firth` for finite estimates, or merge sparse levels."
+            f"Separation: the predictors tell the outcome without error in {where}, so there is no finite estimate "
+            f"for {listed(names[fit.infinite]) or 'some parameters'}. {fit.remedy_for_separation}"
         )
         findings.append(warning("separation", message))
-    if not kept.all():
-        twins = listed(names[kept & ~estimate.basis.estimable(np.eye(len(names)))])
-        cause = (
-            f"These data cannot tell it apart from {twins}, whose estimate absorbs it" if twins else "It is always 0"
-        )
-        findings.append(warning("aliased", f"Aliased, and so not estimable: {listed(names[~kept])}. {cause}."))
+    if fit.aliased.any():
+        cause = "It is always 0"
+        if absorbers := listed(names[~fit.aliased & ~fit.estimable(np.eye(len(names)))]):
+            cause = f"These data cannot tell it apart from {absorbers}, whose estimate absorbs it"
+        findings.append(warning("aliased", f"Aliased, and so not estimable: {listed(names[fit.aliased])}. {cause}."))
     for node in fit.formula.factors:
         levels, column = encoding.levels.get(name := str(node), []), fit.sample.columns[node.variables[0]]
         if len(levels) == 1:
@@ -38,26 +36,24 @@ def estimability(fit: Fitted) -> list[Finding]:
         elif node.kind == "name" and isinstance(column, Categorical):
             usual = column.reference or column.levels[0]
             message = f"No case here has {name} = {usual}, so the reference level is {levels[0]}."
-            findings += [note("reference", message)] * (usual not in levels)
-    return findings + _of_clusters(fit)
+            if usual not in levels:
+                findings.append(note("reference", message))
+    return findings + _of_clusters(fit) + fit.findings()
 
 
 def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
     beyond = listed(
         fit.info.label(name) for name, values in settings.items() if values and is_beyond(fit, name, values)
     )
-    return [note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] * bool(beyond)
+    return [note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] if beyond else []
 
 
 def _of_clusters(fit: Fitted) -> list[Finding]:
-    estimate, names, findings = fit.estimate, np.array(fit.design.names), []
-    if lone := listed(names[estimate.rests_on_one_cluster(np.eye(len(names)))]):
+    names, findings = np.array(fit.design.names), []
+    if lone := listed(names[fit.rests_on_one_cluster(np.eye(len(names)))]):
         message = (
             f"There is no valid clustered interval or test for {lone}: each rests on the cases of single clusters, "
             "so the spread between clusters cannot measure its error."
         )
         findings.append(warning("one_cluster", message))
-    if (clusters := estimate.inference.clusters) is not None and (size := len(np.unique(clusters))) < _FEW_CLUSTERS:
-        message = f"With only {size} clusters, cluster-robust intervals tend to be too narrow."
-        findings.append(warning("few_clusters", message))
     return findings

@@ -5,16 +5,11 @@ DELONG = (
     "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver "
     "operating characteristic curves: a nonparametric approach. Biometrics 44, 837–845."
 )
-FIRTH = "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27–38."
 FOX = (
     "Fox J, Monette G (1992). Generalized collinearity diagnostics. "
     "Journal of the American Statistical Association 87, 178–183."
 )
 HARRELL = "Harrell FE (2015). Regression Modeling Strategies, 2nd edition. Springer."
-HEINZE = (
-    "Heinze G, Schemper M (2002). A solution to the problem of separation in logistic regression. "
-    "Statistics in Medicine 21, 2409–2419."
-)
 HOSMER = "Hosmer DW, Lemeshow S, Sturdivant RX (2013). Applied Logistic Regression, 3rd edition. Wiley."
 OSIUS = (
     "Osius G, Rojek D (1992). Normal goodness-of-fit tests for multinomial models with large degrees of freedom. "
@@ -22,15 +17,7 @@ OSIUS = (
 )
 PREGIBON = "Pregibon D (1981). Logistic regression diagnostics. Annals of Statistics 9, 705–724."
 STUKEL = "Stukel TA (1988). Generalized logistic models. Journal of the American Statistical Association 83, 426–431."
-VENABLES = "Venables WN, Ripley BD (2002). Modern Applied Statistics with S, 4th edition. Springer."
 VICKERS = (
     "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models. "
     "Medical Decision Making 26, 565–574."
-)
-WEDDERBURN = (
-    "Wedderburn RWM (1974). Quasi-likelihood functions, generalized linear models, and the Gauss–Newton method. "
-    "Biometrika 61, 439–447."
-)
-ZEILEIS = (
-    "Zeileis A (2006). Object-oriented computation of sandwich estimators. Journal of Statistical Software 16(9), 1–16."
 )

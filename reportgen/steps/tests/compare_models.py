@@ -7,11 +7,11 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.document.numbers import count, latex
 from reportgen.errors import NotApplicable
+from reportgen.model.capabilities import LIKELIHOOD
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
-from reportgen.steps.shared.deviance import criteria_of, deviance_of
 
 _MOST_TERMS = 40
 
@@ -47,6 +47,8 @@ class CompareModels(Step[CompareModelsResult]):
     name = "compare_models"
     heading = "The models compared"
     result = CompareModelsResult
+    across_models = True
+    fewest_models = 2
     in_r = '`anova(reduced, full, test = "LRT")`, `AIC`'
     in_sas = "Differences of −2 Log L"
 
@@ -71,14 +73,15 @@ class CompareModels(Step[CompareModelsResult]):
             rows.append([label, *(numbers.statistic(getattr(model, label.lower())) for model in models)])
         note = " ".join(f"{model.name}: {model.formula}." for model in models)
         note += " Deviance, AIC and BIC are comparable only between models of the same observations."
-        note += f" The first {_MOST_TERMS} coefficients are shown." * (len(terms) > _MOST_TERMS)
+        if len(terms) > _MOST_TERMS:
+            note += f" The first {_MOST_TERMS} coefficients are shown."
         header = ["", *(model.name for model in models)]
         blocks: list[Block] = [Table.of("Coefficients (standard errors) and fit of each model.", header, rows, note)]
         deviances = {model.name: model.deviance for model in models}
         for each in result.comparisons:
             null = f"the coefficients that “{each.full}” adds to “{each.reduced}” are all 0"
             hypotheses = f"The null hypothesis is that {null}; the alternative, that at least one is not. "
-            blocks.append(Paragraph(hypotheses * (not each.reason) + _verdict(each, page)))
+            blocks.append(Paragraph(_verdict(each, page) if each.reason else hypotheses + _verdict(each, page)))
             full, reduced = (latex(numbers.statistic(deviances[each.full] + rise)) for rise in (0, each.statistic))
             formula = [r"G = D_{\text{reduced}} - D_{\text{full}}", f"= {reduced} - {full}"]
             formula = formula if each.test == "likelihood-ratio" else [r"\text{statistic}"]
@@ -109,22 +112,29 @@ def _verdict(each: ModelComparison, page: Page) -> str:
 def _described(fit: Fitted) -> str:
     """The formula, with whatever else sets this model's column apart."""
     info = fit.info
-    settings = [f"the event is {info.event}"] * any(peer.info.event != info.event for peer in fit.peers)
-    settings += [f"{info.link} link"] * (not info.ratios) + ["Firth's method"] * (info.method == "firth")
-    settings += [f"{info.errors} standard errors"] * (info.errors != "model")
+    settings = list(info.notes.features)
+    if any(peer.info.event != info.event for peer in fit.peers):
+        settings.insert(0, f"the event is {info.event}")
     return f"{info.formula} ({'; '.join(settings)})" if settings else info.formula
 
 
+def _criteria(fit: Fitted) -> tuple[float, float, float]:
+    """The deviance, AIC and BIC."""
+    if not fit.can(LIKELIHOOD):
+        return math.nan, math.nan, math.nan
+    return fit.results.deviance, fit.results.aic, fit.results.bic
+
+
 def _candidate(fit: Fitted) -> Candidate:
-    estimate, sample, names = fit.estimate, fit.sample, fit.design.names
-    inferred = zip(names, estimate.infer(np.eye(len(names)), wald=True), strict=True)
-    _, aic, bic = criteria_of(fit)
+    sample, names = fit.sample, fit.design.names
+    inferred = zip(names, fit.infer(np.eye(len(names)), wald=True), strict=True)
+    deviance, aic, bic = _criteria(fit)
     return Candidate(
         name=fit.info.name,
         formula=_described(fit),
         shape=f"{count(sample.observations)} {'groups' if sample.grouped else 'cases'}",
-        coefficients=estimate.rank,
-        deviance=deviance_of(fit, estimate.log_likelihood),
+        coefficients=fit.rank,
+        deviance=deviance,
         aic=aic,
         bic=bic,
         estimates={name: (each.estimate, each.std_error) for name, each in inferred},
@@ -132,7 +142,7 @@ def _candidate(fit: Fitted) -> Candidate:
 
 
 def _compare(first: Fitted, second: Fitted) -> ModelComparison:
-    reduced, full = sorted([first, second], key=lambda fit: fit.estimate.rank)
+    reduced, full = sorted([first, second], key=lambda fit: fit.rank)
     result = ModelComparison(reduced=reduced.info.name, full=full.info.name)
 
     def cases(fit: Fitted) -> tuple:
@@ -143,11 +153,11 @@ def _compare(first: Fitted, second: Fitted) -> ModelComparison:
 
     if cases(reduced) != cases(full):
         return untested("have different cases or outcomes")
-    if reduced.info.method != full.info.method:
+    if reduced.info.notes.fitting != full.info.notes.fitting or reduced.formula.groups != full.formula.groups:
         return untested("are fitted by different methods")
-    gain = full.estimate.log_likelihood - reduced.estimate.log_likelihood
-    df = full.estimate.rank - reduced.estimate.rank
-    if "quasi" not in (full.info.errors, reduced.info.errors):
+    gain = full.log_likelihood - reduced.log_likelihood
+    df = full.rank - reduced.rank
+    if not math.isnan(_criteria(full)[1] + _criteria(reduced)[1]):
         result.aic_change = 2 * (df - gain)
     if set(reduced.formula.offsets) != set(full.formula.offsets):
         return untested("have different offsets")
@@ -155,17 +165,16 @@ def _compare(first: Fitted, second: Fitted) -> ModelComparison:
         return untested("are not nested")
     if not df:
         return untested("are the same model")
-    plain = full.info.test_name == "likelihood-ratio"
-    test = Test.chi_square(2 * gain, df) if plain else full.estimate.test(constraints)
+    test = full.test_against(reduced, constraints)
     if math.isnan(test.p_value):
         return untested("differ by terms whose covariance is undefined")
-    return result.model_copy(update=test.as_fields() | {"test": full.info.test_name})
+    return result.model_copy(update=test.as_fields() | {"test": full.info.notes.test})
 
 
 def _constraints(reduced: Fitted, full: Fitted) -> Array | None:
     """The constraints that turn the full model into the reduced one, if any do."""
     columns = full.sample.columns
-    if reduced.info.link != full.info.link or not set(reduced.formula.variables) <= set(columns):
+    if reduced.info.scale != full.info.scale or not set(reduced.formula.variables) <= set(columns):
         return None
-    constraints = full.estimate.basis.confined_to(reduced.design.matrix(columns, len(full.sample)), full.sample.trials)
-    return constraints if len(constraints) == full.estimate.rank - reduced.estimate.rank else None
+    constraints = full.confined_to(reduced.design)
+    return constraints if len(constraints) == (~full.aliased).sum() - (~reduced.aliased).sum() else None

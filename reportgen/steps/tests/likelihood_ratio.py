@@ -5,11 +5,11 @@ from reportgen.document.numbers import latex
 from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
+from reportgen.model.capabilities import LIKELIHOOD
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step, note
-from reportgen.steps.shared.deviance import deviance_of
 
 
 class TermTest(Test):
@@ -33,7 +33,7 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
     result = LikelihoodRatioResult
     codes = ("approximate",)
     in_r = "`anova(null, fit)`, `car::Anova`"
-    in_sas = "Global Null Hypothesis; `PROC GENMOD TYPE3`"
+    in_sas = "Global Null Hypothesis. Without interactions, the tests of terms are also those of `PROC GENMOD TYPE3`"
 
     def run(self, fit: Fitted) -> LikelihoodRatioResult:
         terms = fit.formula.terms
@@ -42,11 +42,11 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
         tests = zip(terms, fit.term_tests(terms), strict=True)
         rough = note("approximate", "Under separation these tests are rougher approximations than usual.")
         return LikelihoodRatioResult(
-            overall=fit.estimate.test(everything),
+            overall=fit.test(everything),
             terms=[TermTest(term=term_name(term), label=fit.label(term), **test.as_fields()) for term, test in tests],
-            deviance=deviance_of(fit, fit.estimate.log_likelihood),
+            deviance=fit.results.deviance if fit.can(LIKELIHOOD) else math.nan,
             intercept=fit.formula.intercept,
-            findings=[rough] * (fit.estimate.separated is not None),
+            findings=[rough] if fit.is_separated else [],
         )
 
     def present(self, result: LikelihoodRatioResult, page: Page) -> list[Block]:
@@ -59,16 +59,16 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
                 f"With no intercept, that null hypothesis fixes the {info.scale} of every case, so the test does not "
                 "show whether a predictor is associated with the outcome."
             )
-        outcome = f"{overall.in_words(numbers, info.test_symbol)}. {conclusion}"
+        outcome = f"{overall.in_words(numbers, info.notes.symbol)}. {conclusion}"
         if math.isnan(overall.p_value):
             outcome = "no p-value: separation, or too few clusters, leaves the covariance that it needs undefined."
         null, alternative = "every predictor's coefficient is 0", "at least one is not"
         hypotheses = f"The null hypothesis is that {null}; the alternative, that {alternative}."
         formula = [r"\text{statistic}"]
-        if info.test_name == "likelihood-ratio":
+        if info.notes.compares_deviances:
             without, full = (latex(numbers.statistic(result.deviance + rise)) for rise in (overall.statistic, 0))
             formula = [r"G = D_{\text{null}} - D_{\text{model}}", f"= {without} - {full}"]
-        blocks: list[Block] = [Paragraph(f"{hypotheses} The {info.test_name} test gives {outcome}")]
+        blocks: list[Block] = [Paragraph(f"{hypotheses} The {info.notes.test} test gives {outcome}")]
         blocks += page.worked(f"{null}.", f"{alternative}.", formula, overall, conclusion)
         if len(result.terms) == 1:
             return blocks
@@ -85,8 +85,8 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
             verdict += f" (there is no test for {untested})"
         if not result.intercept:
             verdict += ", though with no intercept a term may only be standing in for one"
-        caption, header = f"{sentence(info.test_name)} test of each term.", ["Term", info.test_symbol, "df", "p"]
+        caption, header = f"{sentence(info.notes.test)} test of each term.", ["Term", info.notes.symbol, "df", "p"]
         return [*blocks, Table.of(caption, header, rows, table_note), Paragraph(f"Given the other terms, {verdict}.")]
 
     def methods(self, result: LikelihoodRatioResult, page: Page) -> Method:
-        return Method(f"Terms were assessed by type II {page.info.test_name} tests.")
+        return Method(f"Terms were assessed by type II {page.info.notes.test} tests.")

@@ -15,4 +15,4 @@ class WaldTest(JointTest):
     in_sas = "`TEST`, `CONTRAST`"
 
     def test(self, fit: Fitted, constraints: Array) -> Test:
-        return fit.estimate.test(constraints, wald=True)
+        return fit.test(constraints, wald=True)

@@ -1,0 +1,25 @@
+"""What a model can do. A step names those that it requires, and is skipped, with the reason, where one is lacking.
+
+They are opt-in: a model that does not claim one never gets the nearest formula. A kind of model may define its own.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, order=True)
+class Capability:
+    rank: int  # where several are lacking, the lowest gives the reason
+    reason: str  # what a report says of a model that lacks it
+
+
+FITTED = Capability(0, "It describes a fit, and nothing was fitted to these data.")
+BINARY = Capability(1, "It is for an outcome that either happens or does not, and this one has several categories.")
+PREDICTS = Capability(2, "It needs each case's probability of one event, which this kind of model does not give.")
+LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does not have.")
+BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
+INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")
+RESAMPLES = Capability(3, "It refits the model to resamples of the cases, which this kind of model does not allow.")
+BASELINE = Capability(3, "It is measured against a saved model's baseline. Name one with `fitted`.")
+INDEPENDENT_GROUPS = Capability(4, "The test assumes independent cases, and the spec says that they are clustered.")
+INDEPENDENT = Capability(5, "The test assumes independent cases, and the spec says that they are related.")
+LIKELIHOOD_TESTS = Capability(6, "It assumes the model's own variance, which these errors do not. Use `wald_test`.")

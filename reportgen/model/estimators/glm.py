@@ -1,0 +1,153 @@
+"""The binomial generalised linear model, by maximum likelihood, as R's `glm`."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.data.sample import Account, Array, Sample
+from reportgen.errors import FitError, NotApplicable
+from reportgen.formula.design import Design
+from reportgen.formula.terms import Formula
+from reportgen.model import capabilities as can
+from reportgen.model.bootstrap import Bootstrap
+from reportgen.model.estimators.base import Estimator
+from reportgen.model.estimators.maximised import MaximisedFit
+from reportgen.model.families.binomial import BinomialLikelihood
+from reportgen.model.families.links import Link
+from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Test
+from reportgen.model.influence import Diagnostics, Observations
+from reportgen.model.info import ModelInfo
+from reportgen.model.options import Model
+from reportgen.model.solver.basis import Basis
+from reportgen.model.solver.blocks import sum_blocks
+from reportgen.model.solver.estimate import Estimate
+from reportgen.model.solver.profile import constrained_maximum
+
+BINOMIAL_FEATURES = ("link", "weights", "grouping", "trials", "offset")
+
+
+class MaximumLikelihood(Estimator):
+    name = "ml"
+    title = "A binomial model"
+    takes = frozenset({*BINOMIAL_FEATURES, "hc0", "hc1", "hc2", "hc3", "cluster", "quasi"})
+    claims = frozenset(
+        {can.FITTED, can.BINARY, can.PREDICTS, can.LIKELIHOOD, can.BINOMIAL, can.INFLUENCE, can.RESAMPLES}
+    )
+
+    def suits(self, settings: Model, formula: Formula) -> bool:
+        return True
+
+    def fit(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> Fitted:
+        return BinomialFit(info, sample, account, design)
+
+
+class BinomialFit(MaximisedFit):
+    remedy_for_separation = "Use `method: firth` for finite estimates, or merge sparse levels."
+
+    def likelihood(self) -> BinomialLikelihood:
+        return self.ordinary_likelihood
+
+    @cached_property
+    def ordinary_likelihood(self) -> BinomialLikelihood:
+        sample, offset = self.sample, self.design.offset(self.sample.columns)
+        return BinomialLikelihood(self.basis.vectors, sample.events, sample.trials, offset, self.link, sample.grouped)
+
+    @cached_property
+    def observations(self) -> Observations:
+        return Observations.of(self.sample)
+
+    def results_at(self, parameters: Array, covariance_root: Array) -> Any:
+        return self._results_for(self._model, self.observations.row, parameters, covariance_root)
+
+    @cached_property
+    def _model(self) -> Any:
+        return self._model_of(self.observations)
+
+    def _model_of(self, observations: Observations) -> Any:
+        from reportgen.model.subclasses.glm import BinomialGLM
+
+        columns = {name: self.sample.columns[name][observations.row] for name in self.formula.variables}
+        return BinomialGLM.of(self.info, self.design, self.basis.kept, columns, observations)
+
+    def _results_for(self, model: Any, rows: Array | slice, parameters: Array, covariance_root: Array) -> Any:
+        from reportgen.model.subclasses.glm import BinomialResults
+
+        offset, intercept = self.ordinary_likelihood.offset, self.formula.intercept
+        null = partial(_null_log_likelihood, self.sample, offset, self.link, intercept)
+        return BinomialResults(model, parameters, covariance_root, self.probability[rows], self.log_likelihood, null)
+
+    @cached_property
+    def pattern_results(self) -> Any:
+        (groups, members), kept = self.patterns, self.basis.kept
+        model = (
+            self._model if self.sample.grouped else self._model_of(Observations(members, groups.events, groups.trials))
+        )
+        return self._results_for(model, members, self.coefficients[kept], self.model_root[kept])
+
+    @cached_property
+    def dispersion(self) -> float:
+        if self.is_separated:
+            raise NotApplicable("Dispersion cannot be estimated under separation. Merge the sparse levels.")
+        if self.df_residual < 1:
+            raise NotApplicable("Dispersion needs more groups than coefficients. Use fewer terms, or finer groups.")
+        return float(self.pattern_results.pearson_chi2 / self.pattern_results.df_resid)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        self.require_finite()
+        return Diagnostics.of(self._results, self.observations, self.model_root[self.basis.kept])
+
+    def score_test(self, constraints: Array) -> Test:
+        """Rao's, with the expected information."""
+        self.require(can.LIKELIHOOD_TESTS)
+        likelihood, held = self.ordinary_likelihood, self.on_coordinates(constraints)
+        null = likelihood.at(constrained_maximum(likelihood, held).coordinates)
+        inverse = np.linalg.pinv(likelihood.information(null), 1e-13, hermitian=True)
+        return Test.chi_square(float(null.gradient @ inverse @ null.gradient), len(held))
+
+    def extended(self, columns: Array) -> Fitted:
+        """It keeps this basis and starts from this optimum, which saves most of a fit."""
+        basis, start = self.basis.extended(columns.copy(), self.sample.trials), None
+        if not self.is_separated:
+            start = np.pad(self.estimate.optimum.coordinates, (0, basis.vectors.count - self.rank))
+        sample, design = self._with_columns(columns)
+        try:
+            return type(self)(self.info, sample, self.account, design, basis, start)
+        except FitError:
+            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
+
+    def mean_gap(self, other: Fitted) -> float:
+        probability, trials, coordinates = other.probability, self.sample.trials, self.estimate.supremum.coordinates
+
+        def gap(rows: slice) -> tuple[float]:
+            fitted = self.link.probability(self.ordinary_likelihood.eta_of(coordinates, rows))
+            return (np.abs(fitted - probability[rows]) @ trials[rows],)
+
+        return float(sum_blocks(gap, len(trials), self.rank)[0] / trials.sum())
+
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.likelihood(), self.estimate.optimum.coordinates, self.units())
+
+    def penalised(self) -> Fitted:
+        if not self.can(can.LIKELIHOOD_TESTS):
+            raise NotApplicable("it needs the model's own errors.")
+        info = self.info.model_copy(update={"method": "firth"})
+        return info.estimator.fit(info, self.sample, self.account, self.design)
+
+    def with_robust_errors(self) -> Fitted:
+        if self.info.errors == "hc3" or not self.can(can.INDEPENDENT_GROUPS):
+            raise NotApplicable("the errors are robust already.")
+        info = self.info.model_copy(update={"errors": "hc3", "intervals": "wald"})
+        return type(self)(info, self.sample, self.account, self.design, self.basis, self.estimate.supremum.coordinates)
+
+
+def _null_log_likelihood(sample: Sample, offset: Array | None, link: Link, intercept: bool) -> float:
+    """With the offset and, if the model has one, an intercept."""
+    sample = sample.pooled([])[0] if offset is None else sample
+    if not intercept:
+        eta = np.zeros(len(sample)) if offset is None else offset
+        return float(link.contributions(eta, sample.events, sample.trials).log_likelihood.sum())
+    basis = Basis.of(np.ones((1, len(sample))), sample.trials)
+    return Estimate(BinomialLikelihood(basis.vectors, sample.events, sample.trials, offset, link)).optimum.value

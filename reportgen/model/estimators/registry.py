@@ -1,0 +1,18 @@
+"""Every kind of model. To add one, write its file and list it here."""
+
+from reportgen.formula.terms import Formula
+from reportgen.model.estimators.base import Estimator
+from reportgen.model.estimators.firth import Firth
+from reportgen.model.estimators.glm import MaximumLikelihood
+from reportgen.model.options import Model
+
+# The first that suits a spec is taken, so the most particular come first.
+_ALL: list[Estimator] = [
+    Firth(),
+    MaximumLikelihood(),
+]
+ESTIMATORS = {estimator.name: estimator for estimator in _ALL}
+
+
+def estimator_for(settings: Model, formula: Formula) -> Estimator:
+    return next(estimator for estimator in _ALL if estimator.suits(settings, formula))

@@ -1,0 +1,65 @@
+"""The least that a step is given: a sample and, if the model predicts, a probability for each of its rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from reportgen.data.sample import Account, Array, Column, Sample, codes_of
+from reportgen.data.tally import Tally
+from reportgen.errors import NotApplicable
+from reportgen.model.capabilities import Capability
+from reportgen.model.info import ModelInfo
+from reportgen.model.saved import SavedModel
+
+T = TypeVar("T")
+
+
+class Scored:
+    """The probabilities may come from a fit, from a saved model or from another system."""
+
+    probability: Array
+
+    def __init__(self, info: ModelInfo, sample: Sample, account: Account) -> None:
+        self.info, self.sample, self.account = info, sample, account
+        self.segment: dict[str, str] = {}
+        self.saved: SavedModel | None = None
+        self.peers: Sequence[Any] = []  # all the models of the same data, this one among them
+        self.spread: Callable[..., Iterable[Any]] = map  # runs independent tasks, on other cores if there are any
+        self._shared: dict[Any, Any] = {}
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.info.capabilities
+
+    def require(self, *capabilities: Capability) -> None:
+        """Skip the step, with the reason, unless the model has all of these."""
+        for capability in sorted(capabilities):
+            if not self.can(capability):
+                raise NotApplicable(capability.reason)
+
+    def require_finite(self) -> None:
+        """Skip the step if separation leaves a coefficient with no finite estimate."""
+
+    def shared(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """compute(self, *arguments), done once however many steps ask."""
+        if (key := (compute, *arguments)) not in self._shared:
+            self._shared[key] = compute(self, *arguments)
+        return self._shared[key]
+
+    @cached_property
+    def ranking(self) -> Tally:
+        """The events and trials at each probability."""
+        return Tally.of(self.probability, self.sample.events, self.sample.trials)
+
+    def column(self, name: str) -> Column:
+        if name not in self.sample.columns:
+            raise NotApplicable(f"The rows are grouped without {name}. Add it to `grouping.by`.")
+        return self.sample.columns[name]
+
+    def units(self) -> Array | None:
+        """Each row's independent unit, where that is not the single case."""
+        return None
+
+
+def tally_of(scored: Scored, name: str) -> Tally:
+    """The events and trials at each value of a column, for `Scored.shared`. A category's values are its codes."""
+    return Tally.of(codes_of(scored.column(name)), scored.sample.events, scored.sample.trials)

@@ -1,0 +1,129 @@
+"""statsmodels' binomial GLM, whose rows are the observations: groups, or identical cases with their frequency."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
+
+from reportgen.data.sample import Array, Columns
+from reportgen.formula.design import Design
+from reportgen.model.families.links import link_named
+from reportgen.model.influence import Observations
+from reportgen.model.info import ModelInfo
+from reportgen.model.solver.blocks import join_blocks
+from reportgen.model.subclasses.optimum import AtOptimum
+
+
+def named_design(design: Design, kept: Array, columns: Columns, size: int) -> pd.DataFrame:
+    """The design's columns that are not aliased, as statsmodels takes them."""
+    matrix = design.matrix(columns, size)
+    matrix = matrix if kept.all() else matrix[kept]
+    return pd.DataFrame(matrix.T, columns=np.array(design.names)[kept].tolist(), copy=False)
+
+
+class BinomialGLM(GLM):
+    @classmethod
+    def of(cls, info: ModelInfo, design: Design, kept: Array, columns: Columns, observations: Observations) -> Self:
+        events, name = observations.events, info.outcome.label
+        endog: Any = pd.Series(events, name=name, copy=False)
+        if observations.frequencies is None:  # only a response of two columns gives groups their right likelihood
+            endog = pd.DataFrame({name: events, f"not {name}": observations.trials - events})
+        return cls(
+            endog,
+            named_design(design, kept, columns, len(events)),
+            family=Binomial(link_named(info.link).forward),  # a new one each time, as it keeps its trials as state
+            offset=design.offset(columns),
+            freq_weights=observations.frequencies,
+            hasconst=design.formula.intercept,
+        )
+
+    def initialize(self) -> None:
+        """The columns are known to be independent, so their rank needs no decomposition."""
+        self.wnobs = len(self.exog) if self.freq_weights is None else self.freq_weights.sum()
+        self.df_model = self.exog.shape[1] - 1
+        self.df_resid = self.wnobs - self.exog.shape[1]
+
+
+class BinomialResults(AtOptimum, GLMResults):
+    """The fitted means and the log-likelihood come from the optimiser.
+
+    statsmodels' own are wrong where a probability rounds to 1, and cannot reach their limits under separation.
+    """
+
+    wrapper = GLMResultsWrapper
+
+    def __init__(
+        self,
+        model: GLM,
+        params: Array,
+        covariance_root: Array,
+        means: Array,
+        log_likelihood: float,
+        null_log_likelihood: Callable[[], float],
+    ) -> None:
+        """The log-likelihoods are those of the cases, without binomial coefficients."""
+        super().__init__(model, params, covariance_root @ covariance_root.T, scale=1.0)
+        self.covariance_root, self._means = covariance_root, means
+        self._of_cases, self._null_of_cases = log_likelihood, null_log_likelihood
+        self.nobs = round(model.wnobs)
+        self.method, self.fit_history, self.converged = "Newton, safeguarded", {"iteration": 0}, True
+
+    @property
+    def mu(self) -> Array:
+        return self._means
+
+    @property
+    def llf(self) -> float:
+        """A model whose dispersion is estimated has no likelihood."""
+        return math.nan if self.cov_type == "quasi" else self._of_cases + self._binomial_coefficients
+
+    @cached_property
+    def llnull(self) -> float:
+        """As in R, a model with no intercept has a null model with none."""
+        return self._null_of_cases() + self._binomial_coefficients
+
+    @property
+    def deviance(self) -> float:
+        return max(2 * (self._saturated - self._of_cases - self._binomial_coefficients), 0)
+
+    @property
+    def null_deviance(self) -> float:
+        return max(2 * (self._saturated - self.llnull), 0)
+
+    @cached_property
+    def _binomial_coefficients(self) -> float:
+        if (trials := self.model.n_trials).max() == 1:
+            return 0
+        events = self.model.endog * trials
+        return float((gammaln(trials + 1) - gammaln(events + 1) - gammaln(trials - events + 1)).sum())
+
+    @cached_property
+    def _saturated(self) -> float:
+        return 0 if self.model.n_trials.max() == 1 else float(self.family.loglike(self.model.endog, self.model.endog))
+
+    def get_hat_matrix_diag(self, observed: bool = False, root: Array | None = None) -> Array:
+        """The leverage of one observation, from the expected information as in R, with no copy of the design.
+
+        `root` is a root of the inverse information, which keeps its digits where columns are nearly aliased.
+        """
+        if observed:
+            return super().get_hat_matrix_diag(observed) / self.model.freq_weights
+        exog = self.model.exog
+        root = np.linalg.cholesky(self.normalized_cov_params) if root is None else root
+        variances = join_blocks(lambda rows: ((exog[rows] @ root) ** 2).sum(axis=1), *exog.shape)
+        return variances * self.model.hessian_factor(self.params, scale=1, observed=False) / self.model.freq_weights
+
+    def get_influence(self, observed: bool = False) -> Any:
+        return super().get_influence(observed)
+
+    def summary(self, *arguments: Any, **keywords: Any) -> Any:
+        summary = super().summary(*arguments, **keywords)
+        intervals = "profile-likelihood" if self.profile_limits else "Wald"
+        summary.add_extra_txt([f"AIC: {self.aic:.3f}. BIC: {self.bic:.3f}. The intervals are {intervals} ones."])
+        return summary

@@ -1,0 +1,16 @@
+"""Each kind of standard error, by the name that results store. A name that is not here is an error, never a default."""
+
+from reportgen.model.variance.base import Variance
+from reportgen.model.variance.model import ModelVariance
+from reportgen.model.variance.quasi import QuasiVariance
+from reportgen.model.variance.sandwich import ClusterVariance, RobustVariance
+
+VARIANCES: dict[str, type[Variance]] = {
+    "model": ModelVariance,
+    "quasi": QuasiVariance,
+    "hc0": RobustVariance,
+    "hc1": RobustVariance,
+    "hc2": RobustVariance,
+    "hc3": RobustVariance,
+    "cluster": ClusterVariance,
+}
