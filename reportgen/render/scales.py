@@ -32,9 +32,15 @@ class Scale:
         low, high = (min(known), max(known)) if known else (1, 1)
         if axis.scale == "log":
             low, high = math.log(low), math.log(high)
-        margin = 0 if axis.limits else (high - low) * 0.06
         if high - low <= 1e-12 * abs(high):  # one value, give or take rounding
             margin = abs(low) * 0.1 or 0.5
+            return cls(axis, low - margin, high + margin)
+        if axis.limits:
+            return cls(axis, low, high)
+        # Round ends give like plots, as of several segments, the same axis.
+        unit = _round_steps((high - low) / 16)[0]
+        low, high = unit * math.floor(low / unit + 1e-9), unit * math.ceil(high / unit - 1e-9)
+        margin = (high - low) * 0.035
         return cls(axis, low - margin, high + margin)
 
     def __call__(self, value: float) -> float:

@@ -8,17 +8,18 @@ from xml.etree import ElementTree
 
 from reportgen.render.plots.fonts import printable
 
+ID_PREFIX = "\ue000"  # stands in for the start of each id. No label holds it, as `printable` takes it out.
 _LINK = "{http://www.w3.org/1999/xlink}href"
 _BEYOND_TENTHS = re.compile(r"(?<=\.\d)\d+| \n|(?<=[MLCQ]) ")
 _BEYOND_HUNDREDTHS = re.compile(r"(?<=\.\d\d)\d+| \n|(?<=[MLCQ]) ")
 
 
-def compacted(svg: str, name: str, tips: Sequence[Sequence[str]]) -> str:
+def compacted(svg: str, tips: Sequence[Sequence[str]]) -> str:
     """What is inside the root. A link whose address is a number marks the shapes that take those tips."""
     ids: dict[str, str] = {}
 
     def renamed(old: str) -> str:
-        return ids.setdefault(old, f"{name}-{len(ids)}")
+        return ids.setdefault(old, f"{ID_PREFIX}-{len(ids)}")
 
     def markup(element: ElementTree.Element, tip: str = "", is_styled: bool = True) -> str:
         tag = element.tag.rpartition("}")[2]

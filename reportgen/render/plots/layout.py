@@ -17,6 +17,7 @@ LEGEND_KEY, LEGEND_PAD, LEGEND_GAP, LEGEND_LEADING = 2.0, 0.4, 1.0, 0.3  # in em
 _LABEL_SHARE = 0.42  # of the width, for the names of categories
 _TALLEST_ROWS = 720  # with the axis and a caption, this fills a printed page
 _FEW_CATEGORIES = 12
+_MARGIN_STEP = 14  # so that panels with slightly different labels still line up
 
 
 @dataclass
@@ -107,7 +108,8 @@ def _place_y_axis(layout: Layout, top: float) -> float:
     layout.y_ticks = layout.y.ticks(lambda label: 2 * font.leading)
     layout.y_label = _label_font().wrap(layout.panel.y.label, length)
     widest = max((font.width(label) for _, label in layout.y_ticks), default=0)
-    return EDGE + _label_font().height(layout.y_label) + 4 + widest + tick_room("y")
+    needed = EDGE + _label_font().height(layout.y_label) + tick_room("y") + widest
+    return _MARGIN_STEP * math.ceil(needed / _MARGIN_STEP) + 3
 
 
 def _place_categories(layout: Layout, top: float) -> Iterator[Layout]:

@@ -2,6 +2,7 @@
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
@@ -10,6 +11,7 @@ from reportgen.render.plots import layout as measures
 from reportgen.render.plots.fonts import Font, printable
 from reportgen.render.plots.layout import EDGE, Layout, tick_room
 from reportgen.render.plots.marks import Marks, legend_keys
+from reportgen.render.scales import Ticks
 
 
 def axes_kind(panel: Panel) -> tuple[bool, bool, bool]:
@@ -30,39 +32,60 @@ def new_axes(figure: Figure, panel: Panel) -> Axes:
     return axes
 
 
-def draw_panel(axes: Axes, layout: Layout) -> Marks:
-    _, top, _, bottom = layout.box
+def draw_panel(axes: Axes, layout: Layout) -> None:
+    set_limits(axes, layout)
+    label_x_axis(axes, layout)
+    label_y_axis(axes, layout)
+    draw_contents(axes, layout)
+
+
+def set_limits(axes: Axes, layout: Layout) -> None:
     axes.set_xlim(layout.x.limits)
     axes.set_ylim(layout.y.limits[::-1] if layout.panel.y.categories else layout.y.limits)
-    for axis, ticks in (axes.xaxis, layout.x_ticks), (axes.yaxis, layout.y_ticks):
-        axis.set_major_locator(FixedLocator([at for at, _ in ticks]))
-        axis.set_major_formatter(FixedFormatter([label for _, label in ticks]))
-        for tick in axis.get_major_ticks(len(ticks)):
-            tick.label1.set_in_layout(False)  # they are measured already
-    across, up = layout.fractions(EDGE, EDGE)
-    axes.set_title(layout.title, loc="center", x=across, y=up, pad=0, ha="left", va="top")
+
+
+def label_x_axis(axes: Axes, layout: Layout) -> None:
+    _set_ticks(axes.xaxis, layout.x_ticks)
     axes.xaxis.label.set_text(layout.x_label)
     axes.xaxis.set_label_coords(0.5, layout.fractions(0, layout.x_label_top)[1])
+
+
+def label_y_axis(axes: Axes, layout: Layout) -> None:
+    """The names of categories line up on the left, as in a table, beneath the axis's label."""
+    _, top, _, bottom = layout.box
+    _set_ticks(axes.yaxis, layout.y_ticks)
     axes.yaxis.label.set_text(layout.y_label)
-    if layout.panel.y.categories:
-        axes.yaxis.set_label_coords(*layout.fractions(EDGE, top - 4))
-        _rows(axes, layout)
-    else:
+    if not layout.panel.y.categories:
         axes.yaxis.set_label_coords(*layout.fractions(EDGE, (top + bottom) / 2))
+        return
+    axes.yaxis.set_label_coords(*layout.fractions(EDGE, top - 4))
+    axes.yaxis.set_tick_params(pad=layout.x.start - EDGE - tick_room("y") + matplotlib.rcParams["ytick.major.pad"])
+    for tick in axes.yaxis.get_major_ticks(len(layout.y_ticks)):
+        tick.label1.set_horizontalalignment("left")
+
+
+def draw_contents(axes: Axes, layout: Layout) -> Marks:
+    """All but the axes themselves."""
+    if layout.title:
+        across, up = layout.fractions(EDGE, EDGE)
+        axes.set_title(layout.title, loc="center", x=across, y=up, pad=0, ha="left", va="top")
     if layout.legend:
         _legend(axes, layout)
+    if layout.panel.columns:
+        _number_columns(axes, layout)
     marks = Marks(axes, layout)
     marks.draw()
     return marks
 
 
-def _rows(axes: Axes, layout: Layout) -> None:
-    """The categories' names line up on the left, as in a table, and any columns of numbers on the right."""
-    ticks = axes.yaxis.get_major_ticks(len(layout.y_ticks))
-    pad = layout.x.start - EDGE - tick_room("y") + matplotlib.rcParams["ytick.major.pad"]
-    axes.yaxis.set_tick_params(pad=pad)
-    for tick in ticks:
-        tick.label1.set_horizontalalignment("left")
+def _set_ticks(axis: XAxis | YAxis, ticks: Ticks) -> None:
+    axis.set_major_locator(FixedLocator([at for at, _ in ticks]))
+    axis.set_major_formatter(FixedFormatter([label for _, label in ticks]))
+    for tick in axis.get_major_ticks(len(ticks)):
+        tick.label1.set_in_layout(False)  # they are measured already
+
+
+def _number_columns(axes: Axes, layout: Layout) -> None:
     font, top = Font.named("ytick.labelsize"), layout.box[1]
     for column, title, end in zip(layout.panel.columns, layout.column_titles, layout.column_ends, strict=True):
         common = {"transform": axes.transAxes, "ha": "right"}

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.colors import to_hex
 from matplotlib.font_manager import font_family_aliases, fontManager
 
 from reportgen.errors import InputError
@@ -97,6 +98,12 @@ def read_sheet(sheet: str) -> dict[str, Any]:
 def has_colours(sheet: str) -> bool:
     """If so, a plot keeps them, on its own background, when the page is dark."""
     return any("color" in key or key == "axes.prop_cycle" for key in read_sheet(sheet))
+
+
+def background() -> str:
+    """Under the current style."""
+    colour = matplotlib.rcParams["figure.facecolor"]
+    return PAPER if colour == "none" else to_hex(colour)
 
 
 def requested_fonts(sheet: str) -> list[str]:

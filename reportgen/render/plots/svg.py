@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
@@ -11,16 +12,18 @@ from matplotlib.font_manager import FontProperties
 
 from reportgen.document.picture import Drawing
 from reportgen.document.plots import Panel, Plot
-from reportgen.render.plots.compact import compacted
+from reportgen.render.plots.compact import ID_PREFIX, compacted
 from reportgen.render.plots.figure import POINTS_PER_INCH, layouts_of, place
 from reportgen.render.plots.flow import FlowLayout, draw_flow
 from reportgen.render.plots.fonts import Font
 from reportgen.render.plots.layout import WIDE, Layout
-from reportgen.render.plots.panel import axes_kind, draw_panel, new_axes
-from reportgen.render.plots.style import has_colours, requested_fonts, styled
+from reportgen.render.plots.panel import axes_kind, draw_contents, label_x_axis, label_y_axis, new_axes, set_limits
+from reportgen.render.plots.style import background, has_colours, requested_fonts, styled
 
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _spare_axes: dict[tuple, Axes] = {}  # by style sheet and kind of axes
+_drawn_axes: dict[tuple, str] = {}  # by all that decides how one looks
+_MOST_AXES_KEPT = 2000
 
 
 class _Renderer(RendererSVG):
@@ -48,24 +51,11 @@ def drawings_of(figures: Sequence[tuple[str, Sequence[Plot]]], sheet: str) -> li
 
 
 def _drawing(plot: Plot, layout: Layout | FlowLayout, name: str, sheet: str) -> Drawing:
-    tips: list[Sequence[str]] = []
-    if isinstance(layout, FlowLayout):
-        axes = _new_figure(sheet).add_axes((0, 0, 1, 1))
-        draw_flow(axes, layout)
-    else:
-        axes = _cleared_axes(layout.panel, sheet)
-        for artist, texts in draw_panel(axes, layout).tips.items():
-            artist.set_url(str(len(tips)))  # the renderer wraps the artist in a link, which then finds its tips
-            tips.append(texts)
-    figure, file = axes.figure, io.StringIO()
-    assert isinstance(figure, Figure)
-    figure.set_size_inches(layout.width / POINTS_PER_INCH, layout.height / POINTS_PER_INCH, forward=False)
-    place(axes, layout, (layout.width, layout.height))
-    renderer = _Renderer(layout.width, layout.height, file, metadata=_NO_METADATA)
-    figure.draw(renderer)
-    renderer.finalize()
+    layers = _flow_layers(layout) if isinstance(layout, FlowLayout) else _panel_layers(layout, sheet)
+    if has_colours(sheet):
+        layers.insert(0, f'<rect width="{layout.width}" height="{layout.height}" fill="{background()}"/>')
     return Drawing(
-        markup=compacted(file.getvalue(), name, tips),
+        markup="".join(layer.replace(ID_PREFIX, f"{name}-{index}") for index, layer in enumerate(layers)),
         width=layout.width,
         height=layout.height,
         alt=plot.alt,
@@ -75,15 +65,61 @@ def _drawing(plot: Plot, layout: Layout | FlowLayout, name: str, sheet: str) -> 
     )
 
 
-def _new_figure(sheet: str) -> Figure:
-    return Figure(dpi=POINTS_PER_INCH, frameon=has_colours(sheet))
+def _flow_layers(layout: FlowLayout) -> list[str]:
+    axes = Figure(dpi=POINTS_PER_INCH).add_axes((0, 0, 1, 1))
+    draw_flow(axes, layout)
+    _resize(axes, layout)
+    return [_svg([axes], layout)]
+
+
+def _panel_layers(layout: Layout, sheet: str) -> list[str]:
+    """The x axis, the y axis, and the rest. Ticks take most of the time, so an axis that recurs is drawn once."""
+    axes = _cleared_axes(layout.panel, sheet)
+    _resize(axes, layout)
+    set_limits(axes, layout)
+    frame = sheet, axes_kind(layout.panel), layout.width, layout.height, layout.box
+    x_axis = "x", frame, layout.x.limits, tuple(layout.x_ticks), layout.x_label, layout.x_label_top
+    y_axis = "y", frame, layout.y.limits, tuple(layout.y_ticks), layout.y_label
+    if len(_drawn_axes) > _MOST_AXES_KEPT:
+        _drawn_axes.clear()
+    if x_axis not in _drawn_axes:
+        label_x_axis(axes, layout)
+        _drawn_axes[x_axis] = _svg([axes.patch, axes.xaxis, *axes.spines.values()], layout)
+    if y_axis not in _drawn_axes:
+        label_y_axis(axes, layout)
+        _drawn_axes[y_axis] = _svg([axes.yaxis], layout)
+    tips = draw_contents(axes, layout).tips
+    for number, artist in enumerate(tips):
+        artist.set_url(str(number))  # the renderer wraps the artist in a link, which then finds its tips
+    contents = sorted([*_added_to(axes), axes.title], key=Artist.get_zorder)
+    return [_drawn_axes[x_axis], _drawn_axes[y_axis], _svg(contents, layout, list(tips.values()))]
+
+
+def _svg(artists: Sequence[Artist], layout: Layout | FlowLayout, tips: Sequence[Sequence[str]] = ()) -> str:
+    file = io.StringIO()
+    renderer = _Renderer(layout.width, layout.height, file, metadata=_NO_METADATA)
+    for artist in artists:
+        artist.draw(renderer)
+    renderer.finalize()
+    return compacted(file.getvalue(), tips)
+
+
+def _resize(axes: Axes, layout: Layout | FlowLayout) -> None:
+    assert isinstance(axes.figure, Figure)
+    axes.figure.set_size_inches(layout.width / POINTS_PER_INCH, layout.height / POINTS_PER_INCH, forward=False)
+    place(axes, layout, (layout.width, layout.height))
 
 
 def _cleared_axes(panel: Panel, sheet: str) -> Axes:
-    key = sheet, *axes_kind(panel)
+    key = sheet, axes_kind(panel)
     if key not in _spare_axes:
-        _spare_axes[key] = new_axes(_new_figure(sheet), panel)
+        _spare_axes[key] = new_axes(Figure(dpi=POINTS_PER_INCH), panel)
     axes = _spare_axes[key]
-    for artist in [*axes.lines, *axes.patches, *axes.texts, *filter(None, [axes.get_legend()])]:
+    for artist in _added_to(axes):
         artist.remove()
+    axes.title.set_text("")
     return axes
+
+
+def _added_to(axes: Axes) -> list[Artist]:
+    return [*axes.patches, *axes.lines, *axes.texts, *filter(None, [axes.get_legend()])]
