@@ -36,7 +36,7 @@ _PARAM = click.option(
     "--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a parameter."
 )
 _FORMAT = click.option(
-    "--format", "formats", metavar="html,md,docx,pdf", callback=_formats, help="The formats to write."
+    "--format", "formats", metavar="html,md,docx,pdf,xlsx", callback=_formats, help="The formats to write."
 )
 _READ = click.option(
     "--data",

@@ -35,6 +35,8 @@ def spans(text: Text) -> Sequence[str | Span]:
 
 
 def plain(text: Text) -> str:
+    if isinstance(text, str):
+        return text
     return "".join(span if isinstance(span, str) else span.text for span in spans(text))
 
 

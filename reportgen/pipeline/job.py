@@ -1,6 +1,5 @@
 """One spec, from its text to its report."""
 
-import base64
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
@@ -20,18 +19,18 @@ from reportgen.monitor.checks import run_checks
 from reportgen.monitor.history import history_of
 from reportgen.monitor.periods import period_from
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
+from reportgen.pipeline.look import look_of
 from reportgen.pipeline.preparation import Prepared, prepare
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
 from reportgen.results import Look, Provenance, Results, Segment
 from reportgen.spec.loading import load
-from reportgen.spec.options import OUTPUT_PATHS, Output
+from reportgen.spec.options import OUTPUT_PATHS
 from reportgen.spec.public import HIDDEN, public
 from reportgen.spec.text import SpecText
 
 Progress = Callable[[str], None]
 _LIBRARIES = ("statsmodels", "numpy", "scipy", "duckdb")
-_PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
 
 
 def run(
@@ -53,7 +52,7 @@ class Job:
         self.text, self.frame = text, frame
         with self.located():
             self.spec, self._filled = load(self.text, params, frame is not None)
-            _require_files(self.spec.output, text.folder)
+            self._look = look_of(self.spec, text.folder)
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -84,7 +83,7 @@ class Job:
         spec, folder, prepared = self.spec, self.text.folder, self.prepare()
         overall, *segments = prepared.analyses
         with self.located():
-            look = self._look(prepared)
+            look = self._titled_look(prepared)
             waiting = [workers.submit(analyse, segment) for segment in segments]
             progress("Fitting")
             if offload and not self._resamples:
@@ -103,7 +102,7 @@ class Job:
             results.checks = run_checks(spec.checks, results)
             history = folder / spec.history if spec.history else None
             results.history = history_of(history, results) if history else None
-        paths = [spec.fitted, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
+        paths = [spec.fitted, *look.images, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
         inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
         return Report(results, whole.models, spec.output, folder, inputs, history, whole.fits)
 
@@ -120,25 +119,10 @@ class Job:
             spec=shown,
         )
 
-    def _look(self, prepared: Prepared) -> Look:
-        spec, info = self.spec, prepared.analyses[0].subjects[0].info
+    def _titled_look(self, prepared: Prepared) -> Look:
+        info = prepared.analyses[0].subjects[0].info
         kind = info.kind.capitalize() if info.origin == "fitted" else "Validation of predictions"
-        return Look(
-            title=spec.title or f"{kind} of {info.outcome.label}",
-            subtitle=spec.subtitle or "",
-            authors=spec.authors,
-            logo=_data_uri(self.text.folder / spec.output.logo) if spec.output.logo else "",
-            accent=spec.output.accent or "",
-            digits=spec.output.digits,
-            explain=spec.explain,
-        )
-
-
-def _require_files(output: Output, folder: Path) -> None:
-    """Said before the work, and by `check`."""
-    for key in OUTPUT_PATHS:
-        if (path := getattr(output, key)) and not (folder / path).exists():
-            raise InputError(Problem(f"`{key}`: {path} is missing. Paths are relative to the spec.", ("output", key)))
+        return self._look.model_copy(update={"title": self._look.title or f"{kind} of {info.outcome.label}"})
 
 
 def _require_distinct(segments: list[Segment]) -> None:
@@ -172,11 +156,3 @@ def _now() -> datetime:
     if not fixed.isdecimal():
         raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {fixed!r}.")
     return datetime.fromtimestamp(int(fixed), UTC)
-
-
-def _data_uri(path: Path) -> str:
-    if path.suffix.lower() not in _PICTURES or not path.is_file():
-        raise InputError(
-            Problem(f"The logo {path.name} must be a PNG, JPEG or SVG file that exists.", ("output", "logo"))
-        )
-    return f"data:image/{_PICTURES[path.suffix.lower()]};base64,{base64.b64encode(path.read_bytes()).decode()}"

@@ -11,7 +11,7 @@ from reportgen.errors import Key
 from reportgen.model.options import FormulaText, Model, ModelSettings
 from reportgen.schema import Names, Options, as_list
 
-Format = Literal["html", "md", "docx", "pdf"]
+Format = Literal["html", "md", "docx", "pdf", "xlsx"]
 
 
 def _path(text: str) -> str:
@@ -58,7 +58,7 @@ class Check(Options):
         return self
 
 
-OUTPUT_PATHS = ("logo", "reference_docx", "templates")
+OUTPUT_PATHS = ("logo", "reference_docx", "style", "templates")
 
 
 class Output(Options):
@@ -66,6 +66,12 @@ class Output(Options):
 
     formats: Annotated[list[Format], BeforeValidator(as_list)] = ["html", "md"]
     """`results.json` is always written too."""
+    single_file: bool = False
+    """The HTML holds every segment. Otherwise, with more than four, it is an index of a page for each."""
+    figures: Annotated[list[Literal["pdf", "svg", "png", "tiff"]], BeforeValidator(as_list)] = []
+    """Also write each figure as a file in these formats. PNG and TIFF are at 300 dpi."""
+    style: PathText | None = None
+    """A matplotlib style sheet for the plots."""
     templates: PathText | None = None
     """A folder of templates that override or extend the built-in ones."""
     reference_docx: PathText | None = None
@@ -76,6 +82,8 @@ class Output(Options):
     """A colour for rules and marks, as `"#7a1f3d"`."""
     digits: int = Field(default=3, ge=2, le=8)
     """The digits shown. Stored results are never rounded."""
+    ratio_decimals: int | None = Field(default=None, ge=1, le=8)
+    """A fixed number of decimals for odds ratios and other ratios, as many journals ask."""
     min_cases: int = Field(default=DEFAULT_MIN_CASES, ge=1)
     """Where a row is one case, nothing that is written describes fewer cases than this. 1 withholds nothing."""
     min_count: int = Field(default=1, ge=1)

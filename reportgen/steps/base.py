@@ -113,6 +113,10 @@ class Step(Options, Generic[R]):
         """The columns that it needs besides the model's own variables."""
         return []
 
+    def images(self) -> list[str]:
+        """The paths of the image files that it shows, relative to the spec."""
+        return []
+
     def run(self, fit: Any) -> R:
         raise NotImplementedError
 

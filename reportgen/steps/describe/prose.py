@@ -1,5 +1,5 @@
 from reportgen.document.blocks import Block
-from reportgen.document.prose import prose
+from reportgen.document.prose import image_paths, prose
 from reportgen.model.scored import Scored
 from reportgen.steps.base import Page, Result, Step
 
@@ -16,6 +16,9 @@ class Prose(Step[Result]):
 
     text: str = ""
     """The Markdown. HTML in it is shown as text."""
+
+    def images(self) -> list[str]:
+        return image_paths(self.text)
 
     def run(self, fit: Scored) -> Result:
         return Result()
