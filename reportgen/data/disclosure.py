@@ -68,7 +68,7 @@ class Disclosure(Record):
     def withheld(self, cases: Array, *outcomes: Array, margins: tuple[Array, ...] = ()) -> Array:
         """Which of a table's groups to withhold. Each margin labels the groups that add up to one known total.
 
-        Under `min_count` the next smallest groups go too, until what a total leaves over is not itself small.
+        Under `min_count` the next smallest groups go too, until no total leaves a small count or a lone group.
         """
         hidden = np.array(self.is_small(cases, *outcomes))
         if self.min_count == 1:
@@ -81,7 +81,8 @@ class Disclosure(Record):
             settled = True
             for members in totals:
                 gone, shown = members[hidden[members]], members[~hidden[members]]
-                if len(shown) and self.is_small(cases[gone].sum(), *(count[gone].sum() for count in outcomes)):
+                is_exposed = self.is_small(cases[gone].sum(), *(count[gone].sum() for count in outcomes))
+                if len(shown) and (is_exposed or len(gone) == 1):
                     hidden[shown[0]], settled = True, False
         return hidden
 

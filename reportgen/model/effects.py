@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from reportgen.data.disclosure import Count, Role
 from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import significant
 from reportgen.document.words import amount, listed
@@ -20,11 +21,11 @@ from reportgen.schema import Number, Record
 class Comparison(Inferred):
     """On the scale of the link, for the change that its effect names."""
 
-    term: str
+    term: Annotated[str, Role.MARGIN]
     level: str | None = None
     is_reference: bool = False
-    events: int | None = None
-    cases: int | None = None
+    events: Annotated[Count | None, Role.EVENTS] = None
+    cases: Annotated[Count | None, Role.CASES] = None
     odds_ratio: Number = math.nan
 
     def fill(self, value: Inferred, ratios: bool) -> None:

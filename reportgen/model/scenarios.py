@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from reportgen.data.sample import Array, Categorical, Column, as_categorical, number_label
-from reportgen.errors import InputError, suggest
+from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.syntax import Node
 from reportgen.model.effects import is_indicator
 from reportgen.model.fitted import Fitted
@@ -50,9 +50,16 @@ def is_banded(fit: Fitted, name: str) -> bool:
 
 
 def values_across(fit: Fitted, name: str, shares: Array, even: bool) -> Array:
-    """Values at shares of a number's range if `even`, and otherwise of its cases."""
-    tally = fit.shared(tally_of, name)
-    values = tally.values[0] + shares * np.ptp(tally.values) if even else tally.quantiles(shares)
+    """Values at shares of a number's range if `even`, and otherwise of its cases. They stop short of the ends
+    that few cases reach."""
+    tally, disclosure = fit.shared(tally_of, name), fit.info.disclosure
+    if not (span := disclosure.span(tally)):
+        raise NotApplicable(
+            f"Too few values of {fit.info.label(name)} differ for a curve that shows no individual's "
+            "(`output.min_cases`)."
+        )
+    low, high = span
+    values = low + shares * (high - low) if even else tally.quantiles(shares).clip(low, high)
     if is_banded(fit, name):
         return tally.values[np.searchsorted(tally.values, values).clip(max=len(tally) - 1)]
     return values

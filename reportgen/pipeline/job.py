@@ -144,7 +144,7 @@ def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
     """So that each segment of later data is compared with its own past."""
     for subject in segment.subjects:
         sample, model = subject.sample, models.get(subject.info.name)
-        if model and sample.cases and None not in model.coefficients.values():
+        if model and sample.cases and not subject.withheld and None not in model.coefficients.values():
             with suppress(InputError):  # `min_trials` can leave a segment a level that the whole lacks
                 score = model.probability(sample.columns, len(sample))
                 model.baselines.append(model.distribution(segment.segment, sample.columns, sample.trials, score))
