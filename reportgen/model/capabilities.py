@@ -10,11 +10,20 @@ from dataclasses import dataclass
 class Capability:
     rank: int  # where several are lacking, the lowest gives the reason
     reason: str  # what a report says of a model that lacks it
+    implies: tuple["Capability", ...] = ()
 
 
 FITTED = Capability(0, "It describes a fit, and nothing was fitted to these data.")
-BINARY = Capability(1, "It is for an outcome that either happens or does not, and this one has several categories.")
-PREDICTS = Capability(2, "It needs each case's probability of one event, which this kind of model does not give.")
+ONE_EQUATION = Capability(1, "It needs one effect for each term, and this model has one for each category.")
+PROBABILITIES = Capability(2, "It needs each observation's probability, which this kind of model does not give.")
+BINARY = Capability(
+    1, "It is for an outcome that either happens or does not, and this one has several categories.", (ONE_EQUATION,)
+)
+CATEGORIES = Capability(1, "It is for an ordinal or multinomial outcome. See `family`.", (PROBABILITIES,))
+ORDERED = Capability(1, "It is for an outcome whose categories have an order: `family: ordinal`.", (ONE_EQUATION,))
+PREDICTS = Capability(
+    2, "It needs each case's probability of one event, which this kind of model does not give.", (PROBABILITIES,)
+)
 LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does not have.")
 BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
 INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")

@@ -1,6 +1,7 @@
 """The one interface between fitting and reporting. A step asks it, and never asks which kind of model it has.
 
 A contrast is a row of multiples of the design's columns, and a matrix of constraints holds several contrasts at 0.
+Where a model has more parameters than the design has columns, `response` makes contrasts that run over them all.
 """
 
 import math
@@ -24,6 +25,7 @@ from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.influence import Diagnostics
 from reportgen.model.info import ModelInfo
+from reportgen.model.responses import Response, categories_in, response_for
 from reportgen.model.scored import Scored
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import join_blocks
@@ -58,6 +60,15 @@ class Fitted(Scored, ABC):
     @abstractmethod
     def covariance(self) -> Array:
         """Of `coefficients`."""
+
+    @cached_property
+    def parameters(self) -> Array:
+        """The coefficients of every equation, and then any ancillary parameters."""
+        return self.coefficients
+
+    @property
+    def parameter_covariance(self) -> Array:
+        return self.covariance
 
     @property
     def model_covariance(self) -> Array:
@@ -231,6 +242,22 @@ class Fitted(Scored, ABC):
     @property
     def link(self) -> Link:
         return link_named(self.info.link)
+
+    @cached_property
+    def response(self) -> Response:
+        """How the parameters give the probability of each outcome."""
+        return response_for(self.info.outcome, self.link, self.design.names, categories_in(self.sample))
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """A row for each of the response's outcomes."""
+        return self.probabilities_at(self.parameters)
+
+    def probabilities_at(self, parameters: Array) -> Array:
+        found = np.empty((len(self.response.outcomes), len(self.sample)))
+        for rows, _, eta in self.response.in_chunks(parameters, self.design, self.sample.columns, len(self.sample)):
+            found[:, rows] = self.response.probabilities(eta)
+        return found
 
     @property
     def eta(self) -> Array:

@@ -50,9 +50,19 @@ class ModelInfo(Record):
         """What follows 'the probability of'."""
         outcome = self.outcome
         labelled = outcome.label not in outcome.columns
+        if outcome.reference is not None and outcome.event is not None:
+            return f"{outcome.label} = {outcome.event} rather than {outcome.reference}"
+        if outcome.categories:
+            return f"{'a higher' if outcome.reference is None else 'each'} category of {outcome.label}"
         if outcome.event is None:
             return outcome.label if labelled else f"“{outcome.label}”"
         return outcome.label if labelled and TRUTH.get(outcome.event.lower()) else f"{outcome.label} = {outcome.event}"
+
+    def for_equation(self, outcome: str | None) -> "ModelInfo":
+        """The words for one outcome's equation, where each has its own."""
+        if outcome is None:
+            return self
+        return self.model_copy(update={"outcome": self.outcome.model_copy(update={"event": outcome})})
 
     @property
     def estimator(self) -> "Estimator":
@@ -63,8 +73,10 @@ class ModelInfo(Record):
     @property
     def capabilities(self) -> frozenset[can.Capability]:
         if self.origin == "fitted":
-            return self.estimator.capabilities(self)
-        return _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+            claimed = self.estimator.capabilities(self)
+        else:
+            claimed = _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+        return claimed.union(*(capability.implies for capability in claimed))
 
     @property
     def scale(self) -> EffectScale:

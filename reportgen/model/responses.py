@@ -4,6 +4,7 @@ The parameters are the design's coefficients in each equation, and then any that
 for each of the design's columns, and a column for each observation.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from reportgen.data.sample import Array, OutcomeInfo
+from reportgen.data.sample import Array, Columns, OutcomeInfo, Sample
+from reportgen.formula.design import Design
 from reportgen.model.families.links import Link
 from reportgen.model.families.ordinal import chance_between
 
@@ -76,8 +78,21 @@ class Response:
         return np.pad(contrasts, ((0, 0), (before, self.size - before - len(self.names))))
 
     def linear_predictors(self, parameters: Array, matrix: Array, offset: Array | None) -> Array:
-        eta = parameters[: len(self.equations) * len(matrix)].reshape(-1, len(matrix)) @ matrix
+        """Summed column by column, not by a matrix product, so that equal rows get bit-equal values."""
+        coefficients = parameters[: len(self.equations) * len(matrix)].reshape(-1, len(matrix))
+        eta = np.zeros((len(coefficients), matrix.shape[1]))
+        for estimates, column in zip(coefficients.T, matrix, strict=True):
+            eta += estimates[:, None] * column
         return eta if offset is None else eta + offset
+
+    def in_chunks(
+        self, parameters: Array, design: Design, columns: Columns, size: int
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """For each stretch of rows, its matrix and its linear predictors."""
+        offset = design.offset(columns)
+        for rows, each in design.chunks(columns, size):
+            matrix = np.array(list(each), float)
+            yield rows, matrix, self.linear_predictors(parameters, matrix, None if offset is None else offset[rows])
 
     def probabilities(self, eta: Array) -> Array:
         """A row for each outcome."""
@@ -182,10 +197,16 @@ class MultinomialResponse(CategoricalResponse):
         return (slopes[:, None] * matrix).reshape(self.size, -1)
 
 
+def categories_in(sample: Sample) -> list[str]:
+    """Those of the outcome that the sample has, in order."""
+    category = sample.category
+    return [] if category is None else [category.levels[code] for code in category.present()]
+
+
 def response_for(outcome: OutcomeInfo, link: Link, names: list[str], categories: list[str]) -> Response:
     """`categories` are those of the outcome that the data have."""
-    if outcome.family == "ordinal":
+    if not outcome.categories:
+        return Response(link, names)
+    if outcome.reference is None:
         return OrdinalResponse(link, names, categories)
-    if outcome.reference is not None:
-        return MultinomialResponse(link, names, categories, outcome.reference)
-    return Response(link, names)
+    return MultinomialResponse(link, names, categories, outcome.reference)

@@ -35,7 +35,7 @@ class CategoricalEstimator(Estimator):
 class CategoricalFit(MaximisedFit):
     remedy_for_separation = "Merge sparse levels or sparse categories of the outcome, or use fewer terms."
 
-    @property
+    @cached_property
     @abstractmethod
     def coded(self) -> list[str]:
         """The categories that these data have, in the likelihood's order."""

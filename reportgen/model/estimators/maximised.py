@@ -48,7 +48,7 @@ class MaximisedFit(Fitted):
         self.basis = basis or Basis.of(design.matrix(sample.columns, len(sample)), sample.trials)
         if not self.basis.vectors.count:
             raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
-        self.parameter_basis = self.basis.for_parameters(self.equations, self.ancillary)
+        self.parameter_basis = self.basis_of_parameters()
         self.estimate = estimate = Estimate(self.likelihood(), start)
         self.is_separated, self.separated = estimate.is_separated, estimate.separated_rows
         self._to_parameters = self.parameter_basis.to_coefficients @ estimate.finite
@@ -65,30 +65,40 @@ class MaximisedFit(Fitted):
 
     @abstractmethod
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
-        """The statsmodels results, as a subclass of `AtOptimum`, for the parameters that are not aliased."""
+        """The statsmodels results, as a subclass of `AtOptimum`, for the parameters that `to_results` gives."""
+
+    def basis_of_parameters(self) -> Basis:
+        return self.basis.for_parameters(self.equations, self.ancillary)
+
+    @cached_property
+    def to_results(self) -> Array:
+        """Each of statsmodels' parameters, as a contrast. They are those that are not aliased."""
+        return np.eye(len(self.parameters))[self.parameter_basis.kept]
+
+    @cached_property
+    def _from_results(self) -> Array:
+        return np.linalg.inv(self.to_results[:, self.parameter_basis.kept])
 
     @cached_property
     def results(self) -> Any:
-        kept = self.parameter_basis.kept
-        each = np.eye(len(kept))[kept]
+        each = self.to_results
         infinite = self.estimate.is_unbounded(each @ self.parameter_basis.to_coefficients)
         no_error = infinite | self.rests_on_one_cluster(each)
         results = self._results
         if no_error.any():  # what the report withholds is no number here either
-            parameters = np.where(infinite, np.nan, self.parameters[kept])
-            results = self._under_variance(parameters, np.where(no_error[:, None], np.nan, self._root[kept]))
+            parameters = np.where(infinite, np.nan, each @ self.parameters)
+            results = self._under_variance(parameters, np.where(no_error[:, None], np.nan, each @ self._root))
         if self.info.intervals == "profile":
             results.profile_limits = lambda alpha: self._profile(each, 1 - alpha)[:2].T
         return results.with_names()
 
     @cached_property
     def _results(self) -> Any:
-        kept = self.parameter_basis.kept
-        return self._under_variance(self.parameters[kept], self._root[kept])
+        return self._under_variance(self.to_results @ self.parameters, self.to_results @ self._root)
 
     def _under_variance(self, parameters: Array, covariance_root: Array) -> Any:
         results = self.results_at(parameters, covariance_root)
-        model_root = self.model_root[self.parameter_basis.kept]
+        model_root = self.to_results @ self.model_root
         results.describe_variance(self.info.errors, self.t_df, self.variance.dispersion, model_root @ model_root.T)
         return results
 
@@ -108,6 +118,10 @@ class MaximisedFit(Fitted):
     def covariance(self) -> Array:
         root = self._root[: len(self.coefficients)]
         return root @ root.T
+
+    @property
+    def parameter_covariance(self) -> Array:
+        return self._root @ self._root.T
 
     @property
     def model_covariance(self) -> Array:
@@ -138,6 +152,9 @@ class MaximisedFit(Fitted):
     def rests_on_one_cluster(self, contrasts: Array) -> Array:
         return self.variance.cannot_measure(self.over_parameters(contrasts) @ self._to_parameters)
 
+    def estimable(self, contrasts: Array) -> Array:
+        return self.parameter_basis.estimable(self.over_parameters(contrasts))
+
     def over_parameters(self, contrasts: Array) -> Array:
         return np.pad(contrasts, ((0, 0), (0, len(self.parameters) - contrasts.shape[1])))
 
@@ -161,7 +178,7 @@ class MaximisedFit(Fitted):
         found = np.full((len(contrasts), 7), np.nan)  # in the order of Inferred's fields
         found[has_value, 0] = contrasts[has_value] @ self.parameters
         if has_error.any():
-            test = self._results.t_test(contrasts[has_error][:, self.parameter_basis.kept])
+            test = self._results.t_test(contrasts[has_error][:, self.parameter_basis.kept] @ self._from_results)
             for column, values in enumerate((test.sd, test.tvalue, test.pvalue), 1):
                 found[has_error, column] = np.ravel(values)
             found[has_error, 5:] = test.conf_int(alpha=1 - self.info.confidence)
@@ -206,7 +223,7 @@ class MaximisedFit(Fitted):
         if variances[0] <= variances[-1] * 1e-12:  # fewer clusters than constraints
             return math.nan
         on_parameters = constraints @ self.parameter_basis.coordinates[:, self.parameter_basis.kept]
-        return float(self._results.wald_test(on_parameters, use_f=False, scalar=True).statistic)
+        return float(self._results.wald_test(on_parameters @ self._from_results, use_f=False, scalar=True).statistic)
 
 
 def _root_of(covariance: Array) -> Array:

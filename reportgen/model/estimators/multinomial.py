@@ -1,6 +1,7 @@
 """The baseline-category logit model for an outcome with no order, as R's `nnet::multinom`."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from reportgen import limits
@@ -14,6 +15,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import LOG_ODDS, EffectScale, MethodNotes
+from reportgen.model.responses import categories_in
 from reportgen.model.solver.basis import Basis
 
 AGRESTI = "Agresti A (2013). Categorical Data Analysis, 3rd edition. Wiley."
@@ -26,7 +28,7 @@ class Multinomial(CategoricalEstimator):
     claims = frozenset({can.FITTED, can.LIKELIHOOD, can.CATEGORIES})
 
     def fit(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> Fitted:
-        outcome, categories = info.outcome, sample.categories
+        outcome, categories = info.outcome, categories_in(sample)
         if outcome.reference not in categories:
             raise NotApplicable(
                 f"{outcome.label} is never “{outcome.reference}” here, and the other categories are compared with "
@@ -58,9 +60,9 @@ class Multinomial(CategoricalEstimator):
 
 
 class MultinomialFit(CategoricalFit):
-    @property
+    @cached_property
     def coded(self) -> list[str]:
-        return sorted(self.sample.categories, key=lambda category: category != self.info.outcome.reference)
+        return sorted(categories_in(self.sample), key=lambda category: category != self.info.outcome.reference)
 
     def likelihood_on(self, basis: Basis) -> MultinomialLikelihood:
         return MultinomialLikelihood(basis.vectors, self.codes, self.sample.trials, len(self.coded))

@@ -18,9 +18,12 @@ from reportgen.model.inference import around
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.options import Model
+from reportgen.model.responses import categories_in
 from reportgen.model.solver.basis import Basis
 
-MCCULLAGH = "McCullagh P (1980). Regression models for ordinal data. Journal of the Royal Statistical Society B 42, 109–142."
+MCCULLAGH = (
+    "McCullagh P (1980). Regression models for ordinal data. Journal of the Royal Statistical Society B 42, 109–142."
+)
 _LEFT_SIDES = {
     "logit": r"\log\left(\frac{\hat{P}(Y \le k)}{\hat{P}(Y > k)}\right)",
     "probit": r"\Phi^{-1}(\hat{P}(Y \le k))",
@@ -61,9 +64,9 @@ class Ordinal(CategoricalEstimator):
 
 
 class OrdinalFit(CategoricalFit):
-    @property
+    @cached_property
     def coded(self) -> list[str]:
-        return self.sample.categories
+        return categories_in(self.sample)
 
     def likelihood_on(self, basis: Basis) -> OrdinalLikelihood:
         offset, frequencies = self.design.offset(self.sample.columns), self.sample.trials

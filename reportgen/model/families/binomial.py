@@ -13,10 +13,9 @@ from reportgen.model.solver.basis import Vectors, cross, split_space
 from reportgen.model.solver.blocks import join_blocks, sum_blocks
 from reportgen.model.solver.likelihood import Likelihood, Limit, Point
 from reportgen.model.solver.newton import maximise
-from reportgen.model.solver.separation import may_be_separated, separated_rows
+from reportgen.model.solver.separation import ALL_BUT_CERTAIN, may_be_separated, separated_rows
 
 _START_ROWS = 40_000
-_ALL_BUT_CERTAIN = 1e-4
 _ALL_OF_IT = 0.99  # of the information in a direction
 
 
@@ -79,7 +78,7 @@ class BinomialLikelihood(Likelihood):
         if not may_be_separated(optimum):
             return None
         signs, chance_of_other = self.link.certainty(self.eta(optimum.coordinates), self.events, self.trials)
-        separated = separated_rows(self.vectors, optimum, signs, (signs != 0) & (chance_of_other < _ALL_BUT_CERTAIN))
+        separated = separated_rows(self.vectors, optimum, signs, (signs != 0) & (chance_of_other < ALL_BUT_CERTAIN))
         if separated is None:
             return None
         rest = self.of_rows(~separated)

@@ -95,7 +95,9 @@ class CategoricalLikelihood(Likelihood):
 
     def score_products(self, coordinates: Array, multipliers: Array) -> Array:
         row_weights = multipliers * self.frequencies
-        return sum_blocks(lambda rows: (cross(self.case_scores(coordinates, rows), row_weights[rows]),), *self._shape)[0]
+        return sum_blocks(lambda rows: (cross(self.case_scores(coordinates, rows), row_weights[rows]),), *self._shape)[
+            0
+        ]
 
     @property
     def _shape(self) -> tuple[int, int]:

@@ -72,12 +72,12 @@ class Basis:
         added = _transformed(extra, on_added, kept)
         return Basis(Vectors((*vectors.parts, added)), coordinates, np.append(self.kept, kept))
 
-    def for_parameters(self, equations: int, ancillary: int) -> "Basis":
-        """For a model with this design in each of several equations, and then parameters that stand for themselves."""
+    def for_parameters(self, equations: int, ancillary: int, scale: float = 1) -> "Basis":
+        """For a model with this design in each of several equations, and then parameters that are only scaled."""
         rows, columns = (equations * size for size in self.coordinates.shape)
         coordinates = np.zeros((rows + ancillary, columns + ancillary))
         coordinates[:rows, :columns] = np.kron(np.eye(equations), self.coordinates)
-        coordinates[rows:, columns:] = np.eye(ancillary)
+        coordinates[rows:, columns:] = scale * np.eye(ancillary)
         return Basis(self.vectors, coordinates, np.append(np.tile(self.kept, equations), np.ones(ancillary, bool)))
 
     @cached_property

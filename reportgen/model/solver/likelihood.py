@@ -71,7 +71,7 @@ class Likelihood(ABC):
             return None
         finite, unbounded = directions[:, ~is_flat], directions[:, is_flat]
         far_out = unbounded @ (optimum.coordinates @ unbounded)
-        return Limit(_Confined(self, far_out, finite), finite, unbounded)
+        return Limit(Confined(self, far_out, finite), finite, unbounded)
 
     def score_sums(self, coordinates: Array, units: Array) -> Array:
         """The score of each unit, as a column. `units` numbers each row's unit, from 0."""
@@ -100,7 +100,7 @@ class Likelihood(ABC):
 
 
 @dataclass(frozen=True)
-class _Confined(Likelihood):
+class Confined(Likelihood):
     """A likelihood along some directions from an origin."""
 
     full: Likelihood

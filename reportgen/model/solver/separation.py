@@ -11,6 +11,8 @@ from reportgen.errors import FitError
 from reportgen.model.solver.basis import Vectors, split_space
 from reportgen.model.solver.likelihood import Point
 
+ALL_BUT_CERTAIN = 1e-4  # a row whose other outcomes have less chance than this may be separated
+
 
 def may_be_separated(optimum: Point) -> bool:
     """Along a direction of separation, the curvature is at most the solver's last gain. So most fits end here."""
