@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from reportgen import limits
 from reportgen.data import declarations, types
 from reportgen.data.expressions import Expression
 from reportgen.data.last_rows import forbid_final_total
 from reportgen.data.names import Header
 from reportgen.data.options import Variable
-from reportgen.data.reader import Reader
+from reportgen.data.reader import Reader, column_name
 from reportgen.data.sample import Kind
+from reportgen.data.types import numbers
 from reportgen.data.types.cells import Cells
 from reportgen.data.types.labels import relabelled
 from reportgen.errors import InputError, Key, Problem, suggest
@@ -47,7 +49,6 @@ class SourceColumns:
                 if names[0] in in_use or not self.request.carried
             ]
         )
-        reader.release_text()
 
     def _named(self) -> dict[str, Key]:
         """The names that must be in the source, because nothing derived before them has that name."""
@@ -77,6 +78,9 @@ class SourceColumns:
         others = [name for position, name in enumerate(header.names) if name and position not in taken]
         if request.everything and not request.carried:
             self._require_same_columns()
+            if len(others) > limits.DESIGN_COLUMNS and not request.tolerant:
+                message = f"`.` stands for {len(others):,} columns, and the limit is {limits.DESIGN_COLUMNS:,}."
+                raise InputError(Problem(f"{message} Name the predictors in the formula.", ("formula",)))
         return {name: () for name in others if not request.tolerant or len(header.positions(name)) == 1}
 
     def _require_same_columns(self) -> None:
@@ -109,7 +113,19 @@ class SourceColumns:
         indexes = {position: index for index, position in reversed(list(enumerate(positions[0])))}
         firsts = [indexes[position] for position in spellings]
         keep_rows = self.request.keep_rows or any(expression.over_rows for expression in self._expressions)
-        return spellings, self.reader.copy([[found[index] for index in firsts] for found in positions], keep_rows)
+        in_use = [[found[index] for index in firsts] for found in positions]
+        return spellings, self.reader.copy(in_use, keep_rows, self._may_be_numbers(list(spellings.values())))
+
+    def _may_be_numbers(self, spellings: list[list[str]]) -> list[str]:
+        """The columns of text files whose text is of no further use if they hold plain numbers."""
+        if self.request.carried or any(self._comma_likely) or any(part.stores_numbers for part in self.reader.parts):
+            return []
+        columns = (self._cells(names, column_name(index), "VARCHAR") for index, names in enumerate(spellings))
+        return [cells.sql for cells in columns if numbers.may_be_plain(cells)]
+
+    @property
+    def _comma_likely(self) -> frozenset[bool]:
+        return frozenset(part.comma_likely or self.request.fitted.decimal_comma for part in self.reader.parts)
 
     def _cells(self, names: list[str], sql: str, stored_as: str) -> Cells:
         request, reader, part = self.request, self.reader, self.reader.parts[0]
@@ -146,16 +162,19 @@ class SourceColumns:
 
     def _type(self, columns: list[tuple[list[str], Cells]]) -> None:
         parts = self.reader.parts
-        comma_likely = frozenset(part.comma_likely or self.request.fitted.decimal_comma for part in parts)
         problems = self.problems if self.request.tolerant else None
-        selected = []
-        inferred = types.infer([cells for _, cells in columns], comma_likely, problems)
+        selected, is_cheap = [], True
+        inferred = types.infer([cells for _, cells in columns], self._comma_likely, problems)
         for (names, cells), typed in zip(columns, inferred, strict=True):
-            selected.append(f"{relabelled(typed, cells.variable.levels)} AS {cells.sql}")
+            selected.append(f"{(sql := relabelled(typed, cells.variable.levels))} AS {cells.sql}")
+            is_cheap &= sql == cells.sql or cells.stored_as == "DOUBLE"
             declarations.require_percent(parts, cells, typed)
             variable = declarations.with_value_labels(parts, cells, typed)
             if typed.unit:
                 variable = variable.over(Variable(unit=typed.unit))
             self.fields |= {name: Field(name, cells.sql, typed.kind, variable) for name in names}
         selected += ["n AS _n", "(rowid + 1)::UINTEGER AS _row"]
-        self.reader.ask(f"CREATE TABLE read AS SELECT {', '.join(selected)} FROM raw")
+        # Where nothing is left to parse, a view saves a copy of the data.
+        self.reader.ask(f"CREATE {'VIEW' if is_cheap else 'TABLE'} read AS SELECT {', '.join(selected)} FROM raw")
+        if not is_cheap:
+            self.reader.release_text()

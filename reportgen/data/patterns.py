@@ -35,7 +35,8 @@ class Patterns:
 
     def __init__(self, table: TypedTable, required: Sequence[str], segments: Sequence[str] = ()) -> None:
         self.table, self.required, self.segment_names = table, list(dict.fromkeys(required)), list(segments)
-        self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in required] or ["true"])
+        self._with_gaps = _with_gaps(table, self.required)
+        self.complete = " AND ".join([f"{table[name].sql} IS NOT NULL" for name in self._with_gaps] or ["true"])
         self.kept = f"_failed IS NULL AND {self.complete}"
         self._codings: dict[str, Coding] = {}
         self._identifiers: set[str] = set()  # their values may name people, so are never stored
@@ -69,8 +70,9 @@ class Patterns:
         """For all the data and for each segment, what became of the rows, and how many lack each named column."""
         table, conditions = self.table, self.table.conditions
         tests = ["true", *(f"_failed = {index}" for index in range(len(conditions))), self.kept]
-        tests += [f"_failed IS NULL AND {table[name].sql} IS NULL" for name in names]
-        sums = ", ".join(f"coalesce(sum(_n) FILTER ({test}), 0)" for test in tests)
+        counted = [name for name in names if name in self._with_gaps or name not in self.required]
+        tests += [f"_failed IS NULL AND {table[name].sql} IS NULL" for name in counted]
+        sums = ", ".join(f"coalesce(sum(if({test}, _n, 0)), 0)" for test in tests)
         totals = {(): table.ask(f"SELECT {sums} FROM typed")[0]}
         if size := len(self._segments):
             codes = ", ".join(coding.sql for coding in self._segments)
@@ -86,7 +88,7 @@ class Patterns:
             failed, (used, *missing) = rest[: len(conditions)], rest[len(conditions) :]
             removed = [Removal(reason="where", detail=c.text, rows=n) for c, n in zip(conditions, failed, strict=True)]
             removed.append(Removal(reason="missing", rows=read - sum(failed) - used))
-            lacking = dict(zip(names, missing, strict=True))
+            lacking = dict.fromkeys(names, 0) | dict(zip(counted, missing, strict=True))
             required = {name: lacking.pop(name) for name in self.required}
             return Account(rows_read=read, removed=removed, missing=required, rows_used=used, also_missing=lacking)
 
@@ -134,12 +136,14 @@ class Patterns:
         field = self.table[name]
         if coding := self._coding(name):
             return coding.sql
-        if field.kind == "numeric":
-            self.table.forbid(field, f"{self.kept} AND isinf({field.sql})", "is not finite. Is it a division by zero?")
         seconds = f"epoch({field.sql})"
         return f"coalesce({ {'date': f'{seconds} / 86400', 'time': seconds}.get(self._kind(name), field.sql) }, 'nan')"
 
     def _columns(self, names: Sequence[str], found: dict) -> dict[str, Column]:
+        for index, name in enumerate(names):
+            if np.isinf(found[f"v{index}"]).any():
+                field, why = self.table[name], "is not finite. Is it a division by zero?"
+                raise self.table.refuse(field, f"{self.kept} AND isinf({field.sql})", why)
         return {
             name: Categorical(found[f"v{index}"], *coding[1:]) if (coding := self._coding(name)) else found[f"v{index}"]
             for index, name in enumerate(names)
@@ -187,6 +191,13 @@ class Patterns:
                 Removal(reason="min_trials", detail=str(layout.min_trials), rows=found["size"][~enough].sum())
             )
         return sample[enough], removed
+
+
+def _with_gaps(table: TypedTable, names: list[str]) -> list[str]:
+    """The columns that lack some values. Queries test only these, which keeps them quick on a wide table."""
+    counts = "".join(f", count({table[name].sql})" for name in names)
+    rows, *known = table.ask(f"SELECT count(*){counts} FROM typed")[0]
+    return [name for name, count in zip(names, known, strict=True) if count < rows]
 
 
 def _nothing_left(source: str, account: Account) -> str:

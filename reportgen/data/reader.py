@@ -19,10 +19,11 @@ from reportgen.data.sources.database import Query, public_name, sqlite_file
 from reportgen.data.sources.frames import open_frame
 from reportgen.data.sources.part import Part, Reading, reason_for
 from reportgen.data.total_labels import label_among
+from reportgen.data.types import plain
 from reportgen.errors import InputError, Key, Problem, near_miss, suggest
 from reportgen.schema import Record
 
-_PROBE_ROWS = 20_000
+_PROBE_ROWS, _PROBE_CELLS = 20_000, 2_000_000
 _LABEL_COLUMNS = 20
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -99,22 +100,18 @@ class Reader:
             positions.append([header.positions(name)[0] for name in named])
         return positions
 
-    def copy(self, positions: list[list[int]], keep_rows: bool) -> dict[str, str]:
-        """Fill `raw`, shut the database off from files and the network, and give each column's stored type."""
-        names = [f"_c{index}" for index in range(len(positions[0]))]
+    def copy(self, positions: list[list[int]], keep_rows: bool, may_be_numbers: Sequence[str]) -> dict[str, str]:
+        """Fill `raw`, shut the database off from files and the network, and give each column's stored type.
+
+        The columns are named by `column_name`. Those of `may_be_numbers` are typed on the way, if they are plain.
+        """
+        self._names = [column_name(index) for index in range(len(positions[0]))]
         try:
             selects = [self._select(index, in_use) for index, in_use in enumerate(positions)]
-            source = f"({' UNION ALL '.join(selects)})"
-            stored = dict(row[:2] for row in self.ask(f"DESCRIBE FROM {source}"))
-            texts = {name for name in names if stored[name].startswith("ENUM") or stored[name] == "UUID"}
-            columns = ", ".join(f"{name}::VARCHAR AS {name}" if name in texts else name for name in names)
-            self.merged = not (keep_rows or self.careful) and self._repeats(source, names)
-            if self.merged:
-                self.ask(f"CREATE TABLE raw AS SELECT {columns}, count(*) AS n, part, label FROM {source} GROUP BY ALL")
-            else:
-                self.ask(f"CREATE TABLE raw AS SELECT {columns}, 1::TINYINT AS n, part, label FROM {source}")
+            numbers = self._fill(f"({' UNION ALL '.join(selects)})", keep_rows, may_be_numbers)
+            as_text = [f"if({name} IS NULL, NULL, '0') AS {name}" if name in numbers else name for name in self._names]
             for index, part in enumerate(self.parts):
-                if part.needs_tidying(positions[index], f"(FROM raw WHERE part = {index})"):
+                if part.needs_tidying(positions[index], f"(SELECT {', '.join(as_text)} FROM raw WHERE part = {index})"):
                     raise ReadCarefully
         except duckdb.OutOfMemoryException:
             raise
@@ -125,8 +122,31 @@ class Reader:
         self.database.execute("SET enable_external_access = false; SET lock_configuration = true")
         if not self.ask("SELECT 1 FROM raw LIMIT 1"):
             raise InputError(f"{self.name} has a header but no rows.")
-        self._names = names
-        return {name: "VARCHAR" if name in texts else stored[name] for name in names}
+        return dict(row[:2] for row in self.ask("DESCRIBE raw")[: len(self._names)])
+
+    def _fill(self, source: str, keep_rows: bool, may_be_numbers: Sequence[str]) -> set[str]:
+        """Gives the columns that were typed. The first rows choose the quickest way, which changes no result."""
+        rows = min(_PROBE_ROWS, _PROBE_CELLS // len(self._names))
+        self.ask(f"CREATE TABLE first_rows AS FROM {source} LIMIT {rows}")
+        stored = dict(row[:2] for row in self.ask("DESCRIBE first_rows"))
+        as_stored = {
+            name: f"{name}::VARCHAR" if stored[name].startswith(("ENUM", "UUID")) else name for name in self._names
+        }
+
+        def create_raw(columns: dict[str, str]) -> None:
+            selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+            count, grouping = ("count(*)", "GROUP BY ALL") if self.merged else ("1::TINYINT", "")
+            self.ask(
+                f"CREATE OR REPLACE TABLE raw AS SELECT {selected}, {count} AS n, part, label FROM {source} {grouping}"
+            )
+
+        self.merged = not (keep_rows or self.careful) and self._first_rows_repeat()
+        if not self.merged and (numbers := plain.columns_in(self.database, "first_rows", may_be_numbers, self._names)):
+            create_raw(as_stored | {name: plain.as_number(name) for name in numbers})
+            if plain.were_plain(self.database, "raw", numbers, self._names):
+                return set(numbers)
+        create_raw(as_stored)
+        return set()
 
     def _select(self, index: int, in_use: list[int]) -> str:
         """One part's columns in use, its index, and each row's label."""
@@ -135,7 +155,7 @@ class Reader:
         first_named = next((position for position, name in enumerate(part.header) if name), 0)
         leading = range(len(part.header))[: _LABEL_COLUMNS if self.request.has_counts else first_named + 1]
         labelled = list(filter(part.may_hold_text, leading))
-        columns = {position: f"_c{number}" for number, position in enumerate(dict.fromkeys([*in_use, *labelled]))}
+        columns = {position: column_name(number) for number, position in enumerate(dict.fromkeys([*in_use, *labelled]))}
         cells = f"({part.select(list(columns))}) AS cells({', '.join(columns.values())})"
         values = [columns[position] for position in in_use]
         if len(self.parts) > 1 and not part.is_page:
@@ -148,13 +168,14 @@ class Reader:
     def release_text(self) -> None:
         """Free the copied columns once they are typed, unless they are to be written out or hashed."""
         if self._is_files and not self.request.carried:
-            self.database.execute("; ".join(f"ALTER TABLE raw DROP {name}" for name in self._names))
+            self.ask("CREATE OR REPLACE TABLE raw AS SELECT n, part, label FROM raw")
 
-    def _repeats(self, source: str, names: list[str]) -> bool:
-        """Whether the source is large, with no column that makes most rows distinct. This decides only speed."""
-        distinct = ", ".join(f"approx_count_distinct({name})" for name in names)
-        rows, *counts = self.ask(f"SELECT count(*), {distinct} FROM (FROM {source} LIMIT {_PROBE_ROWS})")[0]
-        return rows == _PROBE_ROWS and max(counts) < rows / 10
+    def _first_rows_repeat(self) -> bool:
+        """Whether the source is large, with no column that makes most rows distinct."""
+        if self.ask("SELECT count(*) FROM first_rows")[0][0] < _PROBE_ROWS:
+            return False
+        distinct = ", ".join(f"approx_count_distinct({name})" for name in self._names)
+        return max(self.ask(f"SELECT {distinct} FROM first_rows")[0]) < _PROBE_ROWS / 10
 
     @property
     def name(self) -> str:
@@ -178,6 +199,10 @@ class Reader:
 
     def ask(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()
+
+
+def column_name(index: int) -> str:
+    return f"_c{index}"
 
 
 def _hint(name: str, key: Key, part: Part, derived: Sequence[str]) -> str:

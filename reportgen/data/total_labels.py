@@ -26,8 +26,7 @@ def label_among(columns: Sequence[str]) -> str:
     """SQL for the first of a row's text cells that `may_be_total`, or NULL."""
     # The comparisons only save time: numbers and identifiers such as L0017 never reach the pattern.
     tests = (
-        f"WHEN ({text} >= 'A' OR {text} < '!' OR contains({text}, ' ')) "
-        f"AND (contains({text}, ' ') OR right({text}, 1) > '9') "
+        f"WHEN ({text} >= 'A' AND right({text}, 1) > '9' OR contains({text}, ' ')) "
         f"AND regexp_full_match({text}, {literal(_TOTAL_OF_SOME)}) THEN trim({text})"
         for text in columns
     )

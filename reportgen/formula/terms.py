@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Literal
 
 from reportgen import limits
@@ -69,19 +69,19 @@ class Formula:
             raise FormulaError("The formula has only strata(), so there is nothing to estimate. Add a predictor.")
         return formula
 
-    @property
+    @cached_property
     def factors(self) -> list[Node]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
-    @property
+    @cached_property
     def predictors(self) -> list[str]:
         return list(dict.fromkeys(name for factor in self.factors for name in factor.variables))
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         return list(dict.fromkeys([*self.predictors, *(name for node in self.offsets for name in node.variables)]))
 
-    @property
+    @cached_property
     def categories(self) -> set[str]:
         """The variables that appear only as factor(x)."""
         wrapped = [node for node in self.factors if node.is_call("factor", "C") and node.children[0].kind == "name"]

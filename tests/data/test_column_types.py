@@ -225,3 +225,19 @@ def test_durations_are_numbers_of_their_unit(read, write_columns, cells, variabl
     write_columns(x=cells)
     found = read(variables={"x": variable})
     assert (found.cases["x"], found.subject.info.variables["x"].unit) == (values, unit)
+
+
+@pytest.mark.parametrize("rows", [2, 3000])
+def test_a_late_value_has_the_same_say_as_an_early_one(read, refusal, write_columns, rows):
+    start = [f"{1 + number / 1000:.3f}" for number in range(rows)]
+    write_columns(x=[*start, "$7.50"])
+    assert read().cases["x"][-1] == 7.5
+    write_columns(x=[*start, "1_000"])
+    assert "'1_000' is not a number" in refusal()
+    write_columns(x=[*start, "1.000"], z=["NA"] * rows + ["0,5"])
+    assert read(formula="y ~ x + z").cases == {"x": [1000], "z": [0.5]}
+
+
+def test_the_dot_names_the_limit_on_columns(refusal, write_columns):
+    write_columns(**{f"x{number}": [1, 2] for number in range(2500)})
+    assert "2,500 columns, and the limit is 2,000" in refusal(formula="y ~ .")

@@ -14,12 +14,12 @@ def infer(columns: Sequence[Cells], comma_likely: frozenset[bool], problems: dic
     """Given `problems`, a column that cannot be typed is noted there and left as text."""
     texts = [cells for cells in columns if cells.is_text]
     unusual = {cells for cells in texts if any(comma_likely) or not numbers.all_plain(cells)}
-    plain = [cells for cells in texts if cells not in unusual]
+    usual = [cells for cells in texts if cells not in unusual]
     # A file has one way of writing numbers, so a column that shows it settles those that do not.
     marks = numbers.decimal_marks_shown(unusual)
     if "," in marks:
         unusual = set(texts)
-    elif any(map(numbers.marked, unusual)) and any(map(numbers.has_point, plain)):
+    elif any(map(numbers.marked, unusual)) and any(map(numbers.has_point, usual)):
         marks.add(".")
 
     def typed(cells: Cells) -> Typed:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from reportgen.data.sql import literal, literals
-from reportgen.data.types.cells import MISSING_WORDS, Cells, Shape, Typed
+from reportgen.data.types import plain
+from reportgen.data.types.cells import Cells, Shape, Typed
 
 _GAPS = " \u00a0\u202f\u2009'’"
 _CURRENCIES = "$€£¥₹"
@@ -33,14 +34,12 @@ class Signs(NamedTuple):
     shown: frozenset[str] = frozenset()  # by the other columns
 
 
+def may_be_plain(cells: Cells) -> bool:
+    return not (cells.options.decimal_mark == "," or cells.labels or cells.variable.type == "date")
+
+
 def all_plain(cells: Cells) -> bool:
-    """Whether each value is a number as a program prints one, or missing. Most columns are, and this is quick."""
-    if cells.options.decimal_mark == "," or cells.labels or cells.variable.type == "date":
-        return False
-    text = cells.sql
-    plain = f"isfinite(try_cast({text} AS DOUBLE)) AND NOT contains({text}, '_') AND {text} NOT BETWEEN '00' AND '0:'"
-    odd = f"({plain}) IS NOT TRUE AND lower({text}) NOT IN ({literals(['', *MISSING_WORDS])})"
-    return not cells.ask(f"SELECT 1 FROM raw WHERE {odd} LIMIT 1")
+    return may_be_plain(cells) and not cells.ask(f"SELECT 1 FROM raw WHERE {plain.is_odd(cells.sql)} LIMIT 1")
 
 
 def has_point(cells: Cells) -> bool:
