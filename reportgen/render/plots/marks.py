@@ -16,6 +16,7 @@ from reportgen.document.plots import Area, Band, Bars, Histogram, Line, Panel, P
 from reportgen.render.plots.fonts import Font
 from reportgen.render.plots.layout import Layout
 from reportgen.render.plots.style import PAPER, SOFT
+from reportgen.render.plots.tips import tip_of
 
 _DASHES = (
     "-",
@@ -178,8 +179,7 @@ class Marks:
         style = {"color": pen.colour, "marker": pen.shape, "markeredgecolor": PAPER, "markeredgewidth": 0.4}
         for size, indices in sorted(by_size.items(), reverse=True):
             dots = self._stroke(x[indices], y[indices], linestyle="none", markersize=size, zorder=2.5, **style)
-            if mark.tips:
-                self.tips[dots] = [mark.tips[index] for index in indices]
+            self.tips[dots] = [tip_of(self.panel, mark, index) for index in indices]
         for index in known:
             if mark.labels and mark.labels[index]:
                 self._label(mark.labels[index], [(self.x(x[index]), self.y(y[index]))], room=140)

@@ -181,7 +181,9 @@ def _panel(variable: BinnedPredictor, page: Page) -> Panel:
         logits, sizes = [each.logit for each in bins], [each.trials for each in bins]
         ends = [each.conf_low for each in bins], [each.conf_high for each in bins]
         x, y = (logits, along) if few else (along, logits)
-        marks.append(Points(x, y, [*map(tip, bins)], sizes, *ends, series=group))
+        marks.append(
+            Points(x, y, [f"{info.heading(info.label(name))} {tip(each)}" for each in bins], sizes, *ends, series=group)
+        )
     alt = f"Empirical logit by {info.label(name)}, from {tip(variable.bins[0])} to {tip(variable.bins[-1])}."
     if few:
         return Panel(Axis("Empirical logit"), Axis(info.axis_label(name), categories=levels), marks, alt)

@@ -71,7 +71,8 @@ class FittedCurve(Step[FittedCurveResult]):
 
         def tip(each: Observed) -> str:
             place = value_text(info, name, each.x, 4) if name else page.numbers.statistic(each.x)
-            return f"{place}: {count(each.events)} of {count(each.trials)} ({percent(each.events / each.trials)})"
+            events = f"{count(each.events)} of {count(each.trials)} ({percent(each.events / each.trials)})"
+            return f"{info.axis_label(name) if name else 'Linear predictor'}: {place}; events: {events}"
 
         shares, sizes = [each.events / each.trials for each in observed], [each.trials for each in observed]
         marks = [*curve_marks(curve), Points([each.x for each in observed], shares, [*map(tip, observed)], sizes)]

@@ -12,7 +12,7 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Band, Mark, Panel, Points, Rule
-from reportgen.document.words import counted, listed
+from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
@@ -59,6 +59,7 @@ class ResidualBin(Record):
 class ResidualsResult(Result):
     rows: list[GroupResidual] = []
     bins: list[ResidualBin] = []
+    grouped_by: list[str] = []  # the variables whose values name each group
 
 
 class Residuals(Step[ResidualsResult]):
@@ -82,6 +83,7 @@ class Residuals(Step[ResidualsResult]):
         if fit.df_residual < 1:
             raise NotApplicable("The model has as many coefficients as there are groups, so every residual is 0.")
         result = _grouped(fit)
+        result.grouped_by = list(fit.sample.columns)
         if len(fit.sample) > _MOST_DRAWN or _withheld(fit).mean() > 0.5:
             result.bins = self._binned(fit).bins
         return result
@@ -106,7 +108,7 @@ class Residuals(Step[ResidualsResult]):
         blocks = _binned_blocks(result.bins, page) if result.bins else []
         if not result.rows:
             return blocks
-        blocks = blocks or [_grouped_figure(result.rows, page)]
+        blocks = blocks or [_grouped_figure(result, page)]
         rows = _largest(result.rows, _MOST_LISTED) if len(result.rows) > _MOST_LISTED else result.rows
         cells = [[row.group, *map(page.numbers.statistic, row.measures)] for row in rows]
         header = ["Group", "Fitted", "SE of fit", "Deviance", "Pearson", "Standardised", "Leverage", "Cook's D"]
@@ -156,12 +158,18 @@ def _outside(bins: list[ResidualBin]) -> int:
     return sum(abs(each.residual) > each.band + 1e-9 for each in bins)
 
 
-def _grouped_figure(rows: list[GroupResidual], page: Page) -> Block:
+def _grouped_figure(result: ResidualsResult, page: Page) -> Block:
+    rows = result.rows
     floor = max(_GUIDE, _largest(rows, _MOST_NAMED)[-1].size) if len(rows) > _MOST_NAMED else _GUIDE
+    variables, statistic = ", ".join(map(page.info.label, result.grouped_by)), page.numbers.statistic
     points = Points(
         [row.fitted for row in rows],
         [row.standardized for row in rows],
-        [f"{row.group}: {page.numbers.statistic(row.standardized)}" for row in rows],
+        [
+            f"{sentence(variables) or 'Group'}: {row.group}; fitted {page.info.scale}: {statistic(row.fitted)}; "
+            f"standardised residual: {statistic(row.standardized)}"
+            for row in rows
+        ],
         labels=[row.group if row.size > floor else "" for row in rows],
     )
     alt = f"Standardised residuals of {len(rows)} groups; {sum(row.size > _GUIDE for row in rows)} lie beyond ±3."
@@ -174,7 +182,8 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
     x, outside, level = [each.probability for each in bins], _outside(bins), page.numbers.level
     band = Band(x, [-each.band for each in bins], [each.band for each in bins])
     tips = [
-        f"{counted(each.cases, 'case')} near {percent(each.probability)}: {percent(each.residual)}" for each in bins
+        f"Predicted: {percent(each.probability)}; observed − predicted: {percent(each.residual)}; n: {count(each.cases)}"
+        for each in bins
     ]
     words = f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
     marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]

@@ -101,8 +101,7 @@ def _figure(crude: list, adjusted: list, page: Page) -> list[Block]:
         if own:
             drawn = [(place, *triple) for place, triple in enumerate(own.estimates) if triple]
             places, values, low, high = zip(*drawn, strict=True)
-            tips = [f"{name}: {page.numbers.ratio(value)}" for value in values]
-            marks.append(Points(values, places, tips, (), low, high, series=name))
+            marks.append(Points(values, places, low=low, high=high, series=name))
     alt = f"Forest plot of each predictor's crude and adjusted {page.info.effect}."
     caption = "Crude and adjusted effects. Pairs that lie close together are little affected by the other predictors."
     return [Figure(caption, [Panel(forest.axis, Axis("", categories=forest.labels), marks, alt)])]
