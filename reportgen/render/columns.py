@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from reportgen.document.blocks import Row, Table, plain
 
-PAGE = 52  # an A4 page between its margins, in ems of a table's type
-_PADDING, _INDENT = 0.9, 1.0
+PAGE = 51  # an A4 page between its margins, in ems of a table's type
+_PADDING, _INDENT, _LONGEST_WORD = 0.9, 1.0, 13
+_BOLD, _AIRY = 1.15, 1.2  # how much wider a title's type is, and how far a narrow table is spread
 _WRAPPED_TEXT, _LONGEST_TEXT = 9, 22  # a column of words wraps at the first when it must, and at the second always
 
 
@@ -18,17 +19,16 @@ class Need(NamedTuple):
 
 
 def needs(table: Table) -> list[Need]:
-    found = []
+    found, rows = [], table.aligned()
     for column, title in enumerate(table.unbroken_header):
-        cells = [plain(row.cells[column]) for row in table.rows]
-        indent = _INDENT if column == 0 and any(row.indent for row in table.rows) else 0
+        cells = [plain(row.cells[column]) for row in rows]
         pieces = [piece for cell in cells for piece in cell.replace(" (", "\n(").split("\n")]
         words = [word for cell in cells for word in cell.split(" ")]
-        least = max(
-            min(_widest(pieces), _WRAPPED_TEXT), min(_widest(words), 13), min(1.1 * _widest(title.split(" ")), 13)
-        )
-        ample = max(min(_widest(cells), _LONGEST_TEXT), min(_widest([title]) / 2.2, _LONGEST_TEXT), least)
-        found.append(Need(least + indent + _PADDING, ample + indent + _PADDING))
+        longest_word = max(_widest(words), _BOLD * _widest(title.split(" ")))
+        least = max(min(_widest(pieces), _WRAPPED_TEXT), min(longest_word, _LONGEST_WORD))
+        ample = max(min(max(_widest(cells), _widest([title]) / 2), _LONGEST_TEXT), least)
+        extra = _PADDING + (_INDENT if column == 0 and any(row.indent for row in rows) else 0)
+        found.append(Need(least + extra, ample + extra))
     return found
 
 
@@ -37,7 +37,7 @@ def shares(table: Table) -> list[float]:
     columns = needs(table)
     least, ample = map(sum, zip(*columns, strict=True))
     if ample <= PAGE:
-        return [need.ample / PAGE for need in columns]
+        return [need.ample / max(ample, PAGE / _AIRY) for need in columns]
     spare = max(PAGE - least, 0) / (ample - least or 1)
     return [(need.least + spare * (need.ample - need.least)) / max(least, PAGE) for need in columns]
 
@@ -77,8 +77,10 @@ def _ems(text: str) -> float:
 
 @lru_cache(maxsize=1024)
 def _em(character: str) -> float:
-    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%@":
+    if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%@−<>+=×∞":
         return 0.95
     if character in "iljtfrI.,:;'()[] |!\u00a0":
         return 0.33
-    return 0.68 if character.isupper() else 0.55
+    if character.isdigit() or character == "\u2007":  # generously, as a number must never be broken
+        return 0.6
+    return 0.68 if character.isupper() else 0.56

@@ -15,6 +15,7 @@ _PLAIN: list[Any] = ["", [], []]
 _STYLES = {"strong": "Strong", "fail": "Strong", "emphasis": "Emph"}
 _PAGE_WIDTH, _PAGE_HEIGHT = 16, 20  # the centimetres that a picture can take
 _POINTS_PER_CM = 44  # plots are drawn for a screen, and shrink by a third on paper
+_MOST_ROWS_KEPT_TOGETHER = 16
 _NUMBERED = re.compile(r"#(table|figure)-(\d+)")
 
 
@@ -129,6 +130,8 @@ class Tree:
         nodes = [self.table(first, self.caption(block)), *(self.table(part, continued) for part in rest)]
         if block.note:
             nodes.append(_note(self.paragraph(block.note)))
+        if len(block.rows) <= _MOST_ROWS_KEPT_TOGETHER and not rest:
+            nodes = [_node("Div", [["", [], [["typst:breakable", "false"]]], nodes])]
         if block.forest:
             words: list[str | b.Span] = ["The estimates of ", _reference(block)]
             nodes += self.figure(block.forest_figure, self.text([*words, "."]), [*words, ", continued."])

@@ -109,7 +109,8 @@ def test_journal_files_are_at_300_dpi_with_text_as_text(births, tmp_path):
 
 
 def test_a_style_sheet_restyles_every_form_and_is_stored(births, tmp_path):
-    sheet = "font.size: 15\nfont.family: Some Absent Font\naxes.prop_cycle: cycler('color', ['aa0011'])\ntext.usetex: True\n"
+    sheet = "font.size: 15\nfont.family: Some Absent Font\naxes.prop_cycle: cycler('color', ['aa0011'])\n"
+    sheet += "text.usetex: True\n"
     (tmp_path / "house.mplstyle").write_text(sheet, encoding="utf-8-sig")
     report = with_output(births, style=tmp_path / "house.mplstyle")
     assert all(part in report.html for part in ('fill="#aa0011"', 'font-size="15px"', "Some Absent Font"))

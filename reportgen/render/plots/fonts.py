@@ -67,7 +67,13 @@ class Font(NamedTuple):
 
 def printable(text: str) -> str:
     """On one line, without the control characters that XML forbids."""
-    return " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Co") else each for each in text).split())
+    if not text.isprintable():
+        text = "".join(" " if _is_control(each) else each for each in text)
+    return " ".join(filter(None, text.split(" ")))
+
+
+def _is_control(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Co", "Cs", "Zl", "Zp") or character in "\ufffe\uffff"
 
 
 def families_for(texts: Iterable[str], families: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ ALONE, BESIDE, WIDE = 440, 370, 660  # a panel's width
 EDGE = 2  # kept clear all round
 COLUMN_GAP = 14
 LEGEND_KEY, LEGEND_PAD, LEGEND_GAP, LEGEND_LEADING = 2.0, 0.4, 1.0, 0.3  # in ems, as matplotlib takes them
-_LABEL_SHARE = 0.42  # of the width, for the names of categories
+_LABEL_SHARE, _WIDE_LABEL_SHARE = 0.42, 0.55  # of the width, for the names of categories
 _TALLEST_ROWS = 720  # with the axis and a caption, this fills a printed page
 _FEW_CATEGORIES = 12
 _MARGIN_STEP = 14  # so that panels with slightly different labels still line up
@@ -121,7 +121,7 @@ def _place_categories(layout: Layout, top: float) -> Iterator[Layout]:
         ends.insert(0, right)
         right -= room + COLUMN_GAP
     layout.column_titles, layout.column_ends = tuple(titles), tuple(ends)
-    labels = _category_labels(panel, font, _LABEL_SHARE * right)
+    labels = _category_labels(panel, font, (_WIDE_LABEL_SHARE if layout.width == WIDE else _LABEL_SHARE) * right)
     left = EDGE + max(map(font.width, labels)) + tick_room("y")
     _place_x_axis(layout, left, min(right, layout.width - 12))
     layout.y_label = bold.wrap(panel.y.label, right - EDGE)

@@ -182,7 +182,8 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
     x, outside, level = [each.probability for each in bins], _outside(bins), page.numbers.level
     band = Band(x, [-each.band for each in bins], [each.band for each in bins])
     tips = [
-        f"Predicted: {percent(each.probability)}; observed − predicted: {percent(each.residual)}; n: {count(each.cases)}"
+        f"Predicted: {percent(each.probability)}; observed − predicted: {percent(each.residual)}; "
+        f"n: {count(each.cases)}"
         for each in bins
     ]
     words = f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
