@@ -8,6 +8,9 @@ from reportgen.document.numbers import count, short
 
 _IRREGULAR_NOUNS = {"person": "people", "child": "children", "woman": "women", "man": "men", "mouse": "mice"}
 _IRREGULAR_NOUNS |= {"calf": "calves", "tooth": "teeth", "larva": "larvae", "sheep": "sheep", "fish": "fish"}
+_ADJECTIVES = re.compile(
+    "made|missed|good|bad|poor|positive|negative|high|low|failed|successful|approved|accepted|rejected|late|abnormal"
+)
 
 
 class Noun(NamedTuple):
@@ -59,6 +62,14 @@ def plural(unit: str) -> str:
         return irregular
     is_word = unit.isascii() and unit.isalpha() and unit.islower() and len(unit) > 3 and unit not in ("mmol", "kcal")
     return f"{unit}s" if is_word and not unit.endswith("s") else unit
+
+
+def qualified(noun: str, value: str) -> str | None:
+    """'a made kick', if the value is known to be an adjective and the noun is a plain singular."""
+    adjective = value.lower()
+    if not _ADJECTIVES.fullmatch(adjective) or not re.fullmatch("[a-z][a-z -]*([^s]|ss|us|is)", noun):
+        return None
+    return f"{'an' if adjective[0] in 'aeiou' else 'a'} {adjective} {noun}"
 
 
 def sentence(text: str) -> str:

@@ -9,6 +9,7 @@ from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
 from reportgen.formula import splines
 from reportgen.formula.syntax import Node
+from reportgen.model.effects import curves_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test, holm
 from reportgen.model.scored import tally_of
@@ -26,12 +27,12 @@ class Curvature(Test):
 
 def straight_terms(fit: Fitted) -> list[Node]:
     """The numbers that are in the model once, as a line."""
-    encoding, factors = fit.design.encoding, fit.formula.factors
+    encoding, curved = fit.design.encoding, {name for names in curves_of(fit).values() for name in names}
     return [
         node
         for node, *interacting in fit.formula.terms
         if not (interacting or str(node) in encoding.levels or str(node) in encoding.widths)
-        and not any(set(node.variables) & set(other.variables) for other in factors if other != node)
+        and curved.isdisjoint(node.variables)
         and not fit.aliased[fit.design.columns_of([(node,)])].any()
     ]
 

@@ -14,7 +14,10 @@ from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import followers, free_predictors, is_determined, siblings
 from reportgen.model.inference import Inferred, Test
+from reportgen.model.interactions import contrast_at, settings_of
+from reportgen.model.scenarios import is_indicator, levels_of
 from reportgen.schema import Number, Record
 
 
@@ -27,6 +30,12 @@ class Comparison(Inferred):
     events: Annotated[Count | None, Role.EVENTS] = None
     cases: Annotated[Count | None, Role.CASES] = None
     odds_ratio: Number = math.nan
+    at: dict[str, str | float] = {}  # the values of the variables that it depends on
+    marks: dict[str, str] = {}  # for those that are numbers: 'median', 'lower quartile' or 'upper quartile'
+
+    @property
+    def is_typical(self) -> bool:
+        return set(self.marks.values()) <= {"median"}
 
     def fill(self, value: Inferred, ratios: bool) -> None:
         for field, number in value.as_fields().items():
@@ -37,13 +46,13 @@ class Comparison(Inferred):
 class Effect(Record):
     term: str
     label: str
-    kind: Literal["slope", "levels", "interaction", "curve"]
+    kind: Literal["slope", "levels", "conditional", "interaction", "curve"]
     per: str | None = None  # for a slope: 'year', '5 yards', 'doubling'
     reference: str | None = None
-    condition: str | None = None  # inside an interaction, where the effect holds
+    condition: str | None = None  # where the effect holds, in results stored before there were conditional effects
     adjusted_for: list[str] = []
     rows: list[Comparison] = []
-    test: Test | None = None  # for an interaction or a curve, which no one number describes
+    test: Test | None = None  # of an effect that no one number describes
     joint: Test | None = None  # of all a factor's levels, if it makes several comparisons
 
     @property
@@ -58,7 +67,9 @@ class Effect(Record):
     def p_value(self) -> float:
         """One for the whole effect."""
         test = self.test or self.joint
-        return test.p_value if test else self.estimates[0].agreeing_p
+        if test:
+            return test.p_value
+        return self.estimates[0].agreeing_p if self.estimates else math.nan
 
 
 class Contrast(NamedTuple):
@@ -77,6 +88,8 @@ def effects_of(fit: Fitted) -> list[Effect]:
     for effect, rows in effects:
         if effect.kind == "levels" and len(rows) > 1:
             effect.joint = _joint_test(fit, effect, np.array([planned.contrast for planned in rows]))
+        elif effect.stands_alone and fit.is_separated and math.isnan(effect.p_value):
+            effect.joint = fit.term_tests([fit.term_named(effect.term)])[0]  # an infinite estimate still has a test
     return [effect for effect, _ in effects]
 
 
@@ -101,43 +114,65 @@ def identified(fit: Fitted, contrasts: Array) -> Array:
 
 
 def plan(fit: Fitted) -> Iterator[tuple[Effect, list[Contrast]]]:
-    terms, described = fit.formula.terms, set()
-    tangled = [name for name in fit.formula.predictors if _is_tangled(fit, name)]
+    terms, curves = fit.formula.terms, curves_of(fit)
     estimated = [term for term in terms if not fit.aliased[fit.design.columns_of([term])].all()]
     adjusters = dict.fromkeys(name for term in estimated for node in term for name in node.variables)
+    interacting = {node for term in terms if len(term) > 1 for node in term}
+    described: set[Node | str] = set()
 
     def others(names: Sequence[str]) -> list[str]:
         return [fit.info.label(name) for name in adjusters if name not in names]
 
+    def curves_in(node: Node) -> list[str]:
+        return [name for name, members in curves.items() if set(members) & set(node.variables)]
+
     for term in terms:
-        names = [name for node in term for name in node.variables]
-        if curved := [name for name in names if name in tangled]:
-            for name in (name for name in curved if name not in described):
+        for node in (node for node in term if node not in described):
+            described.add(node)
+            for name in (name for name in curves_in(node) if name not in described):
                 described.add(name)
-                effect = Effect(term=name, label=fit.info.label(name), kind="curve", adjusted_for=others([name]))
-                effect.test = fit.test(fit.without_variable(name))
-                yield effect, []
-        elif len(term) > 1:
-            yield _interaction(fit, term, others(names))
-        elif fit.design.columns_of([term]):
-            effect, planned = _main_effect(fit, term[0], others(names))
-            for row in effect.rows if effect.condition else []:
-                row.events = row.cases = None  # they count all the cases, and the effect holds only for some
-            yield effect, planned
+                yield _curve(fit, name, curves[name], others(curves[name])), []
+            if not curves_in(node) and (node in interacting or fit.design.columns_of([term])):
+                yield (_conditional_effect if node in interacting else _main_effect)(fit, node, others(node.variables))
+        has_margins = all(set(term) - {node} in map(set, terms) for node in term)
+        if len(term) > 1 and has_margins:
+            names = [name for node in term for name in node.variables]
+            yield _interaction(fit, term, others(names), has_rows=not any(map(curves_in, term)))
 
 
-def _is_tangled(fit: Fitted, name: str) -> bool:
-    """Whether no coefficient gives a variable's effect: it is a curve, or its interactions lack their main effects."""
-    nodes, curves = [node for node in fit.formula.factors if name in node.variables], fit.design.encoding.widths
-    if len(nodes) > 1 or str(nodes[0]) in curves:
-        return True
-    terms = {frozenset(term) for term in fit.formula.terms}
-    interactions = [term for term in terms if nodes[0] in term and len(term) > 1]
-    return any(term - {node} not in terms or str(node) in curves for term in interactions for node in term)
+def curves_of(fit: Fitted) -> dict[str, list[str]]:
+    """The variables whose effect no coefficient gives, each with the columns that carry it.
+
+    Such a variable is a spline, or is in the model twice: as x and x², whether the formula or `derive` squares it.
+    """
+    factors, curves = fit.formula.factors, dict[str, list[str]]()
+    for name in free_predictors(fit):
+        derived = [other for other in followers(fit, name) if is_determined(fit.info, other)]
+        # Indicators of a column's levels each have an effect, as a factor's levels do.
+        if (alike := siblings(fit, name)) and not all(len(levels_of(fit, each) or []) == 2 for each in [name, *alike]):
+            derived += alike
+        members = [name, *(other for other in derived if other in fit.formula.predictors)]
+        nodes = [node for node in factors if set(members) & set(node.variables)]
+        is_curve = len(nodes) > 1 or str(nodes[0]) in fit.design.encoding.widths
+        if is_curve and not any(name in earlier for earlier in curves.values()):
+            curves[name] = members
+    tangled = {name for members in curves.values() for name in members}
+    sharing = [name for node in factors if tangled & set(node.variables) for name in node.variables]
+    return curves | {name: [name] for name in sharing if name not in tangled}
+
+
+def _curve(fit: Fitted, name: str, members: list[str], others: list[str]) -> Effect:
+    label = listed(fit.info.label(each) for each in members if not is_determined(fit.info, each))
+    test = fit.test(fit.without_variable(*members))
+    return Effect(term=name, label=label, kind="curve", adjusted_for=others, test=test)
 
 
 def unit_contrast(fit: Fitted, coefficient: Coefficient) -> Array:
-    return np.eye(1, len(fit.design.coefficients), fit.design.positions[coefficient])[0]
+    """It is all zeros for a coefficient that the model does not have."""
+    contrast = np.zeros(len(fit.design.coefficients))
+    if coefficient in fit.design.positions:
+        contrast[fit.design.positions[coefficient]] = 1
+    return contrast
 
 
 def _change(fit: Fitted, node: Node) -> tuple[str, str, float]:
@@ -157,11 +192,7 @@ def _change(fit: Fitted, node: Node) -> tuple[str, str, float]:
 
 def _main_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, list[Contrast]]:
     encoding, name = fit.design.encoding, str(node)
-    partners = dict.fromkeys(other for term in fit.formula.terms if node in term for other in term if other != node)
-    condition = listed(_baseline(fit, partner) for partner in partners) or None
-    fixed = {fit.info.label(variable) for partner in partners for variable in partner.variables}
-    effect = Effect(term=name, label=fit.label((node,)), kind="levels", condition=condition)
-    effect.adjusted_for = [label for label in others if label not in fixed]
+    effect = Effect(term=name, label=fit.label((node,)), kind="levels", adjusted_for=others)
     if name not in encoding.levels:
         contrast = unit_contrast(fit, Coefficient((node,), (None,)))
         if node.kind == "name" and is_indicator(fit, name):
@@ -177,20 +208,10 @@ def _main_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, li
     rows = [row for row in _counted(fit, name, value.codes, value.levels) if row.cases]
     effect.rows = sorted(rows, key=lambda row: row.level != effect.reference)
     effect.rows[0].is_reference = True
-    of_reference = Coefficient(
-        (node,), (effect.reference,)
-    )  # without an intercept, the reference has a coefficient too
-    base = unit_contrast(fit, of_reference) if of_reference in fit.design.positions else 0
+    # Without an intercept, the reference has a coefficient too.
+    base = unit_contrast(fit, Coefficient((node,), (effect.reference,)))
     levels = [(row, Coefficient((node,), (row.level,))) for row in effect.estimates]
     return effect, [Contrast(row, unit_contrast(fit, coefficient) - base, 1) for row, coefficient in levels]
-
-
-def is_indicator(fit: Fitted, name: str) -> bool:
-    """A number that is only ever 0 or 1 reads better as two levels."""
-    column, variable = fit.sample.columns[name], fit.info.variables[name]
-    if isinstance(column, Categorical) or variable.per != 1 or variable.unit or column.min() != 0 or column.max() != 1:
-        return False
-    return bool(((column == 0) | (column == 1)).all())
 
 
 def _counted(fit: Fitted, name: str, codes: Array, levels: Sequence[str]) -> list[Comparison]:
@@ -202,17 +223,31 @@ def _counted(fit: Fitted, name: str, codes: Array, levels: Sequence[str]) -> lis
     ]
 
 
-def _baseline(fit: Fitted, node: Node) -> str:
-    if reference := fit.design.encoding.references.get(str(node)):
-        return f"{fit.label((node,))} is {reference}"
-    if node.is_call("scale"):
-        return f"{fit.label((node,))} is {significant(fit.design.encoding.state[str(node)]['center'][0])}"
-    return f"{fit.label((node,))} is 0"
+def _conditional_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, list[Contrast]]:
+    """The effect of a variable that is in an interaction, at chosen values of those that it interacts with."""
+    effect, comparisons = _main_effect(fit, node, others)
+    partners = [other for term in fit.formula.terms if node in term for other in term if other != node]
+    names = list(dict.fromkeys(name for partner in partners for name in partner.variables))
+    effect.kind, effect.rows, planned = "conditional", [], []
+    effect.adjusted_for = [label for label in others if label not in map(fit.info.label, names)]
+    effect.test = fit.test(fit.without_variable(*node.variables))
+    is_factor = str(node) in fit.design.encoding.levels
+    for setting in settings_of(fit, names, len(comparisons)):
+        for row, _, size in comparisons:
+            contrast = contrast_at(fit, node, row.level if is_factor else None, setting.values)
+            if is_factor:
+                contrast = contrast - contrast_at(fit, node, effect.reference, setting.values)
+            term = row.term if setting.is_central else f"{row.term} at {setting}"
+            effect.rows.append(Comparison(term=term, level=row.level, at=setting.values, marks=setting.marks))
+            planned.append(Contrast(effect.rows[-1], contrast, size))
+    return effect, planned
 
 
-def _interaction(fit: Fitted, term: Term, others: list[str]) -> tuple[Effect, list[Contrast]]:
+def _interaction(fit: Fitted, term: Term, others: list[str], has_rows: bool) -> tuple[Effect, list[Contrast]]:
     effect = Effect(term=term_name(term), label=fit.label(term), kind="interaction", adjusted_for=others)
     effect.test, planned = fit.term_tests([term])[0], []
+    if not has_rows:
+        return effect, []
     changes = {node: _change(fit, node) for node in term if str(node) not in fit.design.encoding.levels}
     size = math.prod(change[2] for change in changes.values())
     words = {

@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import Field, InstanceOf
+
+from reportgen.data.derived import Derivation
 from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import OutcomeInfo, VariableInfo
 from reportgen.data.types.labels import TRUTH
-from reportgen.document.words import Noun, plural, sentence
+from reportgen.document.words import Noun, plural, qualified, sentence
 from reportgen.model import capabilities as can
 from reportgen.model.families.links import LinkName
 from reportgen.model.method import EffectScale, MethodNotes
@@ -36,6 +39,7 @@ class ModelInfo(Record):
     study: Study = Study()
     exposure: str | None = None
     disclosure: Disclosure = Disclosure()
+    derivations: dict[str, InstanceOf[Derivation]] = Field(default={}, exclude=True)  # for the run, and not stored
 
     @property
     def unit(self) -> Noun:
@@ -56,7 +60,10 @@ class ModelInfo(Record):
             return f"{'a higher' if outcome.reference is None else 'each'} category of {outcome.label}"
         if outcome.event is None:
             return outcome.label if labelled else f"“{outcome.label}”"
-        return outcome.label if labelled and TRUTH.get(outcome.event.lower()) else f"{outcome.label} = {outcome.event}"
+        if labelled and TRUTH.get(outcome.event.lower()):
+            return outcome.label
+        phrase = qualified(outcome.label, outcome.event) if labelled else None
+        return phrase or f"{outcome.label} = {outcome.event}"
 
     def for_equation(self, outcome: str | None) -> "ModelInfo":
         """The words for one outcome's equation, where each has its own."""

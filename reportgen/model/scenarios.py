@@ -1,5 +1,6 @@
 """What a fit predicts when variables are set to chosen values."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -7,10 +8,11 @@ from datetime import UTC, datetime
 import numpy as np
 
 from reportgen.data.sample import Array, Categorical, Column, as_categorical, number_label
+from reportgen.data.tally import Tally
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.syntax import Node
-from reportgen.model.effects import is_indicator
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import followed
 from reportgen.model.inference import Inferred, critical_value
 from reportgen.model.scored import tally_of
 
@@ -25,8 +27,31 @@ def _categories(fit: Fitted, name: str) -> Categorical | None:
     return as_categorical(fit.column(name)) if Node("name", name) in wrapped else None
 
 
+def is_indicator(fit: Fitted, name: str) -> bool:
+    """A number that is only ever 0 or 1 reads better as two levels."""
+    column, variable = fit.sample.columns[name], fit.info.variables[name]
+    if isinstance(column, Categorical) or variable.per != 1 or variable.unit or column.min() != 0 or column.max() != 1:
+        return False
+    return bool(((column == 0) | (column == 1)).all())
+
+
+def bin_medians(fit: Fitted, name: str) -> dict[str, float]:
+    """If the model cuts a number, each of its ranges with its median, the reference first."""
+    if not (node := fit.formula.cut_of(name)):
+        return {}
+    values, trials = np.asarray(fit.column(name)), fit.sample.trials
+    bins = as_categorical(fit.design.evaluate(node, fit.sample.columns))
+    medians = {}
+    for code in sorted(bins.present(), key=lambda code: bins.levels[code] != fit.design.encoding.references[str(node)]):
+        inside = bins.codes == code
+        medians[bins.levels[code]] = float(Tally.of(values[inside], trials[inside], trials[inside]).quantiles(0.5))
+    return medians
+
+
 def levels_of(fit: Fitted, name: str) -> list[str] | None:
-    """The values of a category or a 0/1 variable, the reference first."""
+    """The values of a category or a 0/1 variable, or the ranges of a number that is cut, the reference first."""
+    if ranges := fit.shared(bin_medians, name):
+        return list(ranges)
     if (column := _categories(fit, name)) is None:
         return ["0", "1"] if is_indicator(fit, name) else None
     return sorted((column.levels[code] for code in column.present()), key=lambda level: level != column.reference)
@@ -74,9 +99,9 @@ def column_of(fit: Fitted, name: str, values: Sequence[Value]) -> Column:
             raise InputError(f"{unknown[0]!r} is not a level of {name!r}. {suggest(unknown[0], known)}")
         if isinstance(column, Categorical):
             return replace(column, codes=np.array([column.levels.index(label) for label in labels]))
-    kind = fit.info.variables[name].kind
+    kind, ranges = fit.info.variables[name].kind, fit.shared(bin_medians, name)
     try:
-        return np.array([_number(value, kind) for value in values])
+        return np.array([ranges[str(value)] if value in ranges else _number(value, kind) for value in values])
     except ValueError:
         expected = "numbers" if kind == "numeric" else "dates, as 2024-01-31"
         raise InputError(f"The values of {name!r} must be {expected}, not {list(values)}.") from None
@@ -102,6 +127,7 @@ def rows_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> 
         name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
         for name in fit.formula.variables
     }
+    columns = followed(fit, columns, [name for name, values in settings.items() if values])
     return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.coefficients)
 
 
@@ -116,15 +142,31 @@ def predict_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) 
 def average_risk(fit: Fitted, name: str, values: Column, scale: Array | float = 1) -> tuple[float, Array]:
     """The mean over the cases of the risk × `scale` with one variable changed, and its gradient in the coefficients."""
     sample, design = fit.sample, fit.design
-    columns = {**sample.columns, name: values}
+    columns = followed(fit, {**sample.columns, name: values}, [name])
     shares, offset = sample.trials / sample.trials.sum() * scale, design.offset(columns)
     risk, gradient = 0.0, np.zeros(len(design.coefficients))
     for rows, each in design.chunks(columns, len(sample)):
         matrix = np.array(list(each), float)
         eta = fit.coefficients @ matrix + (0 if offset is None else offset[rows])
+        if fit.is_separated:
+            eta = _in_the_limit(fit, rows, matrix, eta)
         risk += shares[rows] @ fit.link.probability(eta)
-        gradient += matrix @ (shares[rows] * fit.link.density(eta))
+        gradient += matrix @ (shares[rows] * np.where(np.isinf(eta), 0, fit.link.density(eta)))
     return risk, gradient
+
+
+def _in_the_limit(fit: Fitted, rows: slice, matrix: Array, eta: Array) -> Array:
+    """Under separation, the linear predictor of some of the sample's rows, changed as in `matrix`.
+
+    A row that is told without error, as in a centre with no events, stays so after a change that has a finite effect.
+    """
+    sample = fit.sample[rows]
+    eta = np.where(np.isnan(fit.std_errors(matrix.T, model_based=True)), np.nan, eta)
+    if fit.separated is not None:
+        change = matrix - fit.design.matrix(sample.columns, len(sample))
+        stays = fit.separated[rows] & ~np.isnan(fit.std_errors(change.T, model_based=True))
+        eta[stays] = np.where(sample.events[stays] > 0, np.inf, -np.inf)
+    return eta
 
 
 def risk_at(fit: Fitted, name: str, value: Value) -> tuple[float, Array]:
@@ -135,7 +177,14 @@ def risk_at(fit: Fitted, name: str, value: Value) -> tuple[float, Array]:
 def delta(fit: Fitted, estimate: float, gradient: Array) -> Inferred:
     """Inference by the delta method on a function of the coefficients."""
     rows = gradient[None]
-    if not fit.estimable(rows)[0]:
+    if math.isnan(estimate) or not fit.estimable(rows)[0]:
         return Inferred()
     errors = np.where(fit.rests_on_one_cluster(rows), np.nan, fit.std_errors(rows))
     return Inferred.wald(estimate, errors[0], fit.info.confidence, fit.t_df)
+
+
+def risk_difference(fit: Fitted, first: tuple[float, Array], second: tuple[float, Array]) -> Inferred:
+    """The second average risk less the first. No difference can pass ±1, so neither do its limits."""
+    difference = delta(fit, second[0] - first[0], second[1] - first[1])
+    difference.conf_low, difference.conf_high = np.clip(difference.triple[1:], -1, 1).tolist()
+    return difference

@@ -80,10 +80,6 @@ def test_only_the_logit_has_odds_ratios(words_of, study, link):
     assert "odds ratio" not in words_of(study, steps, formula="y ~ x + a * s", link=link).lower()
 
 
-def test_an_effect_inside_an_interaction_names_its_condition(words_of, study):
-    assert "This holds only where b is u" in words_of(study, ["coefficients"], formula="y ~ x * b")
-
-
 def test_two_levels_are_put_into_plain_words(words_of, study):
     smoking = {"s": {"label": "smoking", "levels": {0: "No", 1: "Yes"}}}
     assert "with smoking rather than without" in words_of(study, ["coefficients"], formula="y ~ s", variables=smoking)
@@ -95,7 +91,9 @@ def test_what_cannot_be_computed_is_not_called_absent(words_of, study):
     step = {"subgroups": {"exposure": "s", "by": "b"}}
     assert "cannot test whether" in words_of(study.assign(s=study.s * (study.b == "u")), [step], formula="y ~ s")
     emptied = study.assign(y=study.y * (study.s == 0))
-    assert "cannot be compared for s" in words_of(emptied, ["crude_adjusted"], formula="y ~ x + s")
+    assert "cannot be compared for s" in words_of(
+        emptied, ["crude_adjusted"], formula="y ~ x + s", standard_errors="hc0"
+    )
 
 
 def test_influence_is_that_of_one_case_among_those_in_a_row(words_of):

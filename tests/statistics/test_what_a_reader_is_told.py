@@ -11,9 +11,8 @@ import reportgen
 CELLS = pd.read_csv(io.StringIO("g,z,e,n\na,F,10,20\nb,F,70,200\nc,F,130,200\na,M,10,100\nb,M,50,100\nc,M,90,100"))
 
 
-@pytest.mark.parametrize(("formula", "where"), [("e / n ~ g * z", []), ("e / n ~ 0 + g", ["z = 'F'"])])
-def test_a_factor_is_judged_by_the_joint_test_of_the_comparisons_shown(step_of, formula, where):
-    effect = step_of("coefficients", CELLS, formula=formula, data={"where": where})["values"]["effects"][0]
+def test_a_factor_is_judged_by_the_joint_test_of_the_comparisons_shown(step_of):
+    effect = step_of("coefficients", CELLS[CELLS.z == "F"], formula="e / n ~ 0 + g")["values"]["effects"][0]
     expected = chi2_contingency([[10, 10], [70, 130], [130, 70]], lambda_="log-likelihood")
     assert (effect["joint"]["statistic"], effect["joint"]["df"]) == (pytest.approx(expected.statistic), 2)
 

@@ -8,6 +8,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import free_sources
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import references
@@ -59,7 +60,10 @@ class Collinearity(Step[CollinearityResult]):
         gvifs, inflations = np.exp(np.minimum(logs, 700)), np.exp(logs / (2 * dfs))
         rows = Inflation.from_columns(map(term_name, terms), map(fit.label, terms), gvifs, dfs, inflations)
         # A power or an interaction overlaps its own parts by construction, which does no harm.
-        names = [{name for node in term for name in node.variables} for term in terms]
+        names = [
+            {free for node in term for name in node.variables for free in free_sources(fit.info, name)}
+            for term in terms
+        ]
         apart = [sum(bool(used & other) for other in names) == 1 for used in names]
         high = listed(row.label for row in compress(rows, apart) if row.se_inflation**2 > _HIGH)
         message = (

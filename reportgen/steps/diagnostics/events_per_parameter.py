@@ -3,9 +3,8 @@ from reportgen.document.numbers import count, fixed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.steps.base import Page, Result, Step, warning
-
-_FEW = 10
+from reportgen.steps.base import Page, Result, Step
+from reportgen.steps.shared.estimability import FEW_EVENTS, few_events, rarer_outcome
 
 
 class EventsPerParameterResult(Result):
@@ -25,17 +24,11 @@ class EventsPerParameter(Step[EventsPerParameterResult]):
     codes = ("few_events",)
 
     def run(self, fit: Fitted) -> EventsPerParameterResult:
-        events = min(fit.sample.total_events, fit.sample.cases - fit.sample.total_events)
+        events = rarer_outcome(fit)
         if not (parameters := fit.df_model):
             raise NotApplicable("The model has no predictors.")
-        ratio = events / parameters
-        message = (
-            f"There are only {fixed(int(10 * ratio) / 10, 1)} events for each coefficient. Under about {_FEW}, "
-            "estimates tend to be too large, and predictions too confident."
-        )
-        findings = [warning("few_events", message)] if ratio < _FEW else []
         return EventsPerParameterResult(
-            events=events, parameters=parameters, events_per_parameter=ratio, findings=findings
+            events=events, parameters=parameters, events_per_parameter=events / parameters, findings=few_events(fit)
         )
 
     def present(self, result: EventsPerParameterResult, page: Page) -> list[Block]:
@@ -44,7 +37,7 @@ class EventsPerParameter(Step[EventsPerParameterResult]):
         row = [count(result.events), count(result.parameters), ratio]
         return [
             Paragraph(
-                f"The rarer outcome has {ratio} cases for each coefficient; the usual rule of thumb asks for {_FEW}."
+                f"The rarer outcome occurs {ratio} times for each coefficient; the rule of thumb asks for {FEW_EVENTS}."
             ),
             Table.of("Events per parameter, leaving out the intercept.", header, [row], text_columns=0),
         ]

@@ -1,31 +1,16 @@
-import math
-
-import numpy as np
-from scipy.special import expit, logit
-
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Span, Table
 from reportgen.document.numbers import percent
 from reportgen.document.plots import Panel, estimates_panel
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.model.inference import Inferred
-from reportgen.model.scenarios import delta, levels_of, risk_at
-from reportgen.schema import Names, Number, Record
+from reportgen.model.following import free_predictors
+from reportgen.model.scenarios import levels_of
+from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.estimability import extrapolation
+from reportgen.steps.shared.risks import Risk, risks_at
 from reportgen.steps.shared.variables import MOST_PANELS, percent_axis, points_interval
-
-
-class Risk(Record):
-    level: str
-    risk: Number
-    std_error: Number
-    conf_low: Number
-    conf_high: Number
-    difference: Inferred | None = None  # from the first level
-    log_ratio: Inferred | None = None
-    risk_ratio: Number = math.nan
 
 
 class Risks(Record):
@@ -54,43 +39,29 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     """Values to compare for a number, the reference first: `{age: [40, 60]}`."""
 
     def run(self, fit: Fitted) -> AdjustedRisksResult:
-        fit.require_finite()
-        names = [*self.variables, *self.at] or [name for name in fit.formula.predictors if levels_of(fit, name)]
+        names = [*self.variables, *self.at] or [name for name in free_predictors(fit) if levels_of(fit, name)]
         if not names:
             raise NotApplicable("No predictor has levels. For a number, name the values to compare under `at`.")
         variables = [self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)]
+        if fit.is_separated and not any(row.risk >= 0 for each in variables for row in each.levels[1:]):
+            fit.require_finite()
         return AdjustedRisksResult(variables=variables, findings=extrapolation(fit, self.at))
 
     def _risks(self, fit: Fitted, name: str) -> Risks:
         if not (levels := self.at.get(name) or levels_of(fit, name)):
             raise InputError(f"{name!r} is a number. Name the values to compare, as `at: {{{name}: [1, 2]}}`.")
-        averages = [risk_at(fit, name, level) for level in levels]
-        rows: list[Risk] = []
-        base, base_gradient = averages[0]
-        for level, (risk, gradient) in zip(levels, averages, strict=True):
-            # On the scale of the log-odds, the interval stays within 0 to 1.
-            odds = delta(fit, logit(risk), gradient / (risk * (1 - risk)))
-            value, low, high = expit(odds.triple)
-            row = Risk(
-                level=level, risk=value, std_error=odds.std_error * risk * (1 - risk), conf_low=low, conf_high=high
-            )
-            if rows:
-                row.difference = delta(fit, risk - base, gradient - base_gradient)
-                row.log_ratio = delta(fit, np.log(risk / base), gradient / risk - base_gradient / base)
-                row.risk_ratio = row.log_ratio.ratios[0]
-            rows.append(row)
-        return Risks(variable=name, levels=rows)
+        return Risks(variable=name, levels=risks_at(fit, name, levels))
 
     def present(self, result: AdjustedRisksResult, page: Page) -> list[Block]:
         info, numbers, rows = page.info, page.numbers, []
         for each in result.variables:
             rows.append(Row([Span(info.axis_label(each.variable), "strong"), "", "", ""]))
-            for own in each.levels:
+            for row in each.levels:
                 cells = ["0 (reference)", "1 (reference)"]
-                if own.difference and own.log_ratio:
-                    cells = [points_interval(own.difference), numbers.ratio_interval(*own.log_ratio.ratios)]
-                risk = numbers.percent_interval(own.risk, own.conf_low, own.conf_high)
-                rows.append(Row([own.level, risk, *cells], indent=True))
+                if row.difference and row.log_ratio:
+                    cells = [points_interval(row.difference), numbers.ratio_interval(*row.log_ratio.ratios)]
+                risk = numbers.percent_interval(row.risk, row.conf_low, row.conf_high)
+                rows.append(Row([row.level, risk, *cells], indent=True))
         header = ["", *(f"{title} ({numbers.ci})" for title in ("Risk", "Difference, points", "Risk ratio"))]
         words = (
             f"Each risk is the average probability of {info.event} that the model gives when every case is set to "

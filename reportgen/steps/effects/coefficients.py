@@ -92,7 +92,7 @@ class Coefficients(Step[CoefficientsResult]):
             "No clear evidence for": [effect for effect in others if effect.p_value >= alpha],
             "Cannot be estimated": [effect for effect in others if math.isnan(effect.p_value)],
         }
-        closing = [f"{lead}: {listed(effect.label for effect in group)}." for lead, group in groups.items() if group]
+        closing = [f"{lead}: {listed(map(_name, group))}." for lead, group in groups.items() if group]
         if any(effect.adjusted_for for effect in result.effects):
             closing.append("Each effect is adjusted for the other predictors.")
         lines = [show.sentences(effect, page) for effect in headlined]
@@ -109,8 +109,15 @@ def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
     effects = [effect for effect in effects if not effect.condition]
     if len(effects) <= 2:
         return effects
-    clear = [effect for effect in effects if effect.p_value < page.info.alpha]
-    return sorted(clear, key=lambda effect: effect.p_value)[:_MOST_HEADLINES]
+    by_evidence = sorted(effects, key=lambda effect: (math.isnan(effect.p_value), effect.p_value))
+    # One test of all its terms can hide an effect that is clear at some level, so these are always given.
+    conditional = [effect for effect in by_evidence if effect.kind == "conditional"]
+    clear = [effect for effect in by_evidence if effect.kind != "conditional" and effect.p_value < page.info.alpha]
+    return conditional[:_MOST_HEADLINES] + clear[:_MOST_HEADLINES]
+
+
+def _name(effect: Effect) -> str:
+    return f"the interaction {effect.label}" if effect.kind == "interaction" else effect.label
 
 
 def _effects_table(result: CoefficientsResult, page: Page) -> Table:
@@ -130,7 +137,7 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
         notes.append("Each effect is adjusted for the other predictors.")
     if "interaction" in kinds and info.ratios:
         notes.append(f"An interaction's rows are ratios of {info.effect}s.")
-    if "curve" in kinds:
+    if kinds & {"curve", "conditional"}:
         notes.append("An effect that varies is tested over all its terms together.")
     notes.append(f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.")
     caption = f"{'Odds ratios' if info.ratios else f'Effects on the {info.scale} scale'} for {info.event}."

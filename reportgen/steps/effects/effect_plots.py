@@ -7,6 +7,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import free_predictors, free_sources, is_determined
 from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
@@ -46,9 +47,10 @@ class EffectPlots(Step[EffectPlotsResult]):
 
     def run(self, fit: Fitted) -> EffectPlotsResult:
         fit.require_finite()
-        if not (names := self.variables or fit.formula.predictors[:MOST_PANELS]):
+        if not (names := self.variables or free_predictors(fit)[:MOST_PANELS]):
             raise NotApplicable("The model has no predictors.")
-        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in fit.formula.variables}
+        free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
+        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
         return EffectPlotsResult(variables=[self._plot(fit, fit.predictor_named(name)) for name in names], held=held)
 
     def _plot(self, fit: Fitted, name: str) -> Plot:
@@ -61,8 +63,8 @@ class EffectPlots(Step[EffectPlotsResult]):
             values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.info, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
         curves = {
-            label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **own}, len(x)))
-            for label, own in settings.items()
+            label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **setting}, len(x)))
+            for label, setting in settings.items()
         }
         return Plot(variable=name, levels=levels, by=by, curves=curves)
 
@@ -73,13 +75,15 @@ class EffectPlots(Step[EffectPlotsResult]):
             f"The fitted probability of {info.event}, with {page.numbers.level} intervals. A flat line means no "
             "effect, and a narrow band a precise one."
         )
-        caption += f" Predictors not varied in a panel are held at: {held}." * (len(result.held) > 1)
+        if len(result.held) > 1:
+            caption += f" Predictors not varied in a panel are held at: {held}."
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
 
 
 def _interacting(fit: Fitted, name: str) -> list[str]:
-    together = [[each for node in term for each in node.variables] for term in fit.formula.terms]
-    return [each for own in together if name in own for each in own]
+    terms = [[each for node in term for each in node.variables] for term in fit.formula.terms]
+    together = [[free for each in names for free in free_sources(fit.info, each)] for names in terms]
+    return [each for names in together if name in names for each in names]
 
 
 def _panel(plot: Plot, page: Page) -> Panel:

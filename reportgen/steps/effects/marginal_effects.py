@@ -8,8 +8,9 @@ from reportgen.document.words import amount, listed
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import followers, free_predictors
 from reportgen.model.inference import Inferred
-from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at
+from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at, risk_difference
 from reportgen.schema import Names
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.effects import p_cell
@@ -42,20 +43,20 @@ class MarginalEffects(Step[MarginalEffectsResult]):
     """The predictors to show. By default, all."""
 
     def run(self, fit: Fitted) -> MarginalEffectsResult:
-        fit.require_finite()
         terms = []
-        for name in map(fit.predictor_named, self.variables or fit.formula.predictors):
+        for name in map(fit.predictor_named, self.variables or free_predictors(fit)):
             if not (levels := levels_of(fit, name)):
                 terms.append(MarginalEffect(term=name, variable=name, **_slope(fit, name).as_fields()))
                 continue
-            base, base_gradient = risk_at(fit, name, levels[0])
+            base = risk_at(fit, name, levels[0])
             for level in levels[1:]:
-                risk, gradient = risk_at(fit, name, level)
                 term = name if levels == ["0", "1"] and fit.categories(name) is None else f"{name}[{level}]"
-                change = delta(fit, risk - base, gradient - base_gradient).as_fields()
+                change = risk_difference(fit, base, risk_at(fit, name, level)).as_fields()
                 terms.append(MarginalEffect(term=term, variable=name, contrast=f"{level} vs {levels[0]}", **change))
         if not terms:
             raise NotApplicable("The model has no predictors.")
+        if all(math.isnan(term.estimate) for term in terms):
+            fit.require_finite()
         return MarginalEffectsResult(terms=terms)
 
     def present(self, result: MarginalEffectsResult, page: Page) -> list[Block]:
@@ -70,7 +71,7 @@ class MarginalEffects(Step[MarginalEffectsResult]):
         note = "Delta-method intervals. A number's row is its average slope, times the change named."
         unknown = (info.label(term.variable) for term in result.terms if math.isnan(term.estimate))
         if absent := listed(dict.fromkeys(unknown)):
-            note += f" There is none for {absent}: it is aliased, or its effect has a jump or no slope somewhere."
+            note += f" There is none for {absent}: it is aliased or separated, or its effect has a jump."
         table = Table.of(
             "Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note
         )
@@ -84,13 +85,16 @@ class MarginalEffects(Step[MarginalEffectsResult]):
 
 def _slope(fit: Fitted, name: str) -> Inferred:
     """By central differences, with steps that never cross zero, below which a logarithm fails."""
-    nodes = [node for node in fit.formula.factors if name in node.variables]
-    jumps = ("<", ">", "<=", ">=", "==", "!=", "%in%", "%%", "%/%", "factor", "C")
+    derived = followers(fit, name)
+    if any(fit.info.derivations[other].has_jumps for other in derived):
+        return Inferred()
+    nodes = [node for node in fit.formula.factors if {name, *derived} & set(node.variables)]
+    jumps = ("<", ">", "<=", ">=", "==", "!=", "%in%", "%%", "%/%", "factor", "C", "cut", "quantiles")
     x = np.asarray(fit.column(name))
     if any(part.value in jumps and part.children for node in nodes for part in node.walk()) or not np.ptp(x):
         return Inferred()
     step = np.full(len(x), 1e-4 * x.std())
-    if any(part.is_call("log", "sqrt") for node in nodes for part in node.walk()):
+    if derived or any(part.is_call("log", "sqrt") for node in nodes for part in node.walk()):
         step = np.where(x > 0, np.minimum(step, 1e-4 * x), step)
     higher, lower = x + step, x - step
     try:

@@ -9,6 +9,7 @@ from reportgen.document.words import listed
 from reportgen.errors import InputError, suggest
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import is_determined
 from reportgen.model.scenarios import predict_at, typical
 from reportgen.schema import Names, Number, Record, as_list
 from reportgen.steps.base import Page, Result, Step
@@ -51,7 +52,10 @@ class Predictions(Step[PredictionsResult]):
             raise InputError(f"{unknown[0]!r} is not in the model. {suggest(unknown[0], known)}")
         if not 0 < sum(math.prod(map(len, setting.values())) for setting in self.at) <= limits.BINS:
             raise InputError(f"`at` must make from 1 to {limits.BINS:,} combinations of values.")
-        usual = {name: fit.shared(typical, name) for name in known}
+        derived = [name for name in known if is_determined(fit.info, name)]
+        if partly := [name for name in derived if name in names and not all(name in at for at in self.at)]:
+            raise InputError(f"{partly[0]!r} is derived, and follows its sources. Leave it out of `at`.")
+        usual = {name: fit.shared(typical, name) for name in known if name not in derived}
         rows = [usual | dict(zip(at, values, strict=True)) for at in self.at for values in product(*at.values())]
         settings = {name: [row[name] for row in rows] for name in names}
         heights = predict_at(fit, settings, len(rows))
@@ -69,9 +73,10 @@ class Predictions(Step[PredictionsResult]):
             for row in result.rows
         ]
         held = listed((f"{info.label(name)} at {value}" for name, value in result.held.items()), most=30)
+        words = f"The fitted probability of {info.event} at chosen values"
         header = [*map(info.axis_label, names), f"Probability ({page.numbers.ci})"]
         table_note = f"Wald intervals, formed on the {info.scale} scale."
         return [
-            Paragraph(f"The fitted probability of {info.event} at chosen values{f', with {held}' * bool(held)}."),
+            Paragraph(f"{words}, with {held}." if held else f"{words}."),
             Table.of("Predicted probabilities.", header, rows, table_note, len(names)),
         ]

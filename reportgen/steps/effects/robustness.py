@@ -98,11 +98,12 @@ class Robustness(Step[RobustnessResult]):
     def _chosen(self, fit: Fitted) -> list[tuple[Effect, Contrast]]:
         names = set(map(fit.predictor_named, self.variables))
         terms = {str(node) for node in fit.formula.factors if names & set(node.variables) or not names}
-        rows = [(e, planned) for e, own in plan(fit) for planned in own if e.stands_alone and e.term in terms]
+        effects = [(effect, contrasts) for effect, contrasts in plan(fit) if effect.term in terms]
+        rows = [(effect, planned) for effect, contrasts in effects for planned in contrasts if planned.row.is_typical]
         p_values = {row.term: row.agreeing_p for effect in fit.shared(effects_of) for row in effect.estimates}
         rows = [pair for pair in rows if not math.isnan(p_values[pair[1].row.term])]
         if not rows:
-            raise NotApplicable("No effect stands alone, outside a curve or an interaction.")
+            raise NotApplicable("No effect can be put as one number: each is a curve, or has no estimate.")
         clear = [pair for pair in rows if p_values[pair[1].row.term] < fit.info.alpha]
         return rows if names else (clear or rows)[:_MOST_ROWS]
 
@@ -136,7 +137,7 @@ def _verdict(result: RobustnessResult, page: Page) -> Text:
     changes = [_change(each) for each in result.terms if each.changed]
     meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
     if changes:
-        words = f"The conclusion ({meaning}) changes {'; and '.join(changes)}."
+        words = f"The conclusion ({meaning}) changes {'; and '.join(dict.fromkeys(changes))}."
     else:
         tried = listed(dict.fromkeys(each.effect.label for each in result.terms))
         words = f"For {tried}, the conclusion ({meaning}) holds in each analysis in the table."
@@ -171,7 +172,8 @@ def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Infe
 
 
 def _with_splines(fit: Fitted, chosen: list[tuple[Effect, Contrast]]) -> list[Inferred]:
-    splines = {str(node): own for node in straight_terms(fit) if (own := spline_columns(fit, node)) is not None}
+    columns = {str(node): spline_columns(fit, node) for node in straight_terms(fit)}
+    splines = {name: added for name, added in columns.items() if added is not None}
     if not any(set(splines) - {effect.term} for effect, _ in chosen):
         raise NotApplicable("there are no other numbers.")
     results, estimates = [], {}

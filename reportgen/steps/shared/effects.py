@@ -7,10 +7,11 @@ from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import count, significant
 from reportgen.document.plots import Axis, Forest
-from reportgen.document.words import counted, sentence
+from reportgen.document.words import counted, listed, sentence
 from reportgen.model.effects import Comparison, Effect
 from reportgen.model.inference import Inferred
 from reportgen.steps.base import Page
+from reportgen.steps.shared.variables import value_text
 
 NO_INTERVAL = " An estimate that rests on the cases of single clusters has no valid clustered interval."
 _MOST_LEVELS_IN_WORDS = 4
@@ -60,8 +61,19 @@ def effect_label(effect: Effect) -> str:
 
 def row_label(effect: Effect, row: Comparison, page: Page) -> str:
     """For a row that stands apart from its variable's."""
-    versus = f" vs {effect.reference}" if effect.reference else ""
-    return page.info.heading(effect_label(effect)) + (f": {row.level}{versus}" if row.level else "")
+    label = page.info.heading(effect_label(effect))
+    if row.level:
+        label += f": {row.level} vs {effect.reference}" if effect.reference else f": {row.level}"
+    return f"{label}, {where(row, page)}" if row.at else label
+
+
+def where(row: Comparison, page: Page) -> str:
+    """'where age is 49 (the median) and sex is F'."""
+    parts = []
+    for name, value in row.at.items():
+        mark = f" (the {row.marks[name]})" if name in row.marks else ""
+        parts.append(f"{page.info.label(name)} is {value_text(page.info, name, value, 4)}{mark}")
+    return f"where {listed(parts)}"
 
 
 def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect, Comparison | None, Row]]:
@@ -69,18 +81,23 @@ def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect,
     for effect in effects:
         label: Text = Span(page.info.heading(effect_label(effect)), "strong")
         yield effect, effect.rows[0] if effect.kind == "slope" else None, Row([label])
-        if effect.kind != "slope":
+        if effect.kind == "conditional":
+            for row in effect.rows:
+                levels = f"{row.level} vs {effect.reference}, " if row.level else ""
+                yield effect, row, Row([levels + where(row, page)], indent=True)
+        elif effect.kind != "slope":
             yield from ((effect, row, Row([row.level or ""], indent=True)) for row in effect.rows)
 
 
 def sentences(effect: Effect, page: Page) -> Text:
     """One effect in words, led by its label."""
     info, test = page.info, effect.test
-    if test and math.isnan(test.p_value):
+    if effect.kind == "conditional":
+        words = _conditional(effect, page)
+    elif test and math.isnan(test.p_value):
         words = "It cannot be tested on these data."
     elif test:
-        evidence = f"There is {'' if test.p_value < info.alpha else 'no clear '}evidence"
-        p = page.numbers.p_equals(test.p_value)
+        evidence, p = _evidence(effect, page), page.numbers.p_equals(test.p_value)
         words = f"{evidence} of an interaction, in which the effect of one depends on the value of another ({p})."
         if effect.kind == "curve":
             words = (
@@ -91,17 +108,39 @@ def sentences(effect: Effect, page: Page) -> Text:
         words = _levels(effect, page)
     else:
         words = " ".join(_comparison(effect, row, page) for row in effect.estimates)
+        if effect.joint and not math.isnan(effect.p_value):
+            words = f"{_evidence(effect, page)} of an association ({page.numbers.p_equals(effect.p_value)}). {words}"
     if effect.condition:
         words += f" This holds only where {effect.condition}, as the model has an interaction."
     return [Span(f"{info.heading(effect.label)}.", "strong"), f" {words}"]
+
+
+def _evidence(effect: Effect, page: Page) -> str:
+    return "There is evidence" if effect.p_value < page.info.alpha else "There is no clear evidence"
+
+
+def _conditional(effect: Effect, page: Page) -> str:
+    info, rows = page.info, [row for row in effect.rows if row.is_typical]
+    words = f"The model lets its effect vary with {listed(map(info.label, effect.rows[0].at))}."
+    if not math.isnan(effect.p_value):
+        p = page.numbers.p_equals(effect.p_value)
+        words += f" {_evidence(effect, page)} of an association (all its terms together, {p})."
+    if len(rows) <= _MOST_LEVELS_IN_WORDS:
+        for row in rows:
+            comparison = _comparison(effect, row, page)
+            words += f" {sentence(where(row, page))}, {comparison[0].lower()}{comparison[1:]}"
+    elif known := sorted((row for row in rows if not math.isnan(row.estimate)), key=lambda row: row.estimate):
+        number = page.numbers.ratio if info.ratios else page.numbers.estimate
+        low, high = (number(shown(row, page)[0]) for row in (known[0], known[-1]))
+        words += f" Across {len(known)} comparisons, the {info.effect} runs from {low} to {high}."
+    return words
 
 
 def _levels(effect: Effect, page: Page) -> str:
     """The factor as a whole comes first, as one level in many can differ by chance."""
     info, numbers, words = page.info, page.numbers, []
     if not math.isnan(effect.p_value):
-        evidence = "There is evidence" if effect.p_value < info.alpha else "There is no clear evidence"
-        words.append(f"{evidence} that its levels differ ({numbers.p_equals(effect.p_value)}).")
+        words.append(f"{_evidence(effect, page)} that its levels differ ({numbers.p_equals(effect.p_value)}).")
     known = sorted((row for row in effect.estimates if not math.isnan(row.estimate)), key=lambda row: row.estimate)
     if len(effect.estimates) <= _MOST_LEVELS_IN_WORDS:
         return " ".join(words + [_comparison(effect, row, page) for row in effect.estimates])

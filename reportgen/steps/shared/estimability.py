@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from reportgen.data.sample import Categorical
-from reportgen.document.words import counted, listed
+from reportgen.document.numbers import fixed
+from reportgen.document.words import listed
+from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
 
 CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster")
+FEW_EVENTS = 10  # for each coefficient (Peduzzi and others, 1996)
 
 
 def estimability(fit: Fitted) -> list[Finding]:
@@ -18,7 +21,7 @@ def estimability(fit: Fitted) -> list[Finding]:
     if fit.is_separated:
         where = "some of the data"
         if fit.separated is not None:
-            where = counted(fit.sample.trials[fit.separated].sum(), "case")
+            where = fit.info.unit.counted(fit.sample.trials[fit.separated].sum())
         message = (
             f"Separation: the predictors tell the outcome without error in {where}, so there is no finite estimate "
             f"for {listed(names[fit.infinite]) or 'some parameters'}. {fit.remedy_for_separation}"
@@ -35,10 +38,25 @@ def estimability(fit: Fitted) -> list[Finding]:
             findings.append(warning("aliased", f"{name} is always {levels[0]} here, so it has no effect to estimate."))
         elif node.kind == "name" and isinstance(column, Categorical):
             usual = column.reference or column.levels[0]
-            message = f"No case here has {name} = {usual}, so the reference level is {levels[0]}."
+            message = f"No row here has {name} = {usual}, so the reference level is {levels[0]}."
             if usual not in levels:
                 findings.append(note("reference", message))
     return findings + _of_clusters(fit) + fit.findings()
+
+
+def rarer_outcome(fit: Fitted) -> int:
+    return min(fit.sample.total_events, fit.sample.cases - fit.sample.total_events)
+
+
+def few_events(fit: Fitted) -> list[Finding]:
+    if not fit.can(can.BINARY) or not fit.df_model or (ratio := rarer_outcome(fit) / fit.df_model) >= FEW_EVENTS:
+        return []
+    rarer = "events" if rarer_outcome(fit) == fit.sample.total_events else "non-events"
+    message = (
+        f"There are only {fixed(int(10 * ratio) / 10, 1)} {rarer} for each coefficient. Under about {FEW_EVENTS}, "
+        "estimates tend to be too large, and predictions too confident."
+    )
+    return [warning("few_events", message)]
 
 
 def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
@@ -52,7 +70,7 @@ def _of_clusters(fit: Fitted) -> list[Finding]:
     names, findings = np.array(fit.design.names), []
     if lone := listed(names[fit.rests_on_one_cluster(np.eye(len(names)))]):
         message = (
-            f"There is no valid clustered interval or test for {lone}: each rests on the cases of single clusters, "
+            f"There is no valid clustered interval or test for {lone}: each rests on the data of single clusters, "
             "so the spread between clusters cannot measure its error."
         )
         findings.append(warning("one_cluster", message))
