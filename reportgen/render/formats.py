@@ -8,7 +8,7 @@ from typing import Any
 
 from reportgen.document.blocks import Document, Figure, Paragraph, Section
 from reportgen.document.picture import Drawing, Picture
-from reportgen.document.plots import Axis, Flow, Line, Panel, Points
+from reportgen.document.plots import Axis, Flow, Line, Mark, Panel, Points
 from reportgen.render.drawings import draw, figure_path, figures_in, svg_file
 
 
@@ -82,8 +82,8 @@ def drawable(figure: Figure) -> list[Panel | Flow | Picture]:
 
 def warm_up() -> None:
     """Load matplotlib, its fonts and the templates, by rendering a small page. A spare process has time for it."""
-    marks = [Line([0, 1], [0, 1]), Points([0, 1], [0, 1])]
-    figure = Figure("", [Panel(Axis("x"), Axis("y"), list(marks), "")])
+    marks: list[Mark] = [Line([0, 1], [0, 1]), Points([0, 1], [0, 1])]
+    figure = Figure("", [Panel(Axis("x"), Axis("y"), marks, "")])
     document = Document("", [Section("", [Paragraph(""), figure])])
     render(document, Order("page", ["html", "md"], datetime.now()), {})
     import latex2mathml.converter  # noqa: F401

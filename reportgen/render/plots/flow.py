@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from reportgen.document.plots import Flow
 from reportgen.render.plots.fonts import Font
 from reportgen.render.plots.layout import ALONE, EDGE
+from reportgen.render.plots.style import setting
 
 _STAGE_WIDTH, _SIDE_LEFT = 200, 150
 _PADDING, _GAP = 8, 12
@@ -53,7 +53,7 @@ def _boxed(paragraphs: list[str], left: float, top: float, right: float) -> Text
 def draw_flow(axes: Axes, layout: FlowLayout) -> None:
     axes.set(xlim=(0, layout.width), ylim=(layout.height, 0))
     axes.set_axis_off()
-    colour, leading, stem = matplotlib.rcParams["text.color"], Font.named().leading, EDGE + _STAGE_WIDTH / 2
+    colour, leading, stem = setting("text.color"), Font.named().leading, EDGE + _STAGE_WIDTH / 2
     for box in layout.stages + layout.exclusions:
         size = box.right - box.left, box.bottom - box.top
         axes.add_artist(Rectangle((box.left, box.top), *size, fill=False, edgecolor=colour, linewidth=0.8))

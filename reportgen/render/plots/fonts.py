@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-import matplotlib
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.font_manager import FontProperties, findfont, font_scalings, fontManager, get_font
 from matplotlib.ft2font import LoadFlags
+
+from reportgen.render.plots.style import setting
 
 _MOST_CHARACTERS = 400
 
@@ -24,11 +25,10 @@ class Font(NamedTuple):
     @classmethod
     def named(cls, size_setting: str = "font.size", weight: str | int | None = None) -> "Font":
         """The font that the current style gives to one kind of text, such as `xtick.labelsize`."""
-        settings = matplotlib.rcParams
-        size = settings[size_setting]
+        size = setting(size_setting)
         if isinstance(size, str):
-            size = settings["font.size"] * matplotlib.font_manager.font_scalings[size]
-        return cls(tuple(settings["font.family"]), size, weight or settings["font.weight"])
+            size = setting("font.size") * font_scalings[size]
+        return cls(tuple(setting("font.family")), size, weight or setting("font.weight"))
 
     @property
     def leading(self) -> float:

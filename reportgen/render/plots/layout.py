@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import matplotlib
-
 from reportgen.document.plots import Panel
 from reportgen.render.plots.fonts import Font
+from reportgen.render.plots.style import setting
 from reportgen.render.scales import Scale, Ticks
 
 ALONE, BESIDE, WIDE = 440, 370, 660  # a panel's width
@@ -65,18 +64,17 @@ def lay_out(panel: Panel, alone: bool) -> list[Layout]:
 
 
 def _title_font() -> Font:
-    return Font.named("axes.titlesize", matplotlib.rcParams["axes.titleweight"])
+    return Font.named("axes.titlesize", setting("axes.titleweight"))
 
 
 def _label_font() -> Font:
-    return Font.named("axes.labelsize", matplotlib.rcParams["axes.labelweight"])
+    return Font.named("axes.labelsize", setting("axes.labelweight"))
 
 
 def tick_room(axis: str) -> float:
     """Between an axis and its ticks' labels."""
-    settings = matplotlib.rcParams
-    outward = {"out": 1, "inout": 0.5, "in": 0}[settings[f"{axis}tick.direction"]]
-    return settings[f"{axis}tick.major.pad"] + outward * settings[f"{axis}tick.major.size"]
+    outward = {"out": 1, "inout": 0.5, "in": 0}[setting(f"{axis}tick.direction")]
+    return setting(f"{axis}tick.major.pad") + outward * setting(f"{axis}tick.major.size")
 
 
 def _width(panel: Panel, alone: bool) -> int:
@@ -114,7 +112,9 @@ def _place_y_axis(layout: Layout, top: float) -> float:
 
 def _place_categories(layout: Layout, top: float) -> Iterator[Layout]:
     panel, font, bold = layout.panel, Font.named("ytick.labelsize"), Font.named("axes.labelsize", "bold")
-    right, titles, ends = layout.width - EDGE, [], []
+    right = layout.width - EDGE
+    titles: list[str] = []
+    ends: list[float] = []
     for column in reversed(panel.columns):
         room = max([*map(font.width, column.cells), *map(bold.width, column.title.split(" "))]) + 1
         titles.insert(0, bold.wrap(column.title, room))

@@ -2,10 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -15,7 +14,7 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 from reportgen.document.plots import Area, Band, Bars, Histogram, Line, Panel, Points, Rug, Rule
 from reportgen.render.plots.fonts import Font
 from reportgen.render.plots.layout import Layout
-from reportgen.render.plots.style import PAPER, SOFT
+from reportgen.render.plots.style import PAPER, SOFT, setting
 from reportgen.render.plots.tips import tip_of
 
 _DASHES = (
@@ -44,10 +43,10 @@ class Pen(NamedTuple):
     @classmethod
     def of(cls, panel: Panel, series: str) -> "Pen":
         index = panel.series.index(series) if series else 0
-        cycle = list(matplotlib.rcParams["axes.prop_cycle"])
+        cycle = list(setting("axes.prop_cycle"))
         given = cycle[index % len(cycle)]
         return cls(
-            given.get("color", matplotlib.rcParams["text.color"]),
+            given.get("color", setting("text.color")),
             given.get("linestyle", _DASHES[index % len(_DASHES)]),
             given.get("marker", _SHAPES[index % len(_SHAPES)]),
         )
@@ -58,7 +57,8 @@ def legend_keys(panel: Panel) -> list[Artist]:
     for name in panel.series:
         pen, kinds = Pen.of(panel, name), {type(mark) for mark in panel.marks if getattr(mark, "series", "") == name}
         if kinds & {Line, Points}:
-            dashes, shape = pen.dashes if Line in kinds else "none", pen.shape if Points in kinds else "none"
+            dashes: Any = pen.dashes if Line in kinds else "none"
+            shape = pen.shape if Points in kinds else "none"
             keys.append(Line2D([], [], color=pen.colour, linestyle=dashes, marker=shape, markeredgewidth=0))
         else:
             keys.append(Patch(facecolor=pen.colour, alpha=0.16 if kinds == {Band} else _FILL_OPACITY, linewidth=0))
@@ -76,8 +76,18 @@ class Marks:
         self._stacked: dict[tuple[type, float], float] = defaultdict(float)
 
     def draw(self) -> None:
+        methods: dict[type, Callable[[Any], None]] = {
+            Points: self._points,
+            Line: self._line,
+            Band: self._band,
+            Rule: self._rule,
+            Area: self._area,
+            Bars: self._bars,
+            Histogram: self._histogram,
+            Rug: self._rug,
+        }
         for mark in self.panel.marks:
-            getattr(self, f"_{type(mark).__name__.lower()}")(mark)
+            methods[type(mark)](mark)
 
     def _stroke(self, x: Any, y: Any, clip: bool = False, **style: Any) -> Line2D:
         line = Line2D(x, y, **style)
@@ -103,6 +113,7 @@ class Marks:
 
     def _rule(self, mark: Rule) -> None:
         left, top, right, bottom = self.layout.box
+        places: list[tuple[float, float]]
         if mark.axis == "x" and self.x.holds(mark.at):
             self._stroke([mark.at, mark.at], self.y.limits, **_GUIDE)
             places = [(self.x(mark.at), down) for down in range(int(top) + 8, int(bottom), 16)]
@@ -156,7 +167,7 @@ class Marks:
     def _rug(self, mark: Rug) -> None:
         places = [at for at in mark.x if self.x.holds(at)]
         up = np.tile([0, _RUG_HEIGHT, math.nan], len(places))
-        style = {"color": matplotlib.rcParams["text.color"], "linewidth": 1, "linestyle": "-", "marker": "none"}
+        style = {"color": setting("text.color"), "linewidth": 1, "linestyle": "-", "marker": "none"}
         self._stroke(np.repeat(places, 3), up, transform=self.axes.get_xaxis_transform(), **style)
 
     def _points(self, mark: Points) -> None:
@@ -170,7 +181,7 @@ class Marks:
             known = [index for index in known if self.y.holds(mark.y[index])]
         if len(mark.low):
             self._intervals(mark, known, y if self.has_rows else x, pen, 0.5 if is_dense else 1.2)
-        usual, largest = matplotlib.rcParams["lines.markersize"], max(mark.sizes, default=0)
+        usual, largest = setting("lines.markersize"), max(mark.sizes, default=0)
         by_size = defaultdict(list)  # matplotlib draws markers of one size far quicker than a scatter of many
         for index in known:
             if self.x.holds(mark.x[index]) and self.y.holds(mark.y[index]):

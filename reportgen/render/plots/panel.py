@@ -1,6 +1,7 @@
 """One panel on matplotlib's Axes: its scales, ticks, titles and legend, and then its marks."""
 
-import matplotlib
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from reportgen.render.plots import layout as measures
 from reportgen.render.plots.fonts import Font, printable
 from reportgen.render.plots.layout import EDGE, Layout, tick_room
 from reportgen.render.plots.marks import Marks, legend_keys
+from reportgen.render.plots.style import setting
 from reportgen.render.scales import Ticks
 
 
@@ -59,7 +61,7 @@ def label_y_axis(axes: Axes, layout: Layout) -> None:
         axes.yaxis.set_label_coords(*layout.fractions(EDGE, (top + bottom) / 2))
         return
     axes.yaxis.set_label_coords(*layout.fractions(EDGE, top - 4))
-    axes.yaxis.set_tick_params(pad=layout.x.start - EDGE - tick_room("y") + matplotlib.rcParams["ytick.major.pad"])
+    axes.yaxis.set_tick_params(pad=layout.x.start - EDGE - tick_room("y") + setting("ytick.major.pad"))
     for tick in axes.yaxis.get_major_ticks(len(layout.y_ticks)):
         tick.label1.set_horizontalalignment("left")
 
@@ -88,7 +90,7 @@ def _set_ticks(axis: XAxis | YAxis, ticks: Ticks) -> None:
 def _number_columns(axes: Axes, layout: Layout) -> None:
     font, top = Font.named("ytick.labelsize"), layout.box[1]
     for column, title, end in zip(layout.panel.columns, layout.column_titles, layout.column_ends, strict=True):
-        common = {"transform": axes.transAxes, "ha": "right"}
+        common: dict[str, Any] = {"transform": axes.transAxes, "ha": "right"}
         size = Font.named("axes.labelsize").size
         for index, line in enumerate(reversed(title.splitlines())):
             place = layout.fractions(end, top - 4 - 1.25 * size * index)

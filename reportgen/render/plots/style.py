@@ -13,6 +13,7 @@ from typing import Any
 import matplotlib
 from matplotlib.colors import to_hex
 from matplotlib.font_manager import font_family_aliases, fontManager
+from matplotlib.rcsetup import cycler
 
 from reportgen.errors import InputError
 
@@ -26,7 +27,7 @@ _OURS = {
     "font.family": [STOCK_FONT],
     "font.size": 12,
     "text.color": INK,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(color=_COLOURS),
     "axes.facecolor": "none",
     "axes.edgecolor": SOFT,
     "axes.labelcolor": INK,
@@ -74,6 +75,11 @@ def styled(sheet: str) -> Iterator[None]:
             yield
 
 
+def setting(key: Any) -> Any:
+    """Its value under the current style."""
+    return matplotlib.rcParams[key]
+
+
 @cache
 def read_sheet(sheet: str) -> dict[str, Any]:
     """matplotlib only logs a line that it cannot use, which would leave a mistyped setting without effect."""
@@ -102,7 +108,7 @@ def has_colours(sheet: str) -> bool:
 
 def background() -> str:
     """Under the current style."""
-    colour = matplotlib.rcParams["figure.facecolor"]
+    colour = setting("figure.facecolor")
     return PAPER if colour == "none" else to_hex(colour)
 
 
@@ -110,19 +116,21 @@ def requested_fonts(sheet: str) -> list[str]:
     """The font families that the sheet asks for, in its order."""
     asked = read_sheet(sheet)
     families = asked.get("font.family", ["sans-serif"] if "font.sans-serif" in asked else [])
-    names = []
+    names: list[str] = []
     for family in families:
         if family in font_family_aliases:
-            key = "font.sans-serif" if family.startswith("sans") else f"font.{family}"
-            names += asked.get(key, matplotlib.rcParamsDefault[key])
+            key: Any = "font.sans-serif" if family.startswith("sans") else f"font.{family}"
+            names += asked.get(key) or matplotlib.rcParamsDefault[key]
         else:
             names.append(family)
     return names
 
 
 @cache
-def _settings(sheet: str) -> dict[str, Any]:
+def _settings(sheet: str) -> dict[Any, Any]:
     stock = {key: matplotlib.rcParamsDefault[key] for key in matplotlib.rcParamsDefault if key != "backend"}
     installed = [name for name in requested_fonts(sheet) if name in fontManager.get_font_names()]
     fonts = {"font.family": list(dict.fromkeys([*installed[:1], STOCK_FONT]))}
-    return stock | _OURS | read_sheet(sheet) | fonts | _FIXED
+    # A sheet that colours the ticks expects their labels to follow, as they do in matplotlib.
+    labels = {f"{axis}tick.labelcolor": "inherit" for axis in "xy" if f"{axis}tick.color" in read_sheet(sheet)}
+    return {**stock, **_OURS, **labels, **read_sheet(sheet), **fonts, **_FIXED}
