@@ -10,6 +10,7 @@ from reportgen.data.sample import Array, Categorical
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
 
+MISSING_LEVEL = "(missing)"
 _LABEL_DIGITS = 6
 
 
@@ -65,6 +66,12 @@ class Bins:
             return f"≥ {low}" if holds_low else f"> {low}"
         start = low if holds_low else f"> {low}"
         return f"{start} to {high}" if holds_high else f"{start} to < {high}"
+
+
+def with_missing_level(column: Categorical) -> Categorical:
+    """R's addNA: a missing value becomes the last level."""
+    levels = tuple(dict.fromkeys([*column.levels, MISSING_LEVEL]))
+    return Categorical(np.where(column.codes < 0, levels.index(MISSING_LEVEL), column.codes), levels, column.reference)
 
 
 def _printed(value: float, digits: int) -> str:

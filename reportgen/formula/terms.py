@@ -84,9 +84,23 @@ class Formula:
     @cached_property
     def categories(self) -> set[str]:
         """The variables that appear only as factor(x)."""
-        wrapped = [node for node in self.factors if node.is_call("factor", "C") and node.children[0].kind == "name"]
-        others = {name for node in [*self.factors, *self.offsets] if node not in wrapped for name in node.variables}
-        return {node.children[0].value for node in wrapped} - others
+        return self._only_in([node for node in self.factors if _is_plain_factor(node)])
+
+    @property
+    def may_be_missing(self) -> set[str]:
+        """The variables that appear only inside addNA()."""
+        return self._only_in([node for node in self.factors if node.is_call("addNA")])
+
+    @property
+    def required(self) -> list[str]:
+        """The variables that a row must have."""
+        optional = self.may_be_missing
+        return [name for name in self.variables if name not in optional]
+
+    def _only_in(self, nodes: list[Node]) -> set[str]:
+        chosen = set(nodes)
+        others = {name for node in [*self.factors, *self.offsets] if node not in chosen for name in node.variables}
+        return {name for node in nodes for name in node.variables} - others
 
     def cut_of(self, variable: str) -> Node | None:
         """The cut() or quantiles() of a variable, if the model uses the variable in no other way."""
@@ -118,6 +132,12 @@ class Formula:
     def computed(self) -> dict[str, str]:
         """SQL for the parts of the outcome that are not plain columns."""
         return {str(part): _sql(part) for part in self.outcome_parts if part.kind != "name"}
+
+
+def _is_plain_factor(node: Node) -> bool:
+    if not node.is_call("factor", "C", "addNA"):
+        return False
+    return node.children[0].kind == "name" or (node.is_call("addNA") and _is_plain_factor(node.children[0]))
 
 
 def _unwrapped(node: Node) -> Node:

@@ -10,13 +10,14 @@ import numpy as np
 from reportgen.data.sample import LOGICAL, Array, Categorical, Column, Columns, as_categorical, number_label
 from reportgen.errors import InputError, NotApplicable
 from reportgen.formula import splines
+from reportgen.formula.bins import with_missing_level
 from reportgen.formula.cuts import CUTS, Cut
 from reportgen.formula.splines import State
 from reportgen.formula.syntax import FormulaError, Node
 
 # Each function's arguments after its first, in R's order.
 FUNCTIONS: dict[str, list[str]] = {
-    **{name: [] for name in ("I", "sqrt", "exp", "factor", "C", "offset")},
+    **{name: [] for name in ("I", "sqrt", "exp", "factor", "C", "offset", "addNA")},
     "log": ["base"],
     "scale": ["center", "scale"],
     "poly": ["degree", "raw"],
@@ -55,7 +56,7 @@ def check_calls(factor: Node) -> None:
             raise FormulaError(f"{node.value} has no meaning inside {factor}.")
         if node.kind != "call" or (node.value == "c" and not node.variables):
             continue
-        if node.value not in FUNCTIONS or (node is not factor and node.is_call("offset", "poly", "ns", "bs")):
+        if node.value not in FUNCTIONS or (node is not factor and node.is_call("offset", "poly", "ns", "bs", "addNA")):
             raise FormulaError(f"{node.value}() cannot be called there, in {factor}.")
         names = FUNCTIONS[node.value]
         too_many = len(node.children) + len(node.keywords) > len(names) + 1
@@ -63,10 +64,17 @@ def check_calls(factor: Node) -> None:
             usage = ", ".join(["x", *(f"{name} = …" for name in names)])
             hint = " To choose the reference level, use `variables`." if node.is_call("factor", "C") else ""
             raise FormulaError(f"{node} has arguments that are not supported. Write {node.value}({usage}).{hint}")
+        if node.is_call("addNA") and _inside_add_na(node).kind != "name":
+            raise FormulaError(f"{node} is not supported. addNA() takes a column, or cut() or quantiles() of a column.")
         if node.is_call(*CUTS):
             Cut.of(node)
         elif any(argument.variables for argument in node.arguments(names).values()):
             raise FormulaError(f"In {node}, every argument after the first must be a number, TRUE or FALSE.")
+
+
+def _inside_add_na(call: Node) -> Node:
+    inner = call.children[0]
+    return inner.children[0] if inner.is_call("factor", "C", *CUTS) and inner.children else inner
 
 
 def _operands(node: Node) -> tuple[Node, ...]:
@@ -139,6 +147,11 @@ class Evaluator:
             return np.array([self._number(child) for child in node.children])
         if name in ("I", "factor", "C"):
             return self._value(first) if name == "I" else as_categorical(self._value(first))
+        if name == "addNA":
+            column = self._value(_inside_add_na(node))
+            # A fit's own sample holds such a number as its bins already.
+            is_binned = isinstance(column, Categorical) and str(first) in self.state
+            return with_missing_level(as_categorical(column if is_binned else self._value(first)))
         x = self._number(first)
         if name in CUTS:
             return self._cut(node, x)
