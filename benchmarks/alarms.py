@@ -1,6 +1,8 @@
 """How often the checks raise an alarm on simulated loans, with no drift and with the risk doubled in one segment.
 
-python benchmarks/alarms.py [--runs 200] [--rate 0.1] [--seed 0]
+python benchmarks/alarms.py [--runs 200] [--rate 0.1] [--seed 0] [--window 12]
+
+With --window, each run is a year of months in which one small segment has 1.5 times its predicted risk, or none has.
 """
 
 import argparse
@@ -14,8 +16,10 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
 import reportgen
+from reportgen.report.alarms import attention
 
 SIZES = np.array([2000, *np.geomspace(100, 3000, 29)], dtype=int)  # the first segment is the one that drifts
+SMALL_FIRST = np.array([300, 500, 1000, 2000, 3000])
 BASELINE_MONTHS = 6
 RATIO = "calibration.observed_expected"
 
@@ -24,6 +28,7 @@ class Alarms(NamedTuple):
     """Counts of runs."""
 
     no_drift: int
+    printed: int  # no drift, and --quiet prints something
     plain_thresholds: int  # no drift, if any estimate out of bounds were an alarm
     no_margin: int  # no drift, with observed / expected bound to be exactly 1: the worst case
     doubled: int  # the drifting segment itself failed
@@ -34,8 +39,10 @@ def intercept_for(rate: float) -> float:
     return brentq(lambda intercept: expit(intercept + scores).mean() - rate, -20, 20)
 
 
-def loans(random: np.random.Generator, rate: float, months: int = 1, times: float = 1) -> pd.DataFrame:
-    segment = np.repeat(np.arange(len(SIZES)), SIZES * months)
+def loans(
+    random: np.random.Generator, rate: float, months: int = 1, times: float = 1, sizes: np.ndarray = SIZES
+) -> pd.DataFrame:
+    segment = np.repeat(np.arange(len(sizes)), sizes * months)
     score = random.normal(size=len(segment))
     risk = expit(intercept_for(rate) + score)
     defaulted = random.random(len(segment)) < risk * np.where(segment == 0, times, 1)
@@ -47,7 +54,7 @@ def monitor(baseline: pd.DataFrame, folder: Path) -> dict:
     fit = reportgen.run({"formula": "defaulted ~ score", "segments": "segment", "steps": ["coefficients"]}, baseline)
     fit.write(folder, [])
     checks = [
-        {"metric": "discrimination.auc", "min": fit.models["main"].performance.auc - 0.05},
+        {"metric": "discrimination.auc", "max_drop": 0.05},
         {"metric": RATIO, "min": 0.8, "max": 1.25},
         {"metric": "stability.psi", "max": 0.1},
     ]
@@ -67,6 +74,7 @@ def simulate(runs: int, rate: float = 0.1, seed: int = 0) -> Alarms:
             drifted = reportgen.run(spec, loans(random, rate, times=2)).results.checks
             counts += Alarms(
                 no_drift=quiet.status() != 0,
+                printed=bool(attention(quiet.results)),
                 plain_thresholds=any(c.status != "pass" and not np.isnan(c.estimate) for c in quiet.results.checks),
                 no_margin=reportgen.run(exact, month).status() != 0,
                 doubled=any(check.status == "fail" and check.segment == {"segment": "0"} for check in drifted),
@@ -74,13 +82,50 @@ def simulate(runs: int, rate: float = 0.1, seed: int = 0) -> Alarms:
     return Alarms(*counts.tolist())
 
 
+class Years(NamedTuple):
+    """Counts of years with an alarm in any month."""
+
+    no_drift: int
+    no_margin: int  # no drift, with observed / expected bound to be exactly 1
+    found_by_month: int  # the small segment's own check failed, with no window
+    found_by_window: int
+
+
+def simulate_years(runs: int, window: int, rate: float = 0.1, seed: int = 0) -> Years:
+    random, counts = np.random.default_rng(seed), np.zeros(len(Years._fields), int)
+    bounds = {"metric": RATIO, "min": 0.8, "max": 1.25}
+    checks = [bounds, bounds | {"window": window}, {"metric": RATIO, "min": 1, "max": 1, "window": window}]
+    spec = {"outcome": "defaulted", "predicted": "risk", "segments": "segment", "steps": ["calibration"]}
+
+    def year(times: float) -> list[set[str]]:
+        """For each check, the segments that failed it."""
+        failed: list[set[str]] = [set() for _ in checks]
+        with tempfile.TemporaryDirectory() as folder:
+            for month in range(1, 13):
+                keys = {"checks": checks, "history": f"{folder}/history", "period": f"2024-{month:02}"}
+                report = reportgen.run(spec | keys, loans(random, rate, times=times, sizes=SMALL_FIRST))
+                report.write(f"{folder}/report", [])
+                for index, check in enumerate(report.results.checks):
+                    if check.status == "fail":
+                        failed[index % len(checks)].add(check.segment.get("segment", "overall"))
+        return failed
+
+    for _ in range(runs):
+        sound, drifted = year(1), year(1.5)
+        counts += Years(bool(sound[1]), bool(sound[2]), "0" in drifted[0], "0" in drifted[1])
+    return Years(*counts.tolist())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rate", type=float, default=0.1, help="the share of loans that default")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--window", type=int, help="the months that a check pools")
     arguments = parser.parse_args()
-    for name, count in simulate(**vars(arguments))._asdict().items():
+    settings = {"runs": arguments.runs, "rate": arguments.rate, "seed": arguments.seed}
+    counts = simulate_years(window=arguments.window, **settings) if arguments.window else simulate(**settings)
+    for name, count in counts._asdict().items():
         print(f"{name:18}{count:5} of {arguments.runs} runs")
 
 

@@ -19,6 +19,8 @@ from reportgen.steps.registry import STEPS
 Segment = dict[str, str]
 Verdict = Literal["pass", "inconclusive", "fail"]
 OTHER_REFERENCE = "other_reference"  # a finding: this segment's terms do not mean what the overall ones do
+NO_OUTCOMES = "It waits for outcomes, which are not in yet."  # why a step is skipped, or a check has no verdict
+NEW_ROWS, SEGMENT_PRESENT = "new rows", "segment present"  # checks that no spec need ask for, listed if they fail
 
 
 def segment_name(segment: Segment) -> str:
@@ -57,6 +59,17 @@ class CheckResult(Record):
     conf_high: Number = math.nan
     status: Verdict = "inconclusive"
     reason: str | None = None
+    doubt: Literal["chance", "waiting"] | None = None  # why it is inconclusive, if that is harmless
+    baseline: Number = math.nan  # what the bounds are relative to
+    periods: list[str] = []  # those pooled
+
+    def fails(self, strict: bool = False) -> bool:
+        return self.status == "fail" or (strict and self.status == "inconclusive" and self.doubt != "waiting")
+
+    @property
+    def needs_attention(self) -> bool:
+        """In a sound period, some estimates stray by chance, and a thin segment's cannot be computed."""
+        return self.status == "fail" or (self.status == "inconclusive" and not self.doubt and not self.segment)
 
 
 class SegmentResults(NamedTuple):
@@ -65,6 +78,22 @@ class SegmentResults(NamedTuple):
     segment: Segment
     entries: list[Entry]
     checks: list[CheckResult]
+
+    def cases(self, model: str) -> float:
+        """Those with an outcome. Here and below, NaN if they are withheld."""
+        return self._data(model).get("cases", math.nan)
+
+    def cases_scored(self, model: str) -> float:
+        scored = self._data(model).get("cases_scored")
+        return self.cases(model) if scored is None else scored
+
+    @property
+    def awaits_outcomes(self) -> bool:
+        model = self.entries[0].model
+        return self.cases(model) == 0 and self.cases_scored(model) > 0
+
+    def _data(self, model: str) -> dict[str, Any]:
+        return next((entry.values for entry in self.entries if (entry.model, entry.step) == (model, "data")), {})
 
 
 class Move(Record):
@@ -94,11 +123,19 @@ class Trend(Record):
     model: str
     name: str
     points: list[TrendPoint]
+    segment: Segment = {}
+    metric: str = ""
 
 
 class History(Record):
     trends: list[Trend]
-    changes: Changes | None
+    changes: Changes | None  # since the period before
+    rerun: Changes | None = None  # since the run that this one replaces
+    periods: list[str] = []
+
+    def of_segment(self, segment: Segment) -> "History":
+        trends = [trend for trend in self.trends if trend.segment == segment]
+        return History(trends=trends, changes=None, periods=self.periods)
 
 
 class Provenance(Record):
@@ -108,6 +145,9 @@ class Provenance(Record):
     data: SourceInfo
     saved_model: str | None = None  # its hash
     spec: dict[str, Any]
+    spec_name: str | None = None  # of its file
+    selecting: list[str] = []  # the parameters that choose the data or the model
+    rows_hash: str | None = None  # of the values in use, in the rows that meet the conditions
 
 
 class Look(Record):
@@ -158,6 +198,13 @@ class Results(Record):
     @property
     def confidence(self) -> float:
         return next(iter(self.models.values())).confidence
+
+    def entry(self, segment: Segment, model: str, step: str) -> Entry | None:
+        """The first that has a result."""
+        wanted = step, model, "ok", segment
+        return next(
+            (each for each in self.results if (each.step, each.model, each.status, each.segment) == wanted), None
+        )
 
     def by_segment(self) -> list[SegmentResults]:
         """The overall analysis first."""

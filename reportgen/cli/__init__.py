@@ -77,7 +77,7 @@ def commands() -> None:
 @click.option("--jobs", type=click.IntRange(1), help="How many cores to use. By default, all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run segments, specs and resamples on a Dask cluster.")
 @click.option("--strict", is_flag=True, help="An inconclusive check fails too.")
-@click.option("--quiet", is_flag=True, help="Print only errors, and checks that did not pass.")
+@click.option("--quiet", is_flag=True, help="Print only what needs a look: errors, failed checks and shifts.")
 def run(**arguments: Any) -> None:
     """Run specs, and write their reports."""
     from reportgen.cli.page_process import PageProcess
@@ -126,12 +126,20 @@ def render(**arguments: Any) -> None:
 
 @commands.command()
 @click.argument("model", type=_FILE)
-@click.argument("data")
+@click.argument("data", metavar="FILE|URL")
 @click.option("--out", type=_FILE, required=True, help="A .csv or .parquet file.")
 @click.option("--confidence", type=click.FloatRange(0.5, 1, max_open=True), help="By default, the model's own.")
+@click.option("--query", help="For a database's URL: the SELECT that gives the rows.")
+@click.option(
+    "--unseen-levels",
+    type=click.Choice(["refuse", "skip"]),
+    default="refuse",
+    help="With skip, a row at a level that the model does not know gets no probability.",
+)
+@_PARAM
 @_READ
 def predict(**arguments: Any) -> None:
-    """Write a saved model's probabilities, with intervals, beside the rows of a data file."""
+    """Write a saved model's probabilities, with intervals, beside the rows of a file or a query."""
     _do("stored.predict", arguments)
 
 

@@ -15,7 +15,7 @@ from reportgen.errors import InputError
 from reportgen.pipeline.job import Job, Progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
 from reportgen.render.formats import warm_up
-from reportgen.report.checks import in_words
+from reportgen.report.alarms import attention, tally_of_checks
 from reportgen.report.pages import views_of
 from reportgen.report.report import Report, Spread, known_formats
 from reportgen.results import Results, segment_name
@@ -57,7 +57,7 @@ def run(
             try:
                 report = loaded[spec].run(workers, progress, offload=several and workers.executor is not None)
                 progress("Writing the report")
-                return report, report.write(folders[spec], formats, spread)
+                return report, report.write(folders[spec], formats, spread, strict)
             except Exception as error:
                 return error
 
@@ -67,13 +67,13 @@ def run(
                 ends.update(zip(wave, threads.map(finish, wave) if several else map(finish, wave), strict=True))
     for spec in loaded:
         end = ends[spec]
-        if several and (isinstance(end, Exception) or end[0].status(strict=True)):
+        if several and (isinstance(end, Exception) or end[0].status(strict) or attention(end[0].results)):
             click.echo(f"In {spec}:", err=True)
         if isinstance(end, Exception):
             codes.append(explain(end))
         else:
             report, path = end
-            _say_what_is_wrong(report.results)
+            _say_what_is_wrong(report.results, strict, quiet)
             if not quiet:
                 _sum_up(report.results, path)
                 if report.needs_its_folder(path):
@@ -139,13 +139,12 @@ def _progress(shown: bool) -> Iterator[Progress]:
         yield status.update
 
 
-def _say_what_is_wrong(results: Results) -> None:
+def _say_what_is_wrong(results: Results, strict: bool, quiet: bool) -> None:
     errors = [f"{segment_name(entry.segment)}: {entry.reason}" for entry in results.results if entry.status == "error"]
     for error in dict.fromkeys(errors):
         click.echo(f"Error: part of the job broke, in {error}", err=True)
-    for check in (check for check in results.checks if check.status != "pass"):
-        verdict = "Check failed" if check.status == "fail" else "Check inconclusive"
-        click.echo(f"{verdict}: {in_words(check, results)}. {check.reason or ''}".strip(), err=True)
+    for line in attention(results, strict, with_warnings=quiet):
+        click.echo(line, err=True)
 
 
 def _sum_up(results: Results, path: Path) -> None:
@@ -156,8 +155,7 @@ def _sum_up(results: Results, path: Path) -> None:
         click.echo(f"  {model}: {figures}" if len(overall.models) > 1 else f"  {figures}")
     totals = [counted(len(segments), "segment")] if segments else []
     if results.checks:
-        passed = sum(check.status == "pass" for check in results.checks)
-        totals.append(f"{passed} of {counted(len(results.checks), 'check')} passed")
+        totals.append(tally_of_checks(results.checks))
     if totals:
         click.echo(f"  {'; '.join(totals)}")
     findings = [finding for entry in overall.entries for finding in entry.findings]

@@ -1,6 +1,7 @@
 """The commands that start from what a run stored: `render`, `predict`, `diff` and `verify`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +11,7 @@ from reportgen.document.words import counted
 from reportgen.errors import InputError
 from reportgen.monitor.differences import causes, differences, mismatches
 from reportgen.pipeline.job import Job
-from reportgen.pipeline.prediction import write_predictions
+from reportgen.pipeline.prediction import Scoring, write_predictions
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.history import changes_blocks
 from reportgen.report.report import Report
@@ -38,10 +39,17 @@ def render(
     click.echo(f"Report: {write(folder, formats)}")
 
 
-def predict(model: Path, data: str, out: Path, confidence: float | None, options: dict[str, str]) -> None:
-    rows, scored = write_predictions(model, data, out, confidence, options)
-    lacking = f" {rows - scored:,} lack a predictor, so have no probability." if scored < rows else ""
-    click.echo(f"Wrote {counted(rows, 'row')} to {out}.{lacking}")
+def predict(model: Path, data: str, out: Path, query: str | None, options: dict[str, str], **settings: Any) -> None:
+    if query:
+        options = options | {"query": query}
+    written = write_predictions(model, data, out, Scoring(options=options, **settings))
+    click.echo(f"Wrote {counted(written.rows, 'row')} to {out}.")
+    if written.incomplete:
+        click.echo(f"{written.incomplete:,} lack a predictor, so have no probability.")
+    if written.unseen:
+        click.echo(
+            f"Warning: {written.unseen:,} have a level that the model does not know, so have no probability.", err=True
+        )
 
 
 def diff(old: Path, new: Path) -> None:

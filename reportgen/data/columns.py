@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reportgen import limits
 from reportgen.data import declarations, types
-from reportgen.data.expressions import Expression
+from reportgen.data.expressions import Expression, with_sources
 from reportgen.data.last_rows import forbid_final_total
 from reportgen.data.names import Header
 from reportgen.data.options import Variable
@@ -37,6 +37,8 @@ class SourceColumns:
         self.problems: dict[str, str] = {}
         in_use = self._named()
         reader.open(list(in_use))
+        self.absent = self._awaited(in_use)
+        in_use = {name: key for name, key in in_use.items() if name not in self.absent}
         self._check_variables(in_use)
         spellings, stored_as = self._copy(in_use | self._others(in_use))
         forbid_final_total(reader, list(stored_as))
@@ -69,6 +71,19 @@ class SourceColumns:
             use([name], key)
         return named
 
+    def _awaited(self, named: Mapping[str, Key]) -> list[str]:
+        """The columns that only a saved model's outcome needs, where the source has none of them yet."""
+        if not (outcome := self.request.fitted.outcome):
+            return []
+        others = [name for name in self.request.named if name != outcome]
+        others += [name for condition in self._conditions for name in condition.columns]
+        needed = Header(with_sources(others, self._derived))
+        awaited = [
+            name for name in with_sources([outcome], self._derived) if name in named and not needed.positions(name)
+        ]
+        is_present = any(Header(part.header).positions(name) for part in self.reader.parts for name in awaited)
+        return [] if is_present else awaited
+
     def _others(self, named: Mapping[str, Key]) -> dict[str, Key]:
         """The columns to read that the spec does not name."""
         request, header = self.request, self.reader.header
@@ -94,7 +109,7 @@ class SourceColumns:
                 )
 
     def _check_variables(self, named: dict[str, Key]) -> None:
-        known = Header([*self.reader.header.names, *self._derived])
+        known = Header([*self.reader.header.names, *self._derived, *self.absent])
         problems = []
         for name in self.request.variables:
             if not known.positions(name) and name not in self.request.optional:

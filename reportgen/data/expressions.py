@@ -1,11 +1,12 @@
 """`where` and `derive`: SQL expressions, confined to the table's own columns."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
+from reportgen.data.names import Header
 from reportgen.data.sql import statements, with_parameters
 from reportgen.data.syntax_tree import Node, arguments_of, as_sql, nodes_in, parse_select, selected
 from reportgen.data.unknowns import keeping_missing
@@ -142,3 +143,12 @@ def _comparisons(nodes: list[Node]) -> dict[str, list[str]]:
                 if side["class"] == "COLUMN_REF" and texts:
                     compared.setdefault(side["column_names"][0].lower(), []).extend(texts)
     return compared
+
+
+def with_sources(names: Iterable[str], derived: Mapping[str, Expression]) -> list[str]:
+    """Some columns, and every column that is used in deriving them."""
+    found = list(names)
+    for name, expression in reversed(list(derived.items())):
+        if Header(found).positions(name):
+            found += expression.columns
+    return list(dict.fromkeys(found))

@@ -32,6 +32,7 @@ class SavedReading:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     derived: frozenset[str] = frozenset()  # the expressions that come from it, and not from the spec
     decimal_comma: bool = False
+    outcome: str | None = None  # a column that the data need not have yet
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The typed table: the columns in use, those derived from them, and which condition each row fails."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import TypeVar
 
@@ -9,7 +9,7 @@ import duckdb
 
 from reportgen.data import expressions
 from reportgen.data.columns import Field, SourceColumns
-from reportgen.data.expressions import Expression
+from reportgen.data.expressions import Expression, with_sources
 from reportgen.data.names import Header
 from reportgen.data.reader import ReadCarefully, Reader
 from reportgen.data.request import Request
@@ -53,7 +53,8 @@ class TypedTable:
         self._derived_fields: dict[str, Field] = {}
         self._query = "FROM read"
         for name, expression in self.derived.items():
-            self._derive(name, expression)
+            if all(column in self for column in expression.columns):  # an outcome may be awaited
+                self._derive(name, expression)
         for index, condition in enumerate(self.conditions):
             if self._add(condition, f"_met{index}") != "BOOLEAN":
                 raise condition.error("this is not a condition. Compare it with something, as `x > 0`.")
@@ -75,6 +76,10 @@ class TypedTable:
         """Every column, in the order of the source and then of `derive`, each under one name."""
         in_order = sorted(self._fields, key=self.reader.header.positions)
         return list({self[name].sql: name for name in [*in_order, *self.request.options.derive]}.values())
+
+    def sources(self, names: Iterable[str]) -> dict[str, Field]:
+        """The source's own columns that some columns are, or are derived from."""
+        return {name: self._fields[name] for name in with_sources(names, self.derived) if name in self._fields}
 
     def refuse(self, field: Field, condition: str, why: str) -> InputError:
         """An error about the first row that meets a condition."""

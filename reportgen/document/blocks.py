@@ -97,6 +97,7 @@ class Facts:
 class Row:
     cells: Sequence[Text]
     indent: bool = False  # a level, beneath its variable
+    alarm: bool = False  # it stands out, as one whose check failed
 
 
 @dataclass
@@ -151,7 +152,9 @@ class Table:
             most = max(places.values(), default=0)
             for index in (index for index, decimals in places.items() if decimals < most):
                 cells[index] = f"{cells[index]}{_FIGURE_SPACE * (most - places[index])}"
-        return [Row(cells, row.indent) for row, cells in zip(self.rows, zip(*columns, strict=True), strict=True)]
+        return [
+            Row(cells, row.indent, row.alarm) for row, cells in zip(self.rows, zip(*columns, strict=True), strict=True)
+        ]
 
 
 @dataclass

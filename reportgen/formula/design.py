@@ -158,8 +158,8 @@ class Design:
                 if unseen := {value.levels[code] for code in value.present()} - set(known):
                     raise InputError(
                         f"{node} has the level {quoted(sorted(unseen))}, which the model was not fitted with. It "
-                        f"knows {quoted(known)}. Map the level to one of those with `levels`, leave its rows out "
-                        "with `where`, or fit the model again."
+                        f"knows {quoted(known)}. Map the level to one of those with `levels`, skip its rows "
+                        "with `unseen_levels: skip` (for predict, --unseen-levels skip), or fit the model again."
                     )
                 codes[node] = {level: code for code, level in enumerate(value.levels)}
 

@@ -1,5 +1,7 @@
 """A fitted model as a file: all that scoring needs, and no rows."""
 
+import hashlib
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -7,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 from pydantic import ValidationError
+from pydantic_core import from_json, to_json
 
 from reportgen.data.options import Variable
-from reportgen.data.sample import Array, Categorical, Column, Columns, as_categorical
+from reportgen.data.sample import Array, Categorical, Column, Columns, Sample, as_categorical, is_known
 from reportgen.errors import InputError, Problem
 from reportgen.formula.design import Design, Encoding
 from reportgen.formula.terms import Formula
@@ -19,27 +22,36 @@ from reportgen.model.info import ModelInfo
 from reportgen.model.solver.basis import is_combination
 from reportgen.schema import Number, Record
 
+REJECTED = "rejected"  # the folder, among the models, for those of a fit that failed a check
+
 
 class Binning(Record):
     """Levels, or the inner edges of intervals closed on the right."""
 
     levels: list[str] = []
     edges: list[float] = []
+    span: tuple[float, float] | None = None  # a number's range, short of the ends that few cases reach
 
     def counts(self, column: Column, trials: Array) -> list[int]:
+        """A missing value is in no bin, and nor is a level that is not listed."""
         if self.levels or isinstance(column, Categorical):
-            column = as_categorical(column)
-            totals = dict(zip(column.levels, np.bincount(column.codes, trials, len(column.levels)), strict=True))
-            return [round(totals.get(level, 0)) for level in self.levels]
-        return np.bincount(np.searchsorted(self.edges, column), trials, len(self.edges) + 1).astype(int).tolist()
+            totals = level_totals(column, trials)
+            return [totals.get(level, 0) for level in self.levels]
+        bins = np.searchsorted(self.edges, column)
+        return np.bincount(bins, np.where(is_known(column), trials, 0), len(self.edges) + 1).astype(int).tolist()
+
+    def outside(self, column: Column, trials: Array) -> int:
+        """The cases beyond the range, or with a level that is not listed."""
+        if self.levels or isinstance(column, Categorical):
+            return sum(cases for level, cases in level_totals(column, trials).items() if level not in self.levels)
+        low, high = self.span or (-math.inf, math.inf)
+        return round(trials[(column < low) | (column > high)].sum())
 
 
-class Baseline(Record):
-    """The cases in each bin when the model was fitted."""
-
-    segment: dict[str, str]
-    score: list[int]
-    predictors: dict[str, list[int]]
+def level_totals(column: Column, trials: Array) -> dict[str, int]:
+    column = as_categorical(column)
+    totals = np.bincount(column.codes + 1, trials, len(column.levels) + 1)[1:]
+    return {level: round(total) for level, total in zip(column.levels, totals, strict=True) if total}
 
 
 class Performance(Record):
@@ -49,13 +61,38 @@ class Performance(Record):
     brier: Number
 
 
+class Baseline(Record):
+    """The cases in each bin when the model was fitted, before any was left out for a missing value."""
+
+    segment: dict[str, str]
+    score: list[int]
+    predictors: dict[str, list[int]]
+    unscored: int = 0
+    missing: dict[str, int] | None = None  # None if only the cases that were fitted to are counted
+    outside: dict[str, int] = {}
+    performance: Performance | None = None  # a segment's
+
+    @property
+    def cases(self) -> int:
+        return sum(self.score) + self.unscored
+
+    def missing_share(self, name: str) -> float:
+        return self.missing[name] / self.cases if self.missing and name in self.missing else math.nan
+
+
+def digest_of(path: Path) -> str:
+    """Of what the file holds, and not of how it is laid out or of what this version would add to it."""
+    return hashlib.sha256(to_json(from_json(path.read_bytes()))).hexdigest()
+
+
 class SavedModel(Record):
     format: Literal[1] = 1
     about: ModelInfo
     event: str | None = None  # as the spec gave it
     dot: list[str] = []  # what the formula's dot stood for
-    derive: dict[str, str] = {}
+    derive: dict[str, str] = {}  # as written, so that a ${parameter} is given again
     outcome_only: list[str] = []  # the derived columns that no predictor needs
+    outcome_values: dict[str, list[str]] = {}  # the labels in each column that the outcome was derived from
     variables: dict[str, dict] = {}  # how the spec said to read each column
     decimal: str | None = None  # the mark, if the spec gave one
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
@@ -75,20 +112,29 @@ class SavedModel(Record):
 
         try:
             model = cls.model_validate_json(path.read_bytes())
-            whole = model.design.names == list(model.coefficients) and bool(model.baselines)
+            is_intact = model.design.names == list(model.coefficients) and bool(model.baselines)
         except OSError as error:
-            raise refuse(f"cannot be read: {error.strerror}. A run writes it as models/NAME.json.") from None
+            hint = "A run writes it as models/NAME.json."
+            if (path.parent / REJECTED / path.name).exists():
+                hint = f"The last fit failed a check, so its model was set aside in {REJECTED}/."
+            raise refuse(f"cannot be read: {error.strerror}. {hint}") from None
         except ValidationError as error:
             if error.errors()[0]["loc"] == ("format",):
                 raise refuse("has a newer format than this reportgen reads. Upgrade reportgen.") from None
             raise refuse("is not a model file. A run writes one as models/NAME.json.") from None
         except ValueError:
-            whole = False
-        if not whole or [len(row) for row in model.covariance] != [len(model.coefficients)] * len(model.coefficients):
+            is_intact = False
+        if not is_intact or [len(row) for row in model.covariance] != [len(model.coefficients)] * len(
+            model.coefficients
+        ):
             raise refuse("has been changed: its coefficients do not match its formula.")
-        if None in model.coefficients.values():
-            raise refuse("has infinite coefficients (separation), so it cannot score. Fit it with `method: firth`.")
+        model.require_finite(path.name)
         return model
+
+    def require_finite(self, name: str) -> None:
+        if None in self.coefficients.values():
+            why = "has infinite coefficients (separation), so it cannot score. Fit it with `method: firth`."
+            raise InputError(Problem(f"The saved model {name} {why}", ("fitted",)))
 
     @cached_property
     def design(self) -> Design:
@@ -103,6 +149,8 @@ class SavedModel(Record):
         return self.model_copy(update={"derive": {k: v for k, v in self.derive.items() if k not in self.outcome_only}})
 
     def eta(self, columns: Columns, size: int) -> Array:
+        if not size:
+            return np.zeros(0)
         if self.aliases:
             self._require_estimable(columns, size)
         return self.design.linear_predictor(columns, size, np.array(list(self.coefficients.values())))
@@ -131,6 +179,40 @@ class SavedModel(Record):
         probability = link_named(self.about.link).probability
         return probability(eta), probability(eta - reach), probability(eta + reach)
 
-    def distribution(self, segment: Mapping[str, str], columns: Columns, trials: Array, score: Array) -> Baseline:
-        predictors = {name: bins.counts(columns[name], trials) for name, bins in self.predictor_bins.items()}
-        return Baseline(segment=dict(segment), score=self.score_bins.counts(score, trials), predictors=predictors)
+    def baseline_for(self, segment: Mapping[str, str]) -> Baseline:
+        """The overall one, for a segment that has none."""
+        return next((baseline for baseline in self.baselines if baseline.segment == segment), self.baselines[0])
+
+    def is_complete(self, columns: Columns, size: int) -> Array:
+        known = [is_known(columns[name]) for name in self.design.formula.variables]
+        return np.logical_and.reduce([np.ones(size, bool), *known])
+
+    def has_unseen_level(self, columns: Columns, size: int) -> Array:
+        """For rows with no missing value."""
+        unseen = np.zeros(size, bool)
+        for node in self.design.formula.factors:
+            known = self.encoding.levels.get(str(node))
+            if size and known and isinstance(value := self.design.evaluate(node, columns), Categorical):
+                unseen |= np.isin(value.levels, known, invert=True)[value.codes]
+        return unseen
+
+    def scorable(self, sample: Sample) -> Sample:
+        """The rows that have every predictor, at a level that the model knows."""
+        complete = self.is_complete(sample.columns, len(sample))
+        if not complete.all():
+            sample = sample[complete]
+        unseen = self.has_unseen_level(sample.columns, len(sample))
+        return sample[~unseen] if unseen.any() else sample
+
+    def distribution(self, segment: Mapping[str, str], sample: Sample) -> Baseline:
+        """The sample may have missing values."""
+        scorable, trials = self.scorable(sample), sample.trials
+        predictors = {name: (bins, sample.columns[name]) for name, bins in self.predictor_bins.items()}
+        return Baseline(
+            segment=dict(segment),
+            score=self.score_bins.counts(self.probability(scorable.columns, len(scorable)), scorable.trials),
+            predictors={name: bins.counts(column, trials) for name, (bins, column) in predictors.items()},
+            unscored=sample.cases - scorable.cases,
+            missing={name: round(trials[~is_known(column)].sum()) for name, (_, column) in predictors.items()},
+            outside={name: bins.outside(column, trials) for name, (bins, column) in predictors.items()},
+        )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from reportgen.data.sample import Account, Array, Column, Sample, codes_of
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
-from reportgen.model.capabilities import Capability
+from reportgen.model.capabilities import BASELINE, Capability
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 
@@ -21,6 +21,7 @@ class Scored:
 
     def __init__(self, info: ModelInfo, sample: Sample, account: Account) -> None:
         self.info, self.sample, self.account = info, sample, account
+        self.population = sample  # for a saved model: also the rows that lack an outcome or a predictor
         self.segment: dict[str, str] = {}
         self.saved: SavedModel | None = None
         self.peers: Sequence[Any] = []  # all the models of the same data, this one among them
@@ -35,6 +36,12 @@ class Scored:
         for capability in sorted(capabilities):
             if not self.can(capability):
                 raise NotApplicable(capability.reason)
+
+    @property
+    def saved_model(self) -> SavedModel:
+        if not self.saved:
+            raise NotApplicable(BASELINE.reason)
+        return self.saved
 
     def require_finite(self) -> None:
         """Skip the step if separation leaves a coefficient with no finite estimate."""

@@ -1,89 +1,161 @@
 """Checks that fail only on evidence: an estimate out of bounds is inconclusive until its interval is out too."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from reportgen.errors import InputError, Problem
-from reportgen.results import OTHER_REFERENCE, CheckResult, Entry, Results
+from reportgen.model.saved import SavedModel
+from reportgen.monitor.baselines import baseline_value
+from reportgen.monitor.windows import pooled
+from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, CheckResult, Entry, Results, SegmentResults
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Check
 from reportgen.steps.registry import STEPS
 
+_COUNTS_OF_OUTCOMES = ("cases", "events", "event_rate", "observations", "rows_used")  # of the step `data`
 
-def run_checks(checks: list[Check], results: Results) -> list[CheckResult]:
-    groups, alpha, models = results.by_segment(), 1 - results.confidence, list(results.models)
-    overall = groups[0].entries
-    analyses = {"all": len(groups), "overall": 1, "segments": len(groups) - 1}
-    found: list[list[CheckResult]] = [[] for _ in groups]
-    for index, check in enumerate(checks):
-        metric = Metric.parse(check.metric, models) if check.metric else None
-        sources = _sources(metric, overall) if metric else {}
-        if metric and not sources:
-            message = f"No single result is called {check.metric!r}. Look in results.json for the name of its row."
-            raise InputError(Problem(message, ("checks", index)))
-        name, count = check.metric or f"no {check.forbid}", analyses[check.scope]
-        for (segment, entries, _), own in zip(groups, found, strict=True):
-            if check.scope not in ("all", "segments" if segment else "overall"):
+
+def run_checks(
+    checks: list[Check], results: Results, saved: Mapping[str, SavedModel], earlier: Sequence[Results]
+) -> list[CheckResult]:
+    """`saved` holds the models that scored the data, and `earlier` the history's runs before this one."""
+    groups = results.by_segment()
+    sources = [_sources(check, index, results, groups[0].entries) for index, check in enumerate(checks)]
+    found = []
+    for group in groups:
+        for check, metrics in zip(checks, sources, strict=True):
+            if check.scope not in ("all", "segments" if group.segment else "overall"):
                 continue
-            for model in sources or models:
-                result = CheckResult(segment=segment, model=model, metric=name, min=check.min, max=check.max)
-                if metric:
-                    own.append(_bound(result, metric, entries[sources[model]], alpha, count))
-                else:
-                    own.append(_forbid(result, check.forbid or "", entries, alpha, count))
-    return [result for own in found for result in own]
-
-
-def _sources(metric: Metric, overall: list[Entry]) -> dict[str, int]:
-    """For each model, the position of the first entry that gives the metric, or might have. It is the same in every
-    segment, so a term that a thin segment lacks is inconclusive there, and not an error."""
-    found: dict[str, int] = {}
-    for position, entry in enumerate(overall):
-        is_named = entry.step == metric.step and metric.model in (None, entry.model)
-        if is_named and (entry.status != "ok" or metric.find(entry.result)):
-            found.setdefault(entry.model, position)
+            # Bonferroni's correction. The overall analysis stands alone, so that segments cannot change its verdict.
+            segments = len(groups) - 1 if group.segment else 1
+            if check.forbid:
+                found += [
+                    _forbid(check.forbid, group, model, 1 - results.confidence, segments) for model in results.models
+                ]
+            for (model, name), position in metrics.items():
+                rows = sum(other == model for other, _ in metrics)
+                bound = _Bound(check, name, group.entries[position], results, segments * rows)
+                found.append(bound.verdict(group, saved.get(model), earlier))
     return found
 
 
-def _bound(result: CheckResult, metric: Metric, entry: Entry, alpha: float, analyses: int) -> CheckResult:
-    place = metric.find(entry.result) if entry.status == "ok" else None
-    if not place or (value := getattr(*place)) is None or math.isnan(value):
-        result.reason = f"It could not be computed. {entry.reason or ''}".strip()
-        return result
-    record, field = place
-    other_references = [finding for finding in entry.findings if finding.code == OTHER_REFERENCE]
-    if unlike := [finding.message for finding in other_references if getattr(record, "term", None) in finding.terms]:
-        result.reason = unlike[0]
-        return result
-    interval = record.interval(field, 1 - alpha / analyses)
-    if field.endswith("p_value") and analyses > 1:
-        interval = value, min(value * analyses, 1)  # Bonferroni's correction, as for the intervals
-    low, high = interval or (value, value)
-    least, most = -math.inf if result.min is None else result.min, math.inf if result.max is None else result.max
-    result.estimate = float(value)
-    if interval:
-        result.conf_low, result.conf_high = float(low), float(high)
-    if least <= value <= most:
-        result.status = "pass"
-    elif high < least or low > most:
-        result.status = "fail"
-    elif math.isnan(low) or math.isnan(high):
-        result.reason = "It is out of bounds, but has no reliable interval."
-    else:
-        result.reason = "It is out of bounds, but that could be chance."
-    return result
+def _sources(check: Check, index: int, results: Results, overall: list[Entry]) -> dict[tuple[str, str], int]:
+    """For each model and metric, the position of the first entry that gives it, or might have. It is the same in
+    every segment, so a term that a thin segment lacks is inconclusive there, and not an error."""
+    if not check.metric:
+        return {}
+    metric, found = Metric.parse(check.metric, results.models), {}
+    for position, entry in enumerate(overall):
+        if entry.step == metric.step and metric.model in (None, entry.model):
+            for each in metric.matches(entry.result) if entry.status == "ok" else [metric]:
+                found.setdefault((entry.model, str(each)), position)
+    if not found:
+        message = f"No single result is called {check.metric!r}. Look in results.json for the name of its row."
+        raise InputError(Problem(message, ("checks", index)))
+    return found
 
 
-def _forbid(result: CheckResult, code: str, entries: list[Entry], alpha: float, analyses: int) -> CheckResult:
-    able = [entry for entry in entries if entry.model == result.model and code in STEPS[entry.step].codes]
+@dataclass
+class _Bound:
+    """One check, on one number."""
+
+    check: Check
+    name: str
+    entry: Entry
+    results: Results
+    comparisons: int  # that share the chance of a false alarm
+
+    def verdict(self, group: SegmentResults, saved: SavedModel | None, earlier: Sequence[Results]) -> CheckResult:
+        check, entry, metric = self.check, self.entry, Metric.parse(self.name, self.results.models)
+        result = CheckResult(segment=entry.segment, model=entry.model, metric=self.name, min=check.min, max=check.max)
+        needs_outcomes = entry.reason == NO_OUTCOMES or (metric.step == "data" and metric.path in _COUNTS_OF_OUTCOMES)
+        if needs_outcomes and group.awaits_outcomes:
+            result.doubt, result.reason = "waiting", NO_OUTCOMES
+            return result
+        # To demand evidence of every segment needs no correction: it is an intersection-union test.
+        comparisons = 1 if check.demand_evidence else self.comparisons
+        confidence = 1 - (1 - self.results.confidence) / comparisons
+        if check.window > 1:
+            pool = pooled(metric, entry, [*earlier, self.results][-check.window :], confidence)
+            value, interval, cases, result.periods = pool.value, pool.interval, pool.cases, pool.periods
+        else:
+            value, interval = self._estimate(metric, confidence, comparisons)
+            cases = group.cases(entry.model)
+        if unlike := self._other_reference(metric):
+            result.reason = unlike
+            return result
+        if math.isnan(value):
+            result.reason = f"It could not be computed. {entry.reason or ''}".strip()
+            return self._unproven(result)
+        if saved and check.is_relative:
+            result.baseline, baseline_cases = baseline_value(saved, entry.segment, metric)
+            if math.isnan(result.baseline):
+                result.reason = "The saved model has no baseline for it. Fit the model again to save one."
+                return self._unproven(result)
+            result.min, result.max = check.bounds_around(result.baseline)
+            if interval:  # the baseline is an estimate too
+                widening = math.sqrt(1 + cases / baseline_cases)
+                interval = value - widening * (value - interval[0]), value + widening * (interval[1] - value)
+        return self._judged(result, value, interval)
+
+    def _estimate(
+        self, metric: Metric, confidence: float, comparisons: int
+    ) -> tuple[float, tuple[float, float] | None]:
+        place = metric.find(self.entry.result) if self.entry.status == "ok" else None
+        if not place or (value := getattr(*place)) is None:
+            return math.nan, None
+        record, field = place
+        if field.endswith("p_value") and comparisons > 1:
+            return value, (value, min(value * comparisons, 1))
+        return value, record.interval(field, confidence)
+
+    def _other_reference(self, metric: Metric) -> str | None:
+        """Why the term does not mean here what it does overall, if it does not."""
+        place = metric.find(self.entry.result) if self.entry.status == "ok" else None
+        term = getattr(place[0], "term", None) if place else None
+        findings = [finding for finding in self.entry.findings if finding.code == OTHER_REFERENCE]
+        return next((finding.message for finding in findings if term in finding.terms), None)
+
+    def _unproven(self, result: CheckResult) -> CheckResult:
+        if self.check.demand_evidence:
+            result.status = "fail"
+        return result
+
+    def _judged(self, result: CheckResult, value: float, interval: tuple[float, float] | None) -> CheckResult:
+        low, high = interval or (value, value)
+        least = -math.inf if result.min is None else result.min
+        most = math.inf if result.max is None else result.max
+        result.estimate = float(value)
+        if interval:
+            result.conf_low, result.conf_high = float(low), float(high)
+        if high < least or low > most:
+            result.status = "fail"
+        elif self.check.demand_evidence and not least <= low <= high <= most:
+            result.status, result.reason = "fail", "The check demands an interval that is wholly within bounds."
+        elif least <= value <= most:
+            result.status = "pass"
+        elif math.isnan(low) or math.isnan(high):
+            result.reason = "It is out of bounds, but has no reliable interval."
+        else:
+            result.doubt, result.reason = "chance", "It is out of bounds, but that could be chance."
+        return result
+
+
+def _forbid(code: str, group: SegmentResults, model: str, alpha: float, comparisons: int) -> CheckResult:
+    result = CheckResult(segment=group.segment, model=model, metric=f"no {code}")
+    able = [entry for entry in group.entries if entry.model == model and code in STEPS[entry.step].codes]
     findings = [finding for entry in able for finding in entry.findings if finding.code == code]
-    certain = [finding for finding in findings if math.isnan(finding.p_value) or finding.p_value * analyses < alpha]
+    certain = [each for each in findings if math.isnan(each.p_value) or each.p_value * comparisons < alpha]
     statuses = {entry.status for entry in able}
     if certain:
         result.status, result.reason = "fail", certain[0].message
     elif findings:
-        result.reason = "It was found, but among so many segments that could be chance."
+        result.doubt, result.reason = "chance", "It was found, but among so many segments that could be chance."
     elif "ok" in statuses and "error" not in statuses:
         result.status = "pass"
+    elif any(entry.reason == NO_OUTCOMES for entry in able):
+        result.doubt, result.reason = "waiting", NO_OUTCOMES
     else:
         why = next((entry.reason for entry in able if entry.reason), "")
         result.reason = f"It could not be looked for. {why}".strip()

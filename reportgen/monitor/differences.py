@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from reportgen.document.words import listed
 from reportgen.monitor.estimates import Followed, followed
-from reportgen.results import Changes, Move, Results, Segment, segment_name
+from reportgen.results import NO_OUTCOMES, Changes, Move, Results, Segment, segment_name
 from reportgen.steps.registry import STEPS
 
 _MOST_MOVES = 30
@@ -19,6 +19,10 @@ _TOLERANCE = 1e-6
 def differences(old: Results, new: Results) -> Changes:
     before, after = _estimates(old), _estimates(new)
     moves, flips, earlier = [], [], _conclusions(old)
+    # What waits for outcomes has not changed: it is not known yet.
+    waiting = {
+        tuple(group.segment.items()) for run in (old, new) for group in run.by_segment() if group.awaits_outcomes
+    }
     for key, state in _conclusions(new).items():
         if earlier.get(key, state) != state:
             flips.append(f"{_place(key, new)}{key[2]} went from “{earlier[key]}” to “{state}”.")
@@ -31,7 +35,8 @@ def differences(old: Results, new: Results) -> Changes:
         if verdicts[0] != verdicts[1] and not name.endswith(" Intercept"):
             flips.append(f"{_place(key, new)}{name} was {verdicts[0]}, and is now {verdicts[1]}.")
     for words, one, other in ("New", after, before), ("No longer estimated", before, after):
-        if names := listed(dict.fromkeys(f"{_place(key, new)}{key[2]}" for key in one if key not in other)):
+        only_here = [key for key in one if key not in other and key[0] not in waiting]
+        if names := listed(dict.fromkeys(f"{_place(key, new)}{key[2]}" for key in only_here)):
             flips.append(f"{words}: {names}.")
     moves.sort(key=lambda move: 0 if math.isnan(move.std_errors) else -abs(move.std_errors))
     since = old.provenance.period or f"the run of {old.provenance.created[:10]}"
@@ -70,21 +75,24 @@ def _rows_read(results: Results) -> int:
 
 
 def mismatches(stored: Results, fresh: Results) -> list[str]:
-    """Every number or status that a new run does not reproduce."""
+    """Every number or status that a new run does not reproduce. What a later version adds is no mismatch."""
 
     def outline(results: Results) -> dict[str, Any]:
         tree: dict[str, Any] = {}
         for entry in results.results:
             findings = [finding.code for finding in entry.findings]
-            own = tree.setdefault(f"{segment_name(entry.segment)}: {entry.model}/{entry.step}", [])
-            own.append({"status": entry.status, "findings": findings, **entry.values, "version": None})
-        tree = {name: own[0] if len(own) == 1 else own for name, own in tree.items()}
-        return tree | {"checks": [from_json(check.model_dump_json(exclude={"reason"})) for check in results.checks]}
+            runs = tree.setdefault(f"{segment_name(entry.segment)}: {entry.model}/{entry.step}", [])
+            runs.append({"status": entry.status, "findings": findings, **entry.values, "version": None})
+        tree = {name: runs[0] if len(runs) == 1 else runs for name, runs in tree.items()}
+        checks = [from_json(check.model_dump_json(exclude={"reason", "doubt"})) for check in results.checks]
+        return tree | {"checks": checks}
 
     def shown(value: Any) -> str:
         return "absent" if value is None else "present" if isinstance(value, dict | list) else repr(value)
 
-    found = _differing(outline(stored), outline(fresh), ())
+    found = list(_differing(outline(stored), outline(fresh), ()))
+    if stored.provenance.software["reportgen"] != fresh.provenance.software["reportgen"]:
+        found = [(path, was, now) for path, was, now in found if was is not None or path[-1].isdecimal()]
     return [f"{'.'.join(path)} was {shown(was)}, and is now {shown(now)}." for path, was, now in found]
 
 
@@ -127,9 +135,9 @@ def _conclusions(results: Results) -> dict[tuple, str]:
         seen[key] += 1  # a step can run twice, and a metric can have two checks
         found[*key, seen[key]] = state
 
-    for check in results.checks:
+    for check in (check for check in results.checks if check.doubt != "waiting"):
         add(check.segment, check.model, f"The check on {check.metric}", check.status)
-    for entry in results.results:
+    for entry in (entry for entry in results.results if entry.reason != NO_OUTCOMES):
         warnings = listed(sorted({finding.code for finding in entry.findings if finding.severity == "warning"}))
         state = f"warning: {warnings}" if warnings else "no warning"
         add(

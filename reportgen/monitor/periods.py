@@ -4,18 +4,26 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from typing import Any
 
+from reportgen.data.sql import PARAMETER
 from reportgen.results import Provenance
+from reportgen.schema import as_list
 
 _TIME_WORDS = re.compile("(.*_)?(period|date|day|week|month|quarter|year|season|as_?of)", re.IGNORECASE)
+_PRESENTATION = ("title", "subtitle", "authors", "output", "conditions", "steps", "checks", "history", "period")
+_SOURCE_KEYS = ("path", "sheet", "url", "query", "where")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:size]: n for n, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, len(name))}
 
 
 def period_from(params: Mapping[str, str]) -> str | None:
     """The parameters that name a time."""
-    times = [value for name, value in params.items() if _TIME_WORDS.fullmatch(name) or re.match(r"\d{4}-[\dQW]", value)]
-    return " ".join(times) or None
+    return " ".join(value for name, value in params.items() if _names_a_time(name, value)) or None
+
+
+def _names_a_time(name: str, value: str) -> bool:
+    return bool(_TIME_WORDS.fullmatch(name) or re.match(r"\d{4}-[\dQW]", value))
 
 
 def spelling(period: str | None) -> str:
@@ -30,6 +38,37 @@ def identity(run: Provenance) -> str:
     source = json.dumps(run.spec.get("data"), ensure_ascii=False)
     chosen = {name: value for name, value in run.spec.get("params", {}).items() if f"${{{name}}}" in source}
     return hashlib.sha256(json.dumps([run.data.hash, chosen], sort_keys=True).encode()).hexdigest()[:12]
+
+
+def selecting_parameters(written: Mapping[str, Any]) -> list[str]:
+    """Those that choose the data or the model, in a spec that still has its ${parameters}."""
+    choices = json.dumps([value for key, value in written.items() if key not in _PRESENTATION], ensure_ascii=False)
+    return sorted(set(PARAMETER.findall(choices)))
+
+
+def other_job(stored: Provenance, current: Provenance) -> str | None:
+    """What shows that two runs of one period are not one job run twice, if anything does."""
+    before, after = stored.spec.get("params", {}), current.spec.get("params", {})
+    moved = [name for name in after if name in before and spelling(before[name]) != spelling(after[name])]
+    for name in moved:
+        if name in current.selecting and not _names_a_time(name, after[name]):
+            return f"its parameter {name} was {before[name]}, and is {after[name]} here"
+    for key, value in (source := _source(stored)).items():
+        for name in (name for name in after if before.get(name)):
+            value = value.replace(before[name], after[name])
+        if _source(current)[key] not in (value, source[key]):
+            return f"its `data` had another `{key}`"
+    is_renamed = stored.spec == current.spec
+    if stored.spec_name and current.spec_name and stored.spec_name != current.spec_name and not is_renamed:
+        return f"its spec was {stored.spec_name}"
+    return None
+
+
+def _source(run: Provenance) -> dict[str, str]:
+    """The keys of `data` that say which rows are meant."""
+    data = run.spec.get("data") or {}
+    data = {"path": data} if isinstance(data, str) else data
+    return {key: " ".join(" ".join(as_list(data.get(key) or [])).split()) for key in _SOURCE_KEYS}
 
 
 def place_in_time(period: str) -> list[int] | None:

@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from reportgen.data.sample import Account, Sample
 from reportgen.errors import FitError, InputError, NotApplicable, Problem
 from reportgen.formula.design import Design
+from reportgen.formula.splines import State
 from reportgen.formula.terms import Formula
 from reportgen.model.capabilities import PREDICTS
 from reportgen.model.fitted import Fitted
@@ -21,7 +22,7 @@ from reportgen.model.scored import Scored
 from reportgen.model.solver.blocks import using_cores
 from reportgen.pipeline.saving import Recipe, saved_from
 from reportgen.pipeline.withholding import without_small_groups
-from reportgen.results import OTHER_REFERENCE, Entry, Segment
+from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, Entry, Segment
 from reportgen.steps.base import Step, warning
 
 
@@ -35,6 +36,13 @@ class Subject:
     account: Account
     recipe: Recipe
     withheld: bool = False  # it has too few cases to be described
+    population: Sample | None = None  # with the rows that lack a value, if there are any
+    state: dict[str, State] | None = None  # what scale(), poly() and splines learnt from all the segments
+
+    @property
+    def described(self) -> Sample:
+        """The rows that a report tells of: those with outcomes or, until there are any, the rest."""
+        return self.sample if self.sample.cases else self.population or self.sample
 
 
 @dataclass
@@ -91,7 +99,7 @@ def analyse(
         done.designs = {fit.info.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
             if isinstance(model := fits[subject.info.name], Fitted) and model.can(PREDICTS) and not analysis.segment:
-                done.models[subject.info.name] = saved_from(model, subject.recipe)
+                done.models[subject.info.name] = saved_from(model, subject.recipe, subject.population)
         if keep_fits:
             done.fits = {fit.info.name: fit for fit in fitted}
         for fit in fitted:  # break the cycle, so that the memory goes now
@@ -107,7 +115,7 @@ def broken(analysis: Analysis, error: Exception) -> Analysed:
 def require_fittable(subject: Subject) -> None:
     """Raises NotApplicable if the data are too thin for the model."""
     sample, info = subject.sample, subject.info
-    if not sample.cases:
+    if not (sample.cases or (info.origin == "saved" and subject.population and subject.population.cases)):
         raise NotApplicable("No cases are left. See the conditions, the missing values and `min_trials`.")
     if subject.withheld:
         disclosure = info.disclosure
@@ -138,10 +146,11 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
         if info.origin != "fitted":
             scored, saved = Scored(info, sample, subject.account), analysis.saved
             scored.segment, scored.saved = analysis.segment, saved
+            scored.population = subject.population or sample
             given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[info.predictors[0]]
             scored.probability = np.asarray(given)
             return scored
-        design = Design.learn(subject.formula, sample)
+        design = Design.learn(subject.formula, sample, subject.state)
         if not analysis.segment:
             require_sensible(design, sample)
         elif sample.cases <= len(design.coefficients):
@@ -176,6 +185,10 @@ def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Excepti
 
 def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
     fit.require(*step.requires)
+    if step.needs_outcomes and not fit.sample.cases:
+        raise NotApplicable(
+            NO_OUTCOMES if fit.saved and fit.saved.scorable(fit.population) else "No row can be scored."
+        )
     try:
         return without_small_groups(step.run(fit), fit.info.disclosure, fit.sample)
     except InputError as error:

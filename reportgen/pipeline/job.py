@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -16,11 +16,13 @@ from reportgen.errors import InputError, Problem
 from reportgen.model.families.links import link_named
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
-from reportgen.monitor.history import history_of
-from reportgen.monitor.periods import period_from
+from reportgen.monitor.feed import repeated_rows, vanished_segments
+from reportgen.monitor.history import earlier_runs, history_of
+from reportgen.monitor.periods import period_from, selecting_parameters
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
 from reportgen.pipeline.look import look_of
 from reportgen.pipeline.preparation import Prepared, prepare
+from reportgen.pipeline.saving import add_baseline
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
 from reportgen.results import Look, Provenance, Results, Segment
@@ -99,12 +101,24 @@ class Job:
                 entries += done.entries
             models = {subject.info.name: subject.info for subject in overall.subjects}
             results = Results(provenance=self._provenance(prepared), look=look, models=models, results=entries)
-            results.checks = run_checks(spec.checks, results)
             history = folder / spec.history if spec.history else None
-            results.history = history_of(history, results) if history else None
+            self._monitor(results, prepared, history)
         paths = [spec.fitted, *look.images, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
         inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
         return Report(results, whole.models, spec.output, folder, inputs, history, whole.fits)
+
+    def _monitor(self, results: Results, prepared: Prepared, history: Path | None) -> None:
+        """Add the checks' verdicts, and then the history, which follows them."""
+        spec, scorer = self.spec, prepared.analyses[0].saved
+        saved = dict.fromkeys(results.models, scorer) if scorer else {}
+        window = max((check.window for check in spec.checks), default=1)
+        earlier = earlier_runs(history, results, window) if history else []
+        results.checks = [
+            *run_checks(spec.checks, results, saved, earlier),
+            *vanished_segments(results, saved, spec.segments, [*spec.retired, *prepared.segments_left_out]),
+            *repeated_rows(results, earlier),
+        ]
+        results.history = history_of(history, earlier, results) if history else None
 
     def _provenance(self, prepared: Prepared) -> Provenance:
         shown = public(self.text.values, self._filled)
@@ -117,6 +131,9 @@ class Job:
             data=prepared.source,
             saved_model=prepared.saved_hash,
             spec=shown,
+            spec_name=self.text.path.name if self.text.path and self.spec.history else None,
+            selecting=selecting_parameters(self.text.values),
+            rows_hash=prepared.rows_hash,
         )
 
     def _titled_look(self, prepared: Prepared) -> Look:
@@ -141,13 +158,9 @@ def _finished(segment: Analysis, wait: Callable[[], Analysed]) -> Analysed:
 
 
 def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
-    """So that each segment of later data is compared with its own past."""
     for subject in segment.subjects:
-        sample, model = subject.sample, models.get(subject.info.name)
-        if model and sample.cases and not subject.withheld and None not in model.coefficients.values():
-            with suppress(InputError):  # `min_trials` can leave a segment a level that the whole lacks
-                score = model.probability(sample.columns, len(sample))
-                model.baselines.append(model.distribution(segment.segment, sample.columns, sample.trials, score))
+        if (model := models.get(subject.info.name)) and not subject.withheld:
+            add_baseline(model, segment.segment, subject.sample, subject.population)
 
 
 def _now() -> datetime:

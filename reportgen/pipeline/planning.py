@@ -6,6 +6,7 @@ from typing import Any
 
 from reportgen.data.options import Variable
 from reportgen.data.request import Outcome, Request, SavedReading
+from reportgen.data.sql import PARAMETER
 from reportgen.errors import InputError, Key, Problem
 from reportgen.formula.syntax import FormulaError
 from reportgen.formula.terms import Formula
@@ -96,20 +97,33 @@ def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, f
         everything=any(model.formula.has_dot for model in models),
         keep_rows=row_by_row or wants_row_numbers(spec),
     )
-    return as_when_fitted(request, saved) if saved else request
+    if not saved:
+        return request
+    # An outcome that the spec itself names must be there: it is more likely misspelt than awaited.
+    outcome = models[0].outcome
+    return as_when_fitted(request, saved, None if spec.outcome or outcome.form == "cbind" else outcome.columns[0])
 
 
 def wants_row_numbers(spec: Spec) -> bool:
     return any(step.needs_row_numbers for step in spec.steps)
 
 
-def as_when_fitted(request: Request, saved: SavedModel) -> Request:
+def as_when_fitted(request: Request, saved: SavedModel, awaited: str | None = None) -> Request:
     """New data are read as the model's own were, except where the request says otherwise."""
     variables = dict(request.variables)
     for name, then in saved.reading.items():
         now = variables.get(name, Variable())
         variables[name] = now.over(then).model_copy(update={"levels": then.levels | now.levels})
     options = request.options.model_copy(update={"derive": saved.derive | request.options.derive})
+    for name, expression in options.derive.items():
+        for absent in (each for each in PARAMETER.findall(expression) if each not in request.params):
+            message = (
+                f"The saved model derives {name} with the parameter {absent!r}, so it needs its value for these data. "
+                f"Give it as --param {absent}=VALUE, and in a spec declare it under `params`."
+            )
+            raise InputError(Problem(message, ("fitted",)))
     kinds = {name: variable.kind for name, variable in saved.about.variables.items()}
-    fitted = SavedReading(kinds, frozenset(saved.derive.keys() - request.options.derive.keys()), saved.decimal == ",")
+    fitted = SavedReading(
+        kinds, frozenset(saved.derive.keys() - request.options.derive.keys()), saved.decimal == ",", awaited
+    )
     return replace(request, options=options, variables=variables, optional=frozenset(saved.reading), fitted=fitted)

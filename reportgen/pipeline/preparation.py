@@ -1,7 +1,7 @@
 """From a spec and its data to one analysis for each segment."""
 
-import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,17 @@ from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
 from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals import forbid_totals
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError, NotApplicable, Problem
+from reportgen.formula.design import Design
 from reportgen.model.info import ModelInfo
-from reportgen.model.saved import SavedModel
+from reportgen.model.saved import SavedModel, digest_of
+from reportgen.pipeline import scoring
 from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
+from reportgen.pipeline.population import populations, rows_hash
 from reportgen.pipeline.saving import Recipe, recipe_of
 from reportgen.pipeline.withholding import is_too_small, small_segments
+from reportgen.results import Segment
 from reportgen.spec.options import Spec
 
 
@@ -28,6 +32,8 @@ class Prepared:
     source: SourceInfo
     saved_hash: str | None
     files: list[Path]
+    rows_hash: str | None
+    segments_left_out: list[Segment]  # by the spec's own conditions
 
 
 def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
@@ -35,8 +41,20 @@ def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
     models = plan_models(spec, saved)
 
     def use(table: TypedTable) -> Prepared:
-        saved_hash = hashlib.sha256(saved.model_dump_json().encode()).hexdigest() if saved else None
-        return Prepared(_analyses(spec, models, saved, table), table.reader.describe(), saved_hash, table.reader.files)
+        analyses = _analyses(spec, models, saved, table)
+        variables = [
+            name
+            for subject in analyses[0].subjects
+            for name in [*subject.info.outcome.columns, *subject.formula.variables]
+        ]
+        return Prepared(
+            analyses=analyses,
+            source=table.reader.describe(),
+            saved_hash=digest_of(folder / spec.fitted) if spec.fitted else None,
+            files=table.reader.files,
+            rows_hash=rows_hash(table, variables) if spec.history else None,
+            segments_left_out=scoring.left_out_by_choice(table, spec.segments) if saved else [],
+        )
 
     has_counts = any(len(model.outcome.all_columns) > 1 for model in models)
     return with_table(replace(request_for(spec, models, saved, folder, frame), has_counts=has_counts), use)
@@ -46,6 +64,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
     dots = {model.name: _dot(spec, model, table) for model in models if model.formula.has_dot}
     models = [with_dot(model, dots[model.name]) if model.name in dots else model for model in models]
     required = _unique([name for model in models for name in model.required])
+    if is_waiting := bool(saved) and scoring.awaits_outcomes(table, models[0]):
+        required.remove(models[0].outcome.columns[0])
     extras = _unique([name for step in spec.steps for name in step.columns()])
     patterns = Patterns(table, required, spec.segments)
     accounts = patterns.accounts(_unique(required + extras))
@@ -55,9 +75,14 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         table.forbid(field, f"{patterns.kept} AND NOT {is_probability}", "is not a probability between 0 and 1.")
     analyses = {segment: Analysis(patterns.label(segment), [], spec.steps, saved) for segment in accounts}
     for model in models:
-        _require_distinct(model, table)
-        forbid_totals(table, model.outcome, model.formula.variables, patterns.kept)
-        counts = counts_of(table, model.outcome, patterns.kept)
+        if saved and is_waiting:
+            counts = scoring.counts_without_outcomes(table, model, saved)
+        else:
+            _require_distinct(model, table)
+            forbid_totals(table, model.outcome, model.formula.variables, patterns.kept)
+            counts = counts_of(table, model.outcome, patterns.kept)
+            if saved:
+                scoring.require_known_outcomes(table, model, saved, counts, patterns.kept)
         for name in model.identifiers:
             if name not in model.formula.variables:
                 patterns.use_as_labels(name)
@@ -66,7 +91,11 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
             variables[name].levels = []
         info = _model_info(spec, model, saved, counts, variables)
-        recipe = recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
+        recipe = (
+            recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
+            if info.origin == "fitted"
+            else Recipe()
+        )
         samples = patterns.samples(layout)
         for segment, analysis in analyses.items():
             sample, removed = samples.get(segment) or (samples[()][0][:0], [])
@@ -74,15 +103,32 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
             for removal in removed:
                 account = account.without(removal)
             analysis.subjects.append(Subject(info, model.formula, sample, account, Recipe() if segment else recipe))
+        subjects = {segment: analysis.subjects[-1] for segment, analysis in analyses.items()}
+        if not spec.predicted and (accounts[()].incomplete or layout.min_trials > 1):
+            for segment, population in populations(table, model, counts.info, spec.segments).items():
+                subjects[segment].population = population
+        if saved:
+            scoring.settle_rows(subjects, saved, patterns, spec.unseen_levels == "skip", is_waiting)
+        elif spec.segments and info.origin == "fitted":
+            _share_state(list(subjects.values()))
         _mark_withheld(list(analyses.values()), info.disclosure)
     return list(analyses.values())
+
+
+def _share_state(subjects: list[Subject]) -> None:
+    """So that a coefficient of scale(x), or of a spline, means the same in every segment."""
+    overall = subjects[0]
+    with suppress(InputError, NotApplicable):  # the overall fit reports these
+        state = Design.learn(overall.formula, overall.sample).encoding.state if overall.sample.cases else None
+        for subject in subjects:
+            subject.state = state
 
 
 def _mark_withheld(analyses: list[Analysis], disclosure: Disclosure) -> None:
     """For the model that was added last."""
     overall, *subjects = (analysis.subjects[-1] for analysis in analyses)
-    overall.withheld = is_too_small(overall.sample, disclosure)
-    segments, samples = [analysis.segment for analysis in analyses[1:]], [subject.sample for subject in subjects]
+    overall.withheld = is_too_small(overall.described, disclosure)
+    segments, samples = [analysis.segment for analysis in analyses[1:]], [subject.described for subject in subjects]
     for subject, is_small in zip(subjects, small_segments(segments, samples, disclosure), strict=True):
         subject.withheld = is_small
 

@@ -1,20 +1,25 @@
 """A fit as a saved model, with the recipe for reading new data in the same way."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.levels import is_categorical
+from reportgen.data.levels import is_categorical, levels_of
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
+from reportgen.data.sample import Sample
 from reportgen.data.table import TypedTable
 from reportgen.data.tally import Tally
+from reportgen.errors import InputError
 from reportgen.formula.terms import Formula
 from reportgen.model.fitted import Fitted
 from reportgen.model.performance import auc, brier
 from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
 from reportgen.model.scored import tally_of
+
+_MOST_OUTCOME_VALUES = 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Recipe:
     dot: list[str] = field(default_factory=list)
     derive: dict[str, str] = field(default_factory=dict)
     outcome_only: list[str] = field(default_factory=list)
+    outcome_values: dict[str, list[str]] = field(default_factory=dict)
     variables: dict[str, dict] = field(default_factory=dict)
     decimal: str | None = None
 
@@ -35,15 +41,34 @@ def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: TypedTa
     outcome_only = [name for name in derive if name not in for_predictors]
     variables = {}
     for name in (name for name in dict.fromkeys(used) if name in table):
-        own = table[name]
-        settings = own.variable.model_dump(exclude_defaults=True, exclude={"reference"})
+        column = table[name]
+        settings = column.variable.model_dump(exclude_defaults=True, exclude={"reference"})
         if options.missing is not None:
-            settings["missing"] = [*options.missing, *(own.variable.missing or [])]
-        if name in formula.variables and own.kind in ("categorical", "numeric"):
-            as_labels = is_categorical(own) or name in formula.categories
+            settings["missing"] = [*options.missing, *(column.variable.missing or [])]
+        if name in formula.variables and column.kind in ("categorical", "numeric"):
+            as_labels = is_categorical(column) or name in formula.categories
             settings["type"] = "categorical" if as_labels else "numeric"
         variables[name] = settings
-    return Recipe(outcome.event, dot, derive, outcome_only, variables, options.decimal_mark)
+    return Recipe(
+        outcome.event, dot, derive, outcome_only, _outcome_values(outcome, table), variables, options.decimal_mark
+    )
+
+
+def _outcome_values(outcome: Outcome, table: TypedTable) -> dict[str, list[str]]:
+    """Where the outcome is derived from one column of a few labels, those labels and any that it is compared with."""
+    name, sources = outcome.columns[0], table.sources(outcome.columns[:1])
+    if len(sources) != 1 or not Header(list(table.derived)).positions(name):
+        return {}
+    [(source, column)] = sources.items()
+    if column.kind != "categorical" or column.sql != table[source].sql:
+        return {}
+    with suppress(InputError):  # there are too many to be states of an outcome
+        labels = [
+            level.label for level in levels_of(table, column, "_failed IS NULL", _MOST_OUTCOME_VALUES, outcome=True)
+        ]
+        compared = [text for each in table.derived.values() for text in each.compared.get(source.lower(), [])]
+        return {source: list(dict.fromkeys([*labels, *compared]))}
+    return {}
 
 
 def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], list[str]]:
@@ -51,11 +76,11 @@ def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], l
     derive: dict[str, str] = {}
     for name in reversed(table.request.options.derive):
         if Header(names).positions(name):
-            derive, names = {name: table.derived[name].text} | derive, names + table.derived[name].columns
+            derive, names = {name: table.request.options.derive[name]} | derive, names + table.derived[name].columns
     return derive, names
 
 
-def saved_from(fit: Fitted, recipe: Recipe) -> SavedModel:
+def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedModel:
     sample, aliased = fit.sample, np.array(fit.design.names)[fit.aliased].tolist()
     coefficients = zip(fit.design.names, fit.coefficients.tolist(), fit.infinite, strict=True)
     model = SavedModel(
@@ -70,22 +95,45 @@ def saved_from(fit: Fitted, recipe: Recipe) -> SavedModel:
         score_bins=_deciles(fit.ranking, fit.info.disclosure),
         predictor_bins={name: _binning(fit, name) for name in fit.formula.predictors},
     )
-    counts = {name: _counts(fit, name, bins) for name, bins in model.predictor_bins.items()}
-    model.baselines = [Baseline.of({}, model.score_bins.counts(fit.ranking.values, fit.ranking.trials), counts)]
+    baseline = _baseline_of_fit(fit, model)
+    if population is None:
+        baseline.missing = dict.fromkeys(model.predictor_bins, 0)
+    elif None not in model.coefficients.values():
+        with suppress(InputError):  # a row that was left out of the fit may have a value that cannot be scored
+            baseline = model.distribution({}, population)
+    model.baselines = [baseline]
     return model
 
 
-def _counts(fit: Fitted, name: str, bins: Binning) -> list[int]:
-    if bins.levels:
-        return bins.counts(fit.column(name), fit.sample.trials)
-    tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
-    return bins.counts(tally.values, tally.trials)
+def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, population: Sample | None) -> None:
+    """So that each segment of later data is compared with its column past."""
+    if None in model.coefficients.values() or not (population or sample).cases:
+        return
+    with suppress(InputError), np.errstate(all="ignore"):
+        baseline = model.distribution(segment, population or sample)
+        if (scorable := model.scorable(sample)).cases:
+            ranking = Tally.of(model.probability(scorable.columns, len(scorable)), scorable.events, scorable.trials)
+            area = auc(ranking) if 0 < scorable.total_events < scorable.cases else None
+            baseline.performance = Performance.of(scorable.cases, scorable.total_events, area, brier(ranking))
+        model.baselines.append(baseline)
+
+
+def _baseline_of_fit(fit: Fitted, model: SavedModel) -> Baseline:
+    baseline = Baseline.of({}, model.score_bins.counts(fit.ranking.values, fit.ranking.trials), {})
+    for name, bins in model.predictor_bins.items():
+        column, trials = fit.column(name), fit.sample.trials
+        if not bins.levels:
+            tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
+            column, trials = tally.values, tally.trials
+        baseline.predictors[name], baseline.outside[name] = bins.counts(column, trials), bins.outside(column, trials)
+    return baseline
 
 
 def _binning(fit: Fitted, name: str) -> Binning:
     if (categories := fit.categories(name)) is not None:
         return Binning(levels=[categories.levels[code] for code in categories.present()])
-    return _deciles(fit.shared(tally_of, name), fit.info.disclosure)
+    tally, disclosure = fit.shared(tally_of, name), fit.info.disclosure
+    return _deciles(tally, disclosure).model_copy(update={"span": disclosure.span(tally)})
 
 
 def _deciles(tally: Tally, disclosure: Disclosure) -> Binning:

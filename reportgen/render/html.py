@@ -122,7 +122,7 @@ def _rows(table: Table, with_data: bool = True) -> Markup:
         cells = [cell("td", column, text) for column, text in enumerate(row.cells)]
         cells[0] = cell("th", 0, row.cells[0], ' scope="row"') if table.text_columns else cells[0]
         plot = f'<td class="forest rule">{forest.row(index)}</td>' if forest else ""
-        body.append(line(cells, plot, ' class="level"' if row.indent else ""))
+        body.append(line(cells, plot, ' class="level"' if row.indent else ' class="alarm"' if row.alarm else ""))
     data = _data_attribute(table) if with_data else ""
     if not forest:
         return Markup(f"<thead{data}>{line(head, '')}</thead><tbody>{''.join(body)}</tbody>")

@@ -1,91 +1,104 @@
-"""The spec's checks: those that need attention at the top, and all of them in a table."""
+"""All the checks, in a table."""
 
 import math
-from typing import Literal
+from collections.abc import Iterable
 
-from reportgen.document.blocks import Block, Callout, Section, Span, Table, Text
-from reportgen.document.numbers import Numbers, short
-from reportgen.document.words import counted, listed
+from reportgen.document.blocks import Block, Section, Span, Table, Text, spans
+from reportgen.document.numbers import Numbers, count, short, significant, with_interval
+from reportgen.report.view import marked
 from reportgen.results import CheckResult, Results, segment_name
 
 _MOST_ROWS = 60
 _ORDER = {"fail": 0, "inconclusive": 1, "pass": 2}
 
 
-def check_name(check: CheckResult, results: Results) -> str:
-    model = f" for {check.model}" * (len(results.models) > 1 and "/" not in check.metric)
-    return f"{check.metric}{model}" + f" in {segment_name(check.segment)}" * bool(check.segment)
+def worst_first(checks: Iterable[CheckResult]) -> list[CheckResult]:
+    """By verdict, and then by how far the estimate is beyond its bound. Faults in the data come before all."""
+    return sorted(checks, key=lambda check: (_ORDER[check.status], -_excess(check)))
+
+
+def _excess(check: CheckResult) -> float:
+    """On a logarithmic scale, so that twice a bound and half a bound are equally bad, whatever the metric."""
+    value = check.estimate
+    if math.isnan(value):
+        return math.inf if check.status == "fail" else -1
+    if check.min is not None and value < check.min:
+        bound = check.min
+    elif check.max is not None and value > check.max:
+        bound = check.max
+    else:
+        return 0
+    return abs(math.log(value / bound)) if value * bound > 0 else math.log1p(abs(value - bound) / (abs(bound) or 1))
 
 
 def bounds(check: CheckResult) -> str:
-    if check.min is None:
-        return "" if check.max is None else f"at most {short(check.max)}"
-    return f"at least {short(check.min)}" if check.max is None else f"{short(check.min)} to {short(check.max)}"
+    low, high = (None if bound is None else _bound(bound, check) for bound in (check.min, check.max))
+    if low and high:
+        words = f"{low} to {high}"
+    elif low:
+        words = f"at least {low}"
+    else:
+        words = f"at most {high}" if high else ""
+    return words if math.isnan(check.baseline) else f"{words} (from a baseline of {significant(check.baseline)})"
 
 
-def estimate(check: CheckResult, numbers: Numbers) -> str:
-    """With the digits that show which side of its bounds each number is on."""
+def _bound(bound: float, check: CheckResult) -> str:
+    return short(bound) if math.isnan(check.baseline) else significant(bound)
+
+
+def figures(check: CheckResult, numbers: Numbers) -> list[str]:
+    """The estimate and any interval, with the digits that show which side of its bounds each number is on."""
     values = [value for value in (check.estimate, check.conf_low, check.conf_high) if not math.isnan(value)]
-    while numbers.digits < 10 and any(
-        value != bound and numbers.estimate(value) == numbers.estimate(bound)
+    if len(values) == 1 and values[0].is_integer():
+        return [count(values[0])]
+    limits, digits = [bound for bound in (check.min, check.max) if bound is not None], numbers.digits
+    while digits < 10 and any(
+        value != bound and significant(value, digits) == significant(bound, digits)
         for value in values
-        for bound in (check.min, check.max)
-        if bound is not None
+        for bound in limits
     ):
-        numbers = Numbers(numbers.confidence, numbers.digits + 1)
-    if len(values) == 3:
-        return numbers.estimate_interval(*values)
-    return numbers.estimate(values[0]) if values else ""
+        digits += 1
+    return [significant(value, digits) for value in values]
 
 
-def in_words(check: CheckResult, results: Results) -> str:
-    name, numbers = check_name(check, results), Numbers(results.confidence, results.look.digits)
-    return (
-        name if math.isnan(check.estimate) else f"{name} is {estimate(check, numbers)}, and should be {bounds(check)}"
-    )
-
-
-def verdicts(results: Results) -> list[Block]:
-    link: list[str | Span] = [" See ", Span("Checks", "link", "#checks"), "."]
-
-    def callout(status: str, tone: Literal["error", "warning"], verb: str) -> list[Block]:
-        own = [check for check in results.checks if check.status == status]
-        words = "; ".join(in_words(check, results) for check in own)
-        if len(own) > 2:
-            words = listed((check_name(check, results) for check in own), most=8)
-        return [Callout(tone, f"{counted(len(own), 'check')} {verb}", [f"{words}.", *link])] if own else []
-
-    passed: Block = Callout("good", "Every check passed", [f"{counted(len(results.checks), 'check')} in all.", *link])
-    attention = callout("fail", "error", "failed") + callout("inconclusive", "warning", "inconclusive")
-    return attention or [passed] * bool(results.checks)
+def verdict_word(check: CheckResult) -> str:
+    return "waiting" if check.doubt == "waiting" else check.status
 
 
 def checks_section(results: Results, numbers: Numbers) -> Section:
     checks = results.checks
-    ordered = sorted(checks, key=lambda check: _ORDER[check.status])
-    shown = ordered[: max(_MOST_ROWS, sum(check.status != "pass" for check in checks))]
+    shown = worst_first(checks)[: max(_MOST_ROWS, sum(check.status != "pass" for check in checks))]
 
-    def table(caption: str, own: list[CheckResult], note: str = "") -> Table:
-        rows: list[list[Text]] = [
-            [
-                check_name(c, results),
-                [Span(c.status, c.status), f" {c.reason or ''}".rstrip()],
-                bounds(c),
-                estimate(c, numbers),
-            ]
-            for c in own
-        ]
-        return Table.of(caption, ["Check", "Result", "Bounds", "Estimate (interval)"], rows, note, text_columns=2)
+    def table(caption: str, chosen: list[CheckResult], note: str = "") -> Table:
+        rows = [_row(check, results, numbers) for check in chosen]
+        return Table.of(caption, ["Check", "Result", "Bounds", "Estimate (interval)"], rows, note, text_columns=3)
 
     note = (
-        "A check passes when its estimate is in bounds, and fails only when its whole interval is outside them. "
-        f"Intervals are {numbers.level}" + ", widened for the number of segments" * any(c.segment for c in checks) + "."
+        "A check passes when its estimate is in bounds, and fails only when its whole interval is outside them, "
+        f"unless it demands evidence. Intervals are {numbers.level}."
     )
+    if any(check.segment for check in checks):
+        note += " Those of segments are widened for their number."
     first = [check for check in shown if check.status != "pass" or not check.segment or len(checks) <= 12]
-    blocks: list[Block] = [table("The spec's checks.", first or shown, note)]
-    if rest := [check for check in shown if check not in first] * bool(first):
-        more = f"The first {len(rest)}; each segment's page has its own." * (len(shown) < len(checks))
-        blocks.append(
-            Section("Checks that passed in the segments", [table("Checks that passed.", rest, more)], folded=True)
-        )
+    blocks: list[Block] = [table("The checks, worst first.", first or shown, note)]
+    if first and (rest := [check for check in shown if check not in first]):
+        more = f"The first {len(rest)}; each segment's page has its own." if len(shown) < len(checks) else ""
+        passed = table("Checks that passed.", rest, more)
+        blocks.append(Section("Checks that passed in the segments", [passed], folded=True))
     return Section("Checks", blocks, "checks")
+
+
+def _row(check: CheckResult, results: Results, numbers: Numbers) -> list[Text]:
+    name = check.metric
+    if len(results.models) > 1 and not name.startswith(f"{check.model}/"):
+        name += f" for {check.model}"
+    if check.segment:
+        name += f" in {segment_name(check.segment)}"
+    if len(check.periods) > 1:
+        name += f", {check.periods[0]} to {check.periods[-1]}"
+    verdict: list[str | Span] = [Span(verdict_word(check), check.status)]
+    if check.reason:
+        verdict += [" ", *spans(marked(check.reason))]
+    texts, triple = figures(check, numbers), (check.estimate, check.conf_low, check.conf_high)
+    estimate = with_interval(triple, lambda *_: texts) if len(texts) == 3 else next(iter(texts), "")
+    return [name, verdict, bounds(check), estimate]

@@ -18,8 +18,9 @@ from reportgen.document.blocks import (
 from reportgen.document.picture import Picture
 from reportgen.document.words import counted, listed
 from reportgen.files import safe_name
-from reportgen.report.checks import checks_section, verdicts
-from reportgen.report.history import history_sections
+from reportgen.report.alarms import alarms
+from reportgen.report.checks import checks_section
+from reportgen.report.history import change_sections, segment_history, trend_sections
 from reportgen.report.segments import segment_blocks
 from reportgen.report.steps import step_sections
 from reportgen.report.summary import summary_of
@@ -42,7 +43,11 @@ def split(results: Results) -> dict[str, Results]:
     pages = {MAIN: results}
     if has_segment_pages(results):
         for segment, entries, checks in results.by_segment()[1:]:
-            shown = {"results": entries, "checks": checks, "history": None}
+            shown = {
+                "results": entries,
+                "checks": checks,
+                "history": results.history and results.history.of_segment(segment),
+            }
             pages[_page_name(segment)] = results.model_copy(update=shown)
     return pages
 
@@ -57,16 +62,20 @@ def compose(views: list[View], complete: bool = False) -> Document:
     first, *segments = views
     results, look = first.results, first.results.look
     grids: list[Block] = []
+    addresses = {first: f"#{first.prefix}"}
     sections, inline = [], complete or len(segments) <= _MOST_ON_ONE_PAGE
     if segments:
         targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
         grids, across = segment_blocks(views, targets)
         sections.append(across)
-    summary = summary_of(first, [*verdicts(results), *_broken(segments)], grids)
+        addresses |= {
+            view: f"#{view.prefix}" if inline else f"{_page_name(view.segment)}{OTHER_PAGE}#" for view in segments
+        }
+    summary = summary_of(first, [*alarms(results.checks, addresses), *_broken(segments)], grids)
+    sections[:0] = segment_history(first) if first.segment else trend_sections(first)
     if results.checks:
         sections.append(checks_section(results, first.numbers))
-    if results.history:
-        sections += history_sections(results.history, first.numbers)
+    sections += change_sections(first)
     sections += step_sections(first, summary)
     if inline:
         sections += map(_segment_section, segments)
@@ -75,9 +84,9 @@ def compose(views: list[View], complete: bool = False) -> Document:
     _embed_images([summary, *sections], look.images)
     created = datetime.fromisoformat(results.provenance.created)
     return Document(
-        title=look.title,
+        title=f"{segment_name(first.segment)}: {look.title}" if first.segment else look.title,
         sections=[summary, *sections, _provenance(results)],
-        subtitle=f"Segment: {segment_name(first.segment)}" if first.segment else look.subtitle,
+        subtitle=look.subtitle,
         byline=" · ".join(filter(None, [listed(look.authors, most=30), f"{created.day} {created:%B %Y}"])),
         logo=look.logo,
         accent=look.accent,
@@ -86,8 +95,8 @@ def compose(views: list[View], complete: bool = False) -> Document:
 
 
 def _segment_section(view: View) -> Section:
-    summary = summary_of(view)
-    blocks: list[Block] = [summary, *step_sections(view, summary)]
+    summary = summary_of(view, alarms(view.checks, {view: f"#{view.prefix}"}))
+    blocks: list[Block] = [summary, *segment_history(view), *step_sections(view, summary)]
     return Section(segment_name(view.segment), blocks, f"{view.prefix}page", folded=True)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 from reportgen.errors import InputError, suggest
 from reportgen.files import safe_name
 from reportgen.model.fitted import Fitted
-from reportgen.model.saved import SavedModel
+from reportgen.model.saved import REJECTED, SavedModel
 from reportgen.monitor import history
 from reportgen.render.folder import publish
 from reportgen.render.formats import Order, render
@@ -71,17 +71,27 @@ class Report:
         """The exit code: 3 if part of the job broke, 1 if a check failed, and otherwise 0."""
         if any(entry.status == "error" for entry in self.results.results):
             return 3
-        return int(any(check.status == "fail" or (strict and check.status != "pass") for check in self.results.checks))
+        return int(any(check.fails(strict) for check in self.results.checks))
 
-    def write(self, folder: str | Path, formats: Sequence[str] | None = None, spread: Spread = map) -> Path:
-        """Replace the report in a folder, add this run to the history, and give the main file's path."""
+    def write(
+        self, folder: str | Path, formats: Sequence[str] | None = None, spread: Spread = map, strict: bool = False
+    ) -> Path:
+        """Replace the report in a folder, add this run to the history, and give the main file's path.
+
+        If a check failed, the models are set aside in models/rejected, and the last that passed stay in use.
+        """
+        if self.history:
+            history.require_same_job(self.history, self.results)
         files, main = self._rendered(formats, spread)
         files["results.json"] = self.results.to_json()
+        is_rejected = any(check.fails(strict) for check in self.results.checks)
+        in_use = list(Path(folder, "models").glob("*.json")) if is_rejected else []
+        models = f"models/{REJECTED}" if is_rejected else "models"
         for name, model in self.models.items():
             is_distinct = sum(name.lower() == other.lower() for other in self.models) == 1
             stem = name if name.isascii() and name.isidentifier() and is_distinct else safe_name(name)
-            files[f"models/{stem}.json"] = model.model_dump_json(indent=1).encode() + b"\n"
-        publish(Path(folder), files, self.inputs)
+            files[f"{models}/{stem}.json"] = model.model_dump_json(indent=1).encode() + b"\n"
+        publish(Path(folder), files, [*self.inputs, *in_use])
         if self.history:
             history.record(self.history, self.results)
         return Path(folder, main)

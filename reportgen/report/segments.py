@@ -1,13 +1,14 @@
-"""All the segments at a glance: a grid of key figures and checks."""
+"""All the segments at a glance: a grid of verdicts and key figures."""
 
-from collections import Counter
 from dataclasses import replace
 
-from reportgen.document.blocks import Block, Paragraph, Section, Span, Table, Text, spans
+from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.words import counted, listed
+from reportgen.report.checks import verdict_word, worst_first
 from reportgen.report.segment_plots import across_segments
 from reportgen.report.steps import folded_if_long
 from reportgen.report.view import View
+from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult
 
 _MOST_CHECK_COLUMNS = 4
 _FIRST_ROWS = 11
@@ -22,40 +23,41 @@ def segment_blocks(views: list[View], targets: list[str]) -> tuple[list[Block], 
     grids: list[Block] = []
     rest: list[Block] = [Paragraph(f"The whole analysis is repeated for each of {segments}. The grid links to them.")]
     for model in overall.models:
-        of_model = f" (model {model})" * (len(overall.models) > 1)
-        grid, *whole = _shortened(_grid(views, targets, model, of_model))
+        of_model = f" (model {model})" if len(overall.models) > 1 else ""
+        grid = _grid(views, targets, model, of_model)
+        if (folded := folded_if_long(grid)) is not grid:
+            rest.append(folded)
+            note = f"The first {_FIRST_ROWS - 1} segments, the worst coming first. Segments has all."
+            grid = replace(grid, rows=grid.rows[:_FIRST_ROWS], note=note)
         grids.append(grid)
-        rest += [*whole, *across_segments(views, model, of_model)]
+        rest += across_segments(views, model, of_model)
     return grids, Section("Segments", rest, "segments")
 
 
 def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> Table:
+    """Verdicts come before figures, and the segments that need a look before the others."""
     figures = [view.figures(model) for view in views]
-    titles = list(dict.fromkeys(title for own in figures for title in own))
-    metrics = list(dict.fromkeys(check.metric for check in views[0].results.checks if check.model == model))
-    groups = {_metric_title(metric): [metric] for metric in metrics}
+    titles = list(dict.fromkeys(title for each in figures for title in each))
+    checks = [check for check in views[0].results.checks if check.model == model]
+    metrics = list(dict.fromkeys(check.metric for check in checks if check.metric not in (NEW_ROWS, SEGMENT_PRESENT)))
+    groups = {f"{_metric_title(metric)} check": [metric] for metric in metrics}
     if len(groups) < len(metrics) or len(groups) > _MOST_CHECK_COLUMNS:
-        groups = {"all": metrics}
-    rows: list[list[Text]] = []
-    for view, target, own in zip(views, ["", *targets], figures, strict=True):
+        groups = {"Checks": metrics}
+    rows, urgency = [], []
+    places = {id(check): place for place, check in enumerate(worst_first(checks)) if check.status == "fail"}
+    for view, target, values in zip(views, ["", *targets], figures, strict=True):
         name = Span(view.name, "link", target) if target else Span("Overall", "strong")
-        verdicts = [_verdict(view, model, group) for group in groups.values()]
-        rows.append([name, _state(view, model), *(own.get(title, "—") for title in titles), *verdicts])
-    header = ["Segment", "Analysis", *titles, *(f"Check: {name}" for name in groups)]
-    return Table.of(f"Key figures{' and checks' * bool(groups)} by segment{of_model}.", header, rows, text_columns=2)
-
-
-def _shortened(grid: Table) -> list[Block]:
-    """A long grid folds away, behind the rows that need attention."""
-    if (whole := folded_if_long(grid)) is grid:
-        return [grid]
-    styles = [{span.style for cell in row.cells for span in spans(cell) if isinstance(span, Span)} for row in grid.rows]
-    urgent = [
-        row for style in ("fail", "inconclusive") for row, own in zip(grid.rows, styles, strict=True) if style in own
-    ]
-    rows = list({id(row): row for row in [grid.rows[0], *urgent, *grid.rows]}.values())[:_FIRST_ROWS]
-    note = f"The first {len(rows) - 1} segments, those that broke or did not pass coming first. Segments has all."
-    return [replace(grid, rows=rows, note=note), whole]
+        view_checks = [check for check in view.checks if check.model == model]
+        verdicts = [_verdict([check for check in view_checks if check.metric in group]) for group in groups.values()]
+        broke = any(entry.status == "error" for entry in view.entries)
+        worst = min((places[id(check)] for check in view_checks if id(check) in places), default=len(checks))
+        cells = [name, *verdicts, _state(view, model), *(values.get(title, "—") for title in titles)]
+        rows.append(Row(cells, alarm=broke or worst < len(checks)))
+        unsettled = any(check.status == "inconclusive" and check.doubt != "waiting" for check in view_checks)
+        urgency.append((bool(target), not broke, worst, not unsettled))
+    rows = [row for _, row in sorted(zip(urgency, rows, strict=True), key=lambda pair: pair[0])]
+    caption = f"{'Checks and key figures' if groups else 'Key figures'} by segment{of_model}."
+    return Table(caption, ["Segment", *groups, "Analysis", *titles], rows, text_columns=2 + len(groups))
 
 
 def _metric_title(metric: str) -> str:
@@ -63,9 +65,8 @@ def _metric_title(metric: str) -> str:
     return field.upper() if len(field) <= 3 else {"observed_expected": "O/E"}.get(field, field.replace("_", " "))
 
 
-def _verdict(view: View, model: str, metrics: list[str]) -> Text:
-    found = Counter(check.status for check in view.checks if check.model == model and check.metric in metrics)
-    return next((Span(status, status) for status in ("fail", "inconclusive", "pass") if found[status]), "")
+def _verdict(checks: list[CheckResult]) -> Text:
+    return next((Span(verdict_word(check), check.status) for check in worst_first(checks)), "")
 
 
 def _state(view: View, model: str) -> Text:

@@ -16,7 +16,8 @@ def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = 
     blocks: list[Block] = [*lead, Paragraph(_opening(view)), *problems]
     blocks += grids or _key_figures(view)
     blocks += _findings(view)
-    if not problems:
+    checks = view.checks if view.segment else view.results.checks
+    if not (problems or view.awaits_outcomes or any(check.fails() for check in checks)):
         blocks.append(_what_was_checked(view))
     return Section("Summary", blocks, f"{view.prefix}summary")
 

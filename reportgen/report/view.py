@@ -30,6 +30,7 @@ class View:
     def __init__(self, results: Results, part: SegmentResults, prefix: str) -> None:
         self.results, self.prefix = results, prefix
         self.segment, self.entries, self.checks = part
+        self.awaits_outcomes = part.awaits_outcomes
         self.numbers = Numbers(results.confidence, results.look.digits, results.look.ratio_decimals)
         self.models = list(dict.fromkeys(entry.model for entry in self.entries))
 

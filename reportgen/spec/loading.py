@@ -10,6 +10,7 @@ from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.registry import estimator_for
 from reportgen.spec.metrics import Metric
+from reportgen.spec.monitoring import monitoring_problems
 from reportgen.spec.options import Spec
 from reportgen.spec.text import SpecText, as_text
 from reportgen.spec.validation import validated
@@ -34,6 +35,7 @@ def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) 
     problems += _conflicts(values, has_frame)
     problems += _references(values, steps) if not any(key[:1] == ("steps",) for _, key in problems) else []
     problems += _model_conflicts(spec) if spec else []
+    problems += monitoring_problems(spec) if spec else []
     if problems or not spec:
         raise InputError(*problems)
     spec.steps = [step.placed(key) for key, step in steps.items()]

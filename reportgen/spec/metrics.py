@@ -26,6 +26,9 @@ class Metric(NamedTuple):
         step, _, path = (rest if model in models else text.strip()).partition(".")
         return cls(model if model in models else None, step, path)
 
+    def __str__(self) -> str:
+        return f"{self.model}/{self.step}.{self.path}" if self.model else f"{self.step}.{self.path}"
+
     def fault(self, steps: Collection[str], kinds: tuple[type, ...] = (int, float)) -> str | None:
         """Why no run of these steps could give it, if none could."""
         if self.step not in steps:
@@ -39,6 +42,20 @@ class Metric(NamedTuple):
     def find(self, result: Record) -> tuple[Record, str] | None:
         """The record that holds it, and its field there."""
         return _find(result, self.path)
+
+    def matches(self, result: Record) -> list["Metric"]:
+        """Itself, if the result gives it. With `*` for a row's name, one metric for each row that has the number."""
+        table, star, rest = self.path.partition(".*.")
+        if not star:
+            return [self] if self.find(result) else []
+        place = _find(result, table)
+        names: dict[int, str] = {}
+        for name, row in _named(getattr(*place)) if place else []:
+            names.setdefault(id(row), name)
+        found = [
+            each for name in names.values() for each in self._replace(path=f"{table}.{name}.{rest}").matches(result)
+        ]
+        return [each for each in found if (place := each.find(result)) and getattr(*place) is not None]
 
 
 def _patterns(kind: type[BaseModel], kinds: tuple[type, ...]) -> Iterator[str]:

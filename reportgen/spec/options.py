@@ -38,11 +38,19 @@ class Check(Options):
     """Bounds on a number in the results, or a finding that must not occur."""
 
     metric: str | None = None
-    """A number, such as `discrimination.auc`."""
+    """A number, such as `discrimination.auc`. In place of a row's name, `*` stands for every row."""
     min: float | None = None
     """Its lowest acceptable value."""
     max: float | None = None
     """Its highest acceptable value."""
+    max_drop: float | None = Field(default=None, ge=0)
+    """How far it may fall below the saved model's baseline."""
+    max_rise: float | None = Field(default=None, ge=0)
+    """How far it may rise above the saved model's baseline."""
+    demand_evidence: bool = False
+    """It fails unless its whole interval is within the bounds."""
+    window: int = Field(default=1, ge=1, le=120)
+    """How many of the history's periods to pool, ending with this one."""
     forbid: str | None = None
     """A finding's code, such as `separation`."""
     scope: Literal["all", "overall", "segments"] = "all"
@@ -50,12 +58,25 @@ class Check(Options):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        bounded = self.min is not None or self.max is not None
+        bounded = self.min is not None or self.max is not None or self.is_relative
         if (self.metric is None) == (self.forbid is None) or bounded != (self.metric is not None):
             raise ValueError("A check is either `metric` with `min` or `max`, or `forbid` with a finding's code.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("Its `min` is above its `max`.")
+        if self.forbid and (self.demand_evidence or self.window > 1):
+            raise ValueError("`window` and `demand_evidence` go with `metric`, and not with `forbid`.")
         return self
+
+    @property
+    def is_relative(self) -> bool:
+        return self.max_drop is not None or self.max_rise is not None
+
+    def bounds_around(self, baseline: float) -> tuple[float | None, float | None]:
+        """Where a bound is given in both ways, the tighter holds."""
+        lows = [self.min, None if self.max_drop is None else baseline - self.max_drop]
+        highs = [self.max, None if self.max_rise is None else baseline + self.max_rise]
+        least = max((low for low in lows if low is not None), default=None)
+        return least, min((high for high in highs if high is not None), default=None)
 
 
 OUTPUT_PATHS = ("logo", "reference_docx", "style", "templates")
@@ -130,6 +151,10 @@ class Spec(ModelSettings):
     """Values that `${name}` stands for, and that `--param name=value` overrides. One left empty must be given."""
     segments: Names = []
     """Columns whose values split the data. The whole analysis is run again for each segment."""
+    retired: Annotated[list[dict[str, str]], BeforeValidator(as_list)] = []
+    """Segments of the saved model that have closed, as `[{region: West}]`. Any other that vanishes fails the run."""
+    unseen_levels: Literal["refuse", "skip"] = "refuse"
+    """What to do with rows at a level that the saved model does not know. Those skipped are counted in a warning."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     """The level of every interval; tests use 1 minus it."""
     interval: Literal["profile", "wald"] = "profile"

@@ -76,6 +76,7 @@ class Step(Options, Generic[R]):
     needs_row_numbers: ClassVar[bool] = False
     names_terms: ClassVar[bool] = False  # its rows are named after coefficients, whose meaning rests on the references
     parallel: ClassVar[bool] = False  # it shares out tasks through `fit.spread`
+    needs_outcomes: ClassVar[bool] = True  # if not, it runs on rows whose outcomes are not in yet
     diagnostic: ClassVar[str] = ""  # what it checks, if it can raise a warning about the model
     codes: ClassVar[tuple[str, ...]] = ()  # of its findings
     in_r: ClassVar[str] = "—"

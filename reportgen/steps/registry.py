@@ -28,8 +28,10 @@ from reportgen.steps.effects.predictions import Predictions
 from reportgen.steps.effects.robustness import Robustness
 from reportgen.steps.effects.subgroups import Subgroups
 from reportgen.steps.prediction.calibration import Calibration
+from reportgen.steps.prediction.data_quality import DataQuality
 from reportgen.steps.prediction.decision_curve import DecisionCurve
 from reportgen.steps.prediction.discrimination import Discrimination
+from reportgen.steps.prediction.expected_performance import ExpectedPerformance
 from reportgen.steps.prediction.stability import Stability
 from reportgen.steps.prediction.validation import Validation
 from reportgen.steps.tests.compare_models import CompareModels
@@ -68,6 +70,8 @@ _ALL: list[type[Step]] = [
     Calibration,
     DecisionCurve,
     Stability,
+    DataQuality,
+    ExpectedPerformance,
     Validation,
     Robustness,
     Conditions,
@@ -80,4 +84,12 @@ DEFAULT_FOR_FITS = [
     *("compare_models", "coefficients", "likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
     *("empirical_logit", "residuals", "fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
 ]
-DEFAULT_FOR_SCORES = ["discrimination", "calibration", "hosmer_lemeshow", "residuals", "stability"]
+DEFAULT_FOR_SCORES = [
+    "discrimination",
+    "calibration",
+    "hosmer_lemeshow",
+    "residuals",
+    "stability",
+    "data_quality",
+    "expected_performance",
+]

@@ -20,23 +20,24 @@ def test_verdicts_and_exit_codes(draw, spec, command, stored, bound, status, cod
     runs = [command("run", path, "--quiet", *flags) for flags in ([], ["--strict"])]
     assert [run.exit_code for run in runs] == codes
     assert stored()["checks"][0]["status"] == status
-    assert (runs[0].stdout, RATIO in runs[0].stderr) == ("", status != "pass")
+    assert (runs[0].stdout, RATIO in runs[0].stderr) == ("", status == "fail")
+    assert (RATIO in runs[1].stderr) == (status != "pass")
 
 
-@pytest.mark.parametrize(("scope", "analyses"), [("all", 5), ("segments", 4), ("overall", 1)])
-def test_intervals_are_corrected_for_the_number_of_analyses(draw, scope, analyses):
+@pytest.mark.parametrize(("scope", "analyses"), [("all", 4), ("segments", 4), ("overall", 1)])
+def test_intervals_are_corrected_for_the_number_of_segments(draw, scope, analyses):
     frame = draw(regions="abcd")
     found = checked(frame, {"metric": RATIO, "max": 2, "scope": scope}, segments="region")
     rows = frame if scope == "overall" else frame.query("region == 'd'")
     ends = binomtest(int(rows.y.sum()), len(rows)).proportion_ci(1 - 0.05 / analyses)
-    assert len(found) == analyses
+    assert len(found) == {"all": 5, "segments": 4, "overall": 1}[scope]
     assert [found[-1].conf_low, found[-1].conf_high] == pytest.approx([end / rows.risk.mean() for end in ends])
 
 
 def test_p_values_are_corrected_too(draw):
-    frame, check = draw(regions="abcd"), {"metric": "hosmer_lemeshow.p_value"}
+    frame, check = draw(regions="abcd"), {"metric": "hosmer_lemeshow.p_value", "scope": "segments"}
     least = min(each.estimate for each in checked(frame, check | {"min": 0}, segments="region"))
-    for times, status in (4.9, "inconclusive"), (5.1, "fail"):
+    for times, status in (3.9, "inconclusive"), (4.1, "fail"):
         found = checked(frame, check | {"min": least * times}, segments="region")
         assert min(found, key=lambda each: each.estimate).status == status
 

@@ -66,9 +66,15 @@ def test_a_rerun_counts_once_and_loses_nothing(run, contents):
     assert contents("runs") == before
     corrected = run("2024-02", 3)
     assert periods(corrected) == ["2024-01", "2024-02"]
-    assert corrected.changes.since == "the earlier run of this period"
+    assert (corrected.changes.since, corrected.rerun.since) == ("2024-01", "the earlier run of this period")
     assert len(contents("runs")) == 3
     assert set(before.values()) < set(contents("runs").values())
+
+
+def test_a_rerun_with_a_new_subtitle_is_still_compared_with_the_period_before(run):
+    run("2024-01", 1)
+    first, again = run("2024-02", 2), run("2024-02", 2, subtitle="Mended")
+    assert (again.changes.since, again.changes.moves) == ("2024-01", first.changes.moves)
 
 
 def test_a_period_counts_once_however_it_is_spelt(run):
@@ -138,7 +144,10 @@ def test_the_loan_example_is_quiet_until_june(command, stored):
     arguments = "run", "loan_monitor.yaml", "--jobs", 1, "--format", "", "--strict", "--param"
     assert [command(*arguments, f"month=2024-0{month}").exit_code for month in range(1, 7)] == [0, 0, 0, 0, 0, 1]
     results = stored("reports/loan_monitor")
-    assert [check["segment"] for check in results["checks"] if check["status"] == "fail"] == [{"channel": "broker"}]
+    assert [check["segment"] for check in results["checks"] if check["status"] == "fail"] == [{}, {"channel": "broker"}]
+    trends = [each for each in results["history"]["trends"] if each["segment"] == {"channel": "broker"}]
+    [ratios] = [each["points"] for each in trends if each["name"] == "Observed / expected"]
+    assert [round(point["value"], 2) for point in ratios] == [1.03, 0.97, 1.11, 0.97, 0.96, 1.94]
     changes = results["history"]["changes"]
     assert changes["causes"] == ["The parameter month went from 2024-05 to 2024-06."]
     assert "The check on" in changes["flips"][0]

@@ -19,7 +19,7 @@ def coefficients(results):
 
 
 def test_a_segment_equals_a_run_on_its_rows_alone(draw):
-    frame, keys = draw(), {"formula": "y ~ ns(x, 2) + kind"}
+    frame, keys = draw(), {"formula": "y ~ x + log(z) + kind"}
     whole = reportgen.run({**keys, "segments": ["region"]}, data=frame).results
     alone = reportgen.run(keys, data=frame.query("region == 'b'")).results
     own = [entry.values for entry in whole.results if entry.segment == {"region": "b"}]

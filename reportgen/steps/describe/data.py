@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.inference import exact_interval
 from reportgen.model.info import ModelInfo
 from reportgen.model.scored import Scored
-from reportgen.schema import Record
+from reportgen.schema import Number, Record
 from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.variables import group_values
 
@@ -28,10 +29,12 @@ class GroupCounts(Record):
 class DataResult(Result, Account):
     cases: int
     events: int
-    event_rate: float
+    event_rate: Number
     observations: int
     group_columns: list[str] = []
     groups: list[GroupCounts] = []
+    cases_scored: int | None = None  # by a saved model, with an outcome or without
+    share_with_outcome: float | None = None  # of those
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         return exact_interval(self.events, self.cases, confidence) if field == "event_rate" else None
@@ -46,7 +49,8 @@ class Data(Step[DataResult]):
     requires = set()
     always = True
     analyses = False
-    codes = ("missing_rows", "rounded")
+    needs_outcomes = False
+    codes = ("missing_rows", "rounded", "unseen_levels")
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"
 
@@ -54,15 +58,18 @@ class Data(Step[DataResult]):
         sample = fit.sample
         shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fitted) else 0]
         values = [group_values(fit.info, shown, index) for index in range(len(shown))]
+        scored = fit.saved.scorable(fit.population).cases if fit.saved else None
         return DataResult(
             **dict(fit.account),
             cases=sample.cases,
             events=sample.total_events,
-            event_rate=sample.total_events / sample.cases,
+            event_rate=sample.total_events / sample.cases if sample.cases else math.nan,
             observations=sample.observations,
             group_columns=list(sample.columns) if values else [],
             groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
-            findings=_findings(fit),
+            cases_scored=scored,
+            share_with_outcome=sample.cases / scored if scored else None,
+            findings=[*_findings(fit), *_unseen_levels(fit)],
         )
 
     def present(self, result: DataResult, page: Page) -> list[Block]:
@@ -74,7 +81,7 @@ class Data(Step[DataResult]):
                 lacking = [(info.heading(info.label(name)), n) for name, n in result.missing.items() if n]
                 rows += [Row([label, count(n)], indent=True) for label, n in lacking if removal.rows]
         rows.append(Row([Span("Rows used", "strong"), Span(count(result.rows_used), "strong")]))
-        words = f"The rows used hold {_totals(result, info)}."
+        words = f"The rows used hold {_totals(result, info)}." if result.cases else _awaited(result, info)
         if outcome.event is not None:
             words += f" The event is {outcome.columns[0]} = {outcome.event}."
             if outcome.non_events and (outcome.event, outcome.non_events) != ("1", ["0"]):
@@ -95,16 +102,24 @@ class Data(Step[DataResult]):
         return blocks
 
     def headlines(self, result: DataResult, page: Page) -> list[Text]:
+        if not result.cases:
+            return [_awaited(result, page.info)]
         words = f"There are {_totals(result, page.info)}"
         if left_out := result.rows_read - result.rows_used:
             words += f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}"
+        if result.cases_scored and result.cases < result.cases_scored:
+            words += f". {_awaited(result, page.info)}".removesuffix(".")
         return [f"{words}."]
 
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
+        if not result.cases:
+            return [("Scored", count(result.cases_scored or 0))]
         rate = percent(result.event_rate)
         return [("Cases", count(result.cases)), ("Events", count(result.events)), ("Event rate", rate)]
 
     def methods(self, result: DataResult, page: Page) -> Method:
+        if not result.cases:
+            return Method(_awaited(result, page.info))
         totals = _totals(result, page.info)
         if not (excluded := [_exclusion(removal) for removal in result.removed if removal.rows]):
             return Method(f"The analysis included {totals}.")
@@ -140,11 +155,25 @@ def _totals(result: DataResult, info: ModelInfo) -> str:
     return f"{size}, with {counted(result.events, 'event')} ({percent(result.event_rate)})"
 
 
+def _awaited(result: DataResult, info: ModelInfo) -> str:
+    if not result.cases_scored:
+        return "No row can be scored."
+    scored = f"{info.unit.counted(result.cases_scored)} that could be scored"
+    if not result.cases:
+        return (
+            f"The outcome ({info.outcome.columns[0]}) is not in yet for the {scored}, so performance is not measured."
+        )
+    share = percent(result.cases / result.cases_scored)
+    return f"The outcome is known for {share} of the {scored}, and performance is measured on those alone."
+
+
 def _exclusion(removal: Removal) -> str:
     why = {
         "where": f"that did not meet the condition {removal.detail}",
         "missing": "with a missing value",
         "no_cases": "with no trials or a weight of zero",
+        "unseen_level": "with a level that the model does not know",
+        "no_outcome": "with no outcome yet",
         "min_trials": f"in groups of fewer than {removal.detail} trials",
     }
     return f"{count(removal.rows)} {why[removal.reason]}"
@@ -156,11 +185,26 @@ def _reason(removal: Removal) -> Text:
     return {
         "missing": "Removed for a missing value",
         "no_cases": "Removed for having no trials, or a weight of zero",
+        "unseen_level": "Removed for a level that the model does not know",
+        "no_outcome": "Scored, and waiting for an outcome",
         "min_trials": f"Removed with a group of fewer than {removal.detail} trials",
     }[removal.reason]
 
 
+def _unseen_levels(fit: Scored) -> list[Finding]:
+    if not fit.saved:
+        return []
+    rows = fit.population
+    complete = round(rows.trials[fit.saved.is_complete(rows.columns, len(rows))].sum())
+    if not (skipped := complete - fit.saved.scorable(rows).cases):
+        return []
+    share = f"{count(skipped)} of {fit.info.unit.counted(rows.cases)}"
+    return [warning("unseen_levels", f"A level that the saved model does not know leaves {share} unscored.")]
+
+
 def _findings(fit: Scored) -> list[Finding]:
+    if not fit.sample.cases:
+        return []
     share = fit.account.incomplete / (fit.account.incomplete + fit.account.rows_used)
     findings = []
     if share > _MANY_MISSING:

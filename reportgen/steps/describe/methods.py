@@ -17,6 +17,7 @@ class Methods(Step[MethodsResult]):
 
     name = "methods"
     heading = "Methods"
+    needs_outcomes = False
     result = MethodsResult
     requires = set()
 

@@ -10,6 +10,7 @@ class Prose(Step[Result]):
 
     name = "text"
     heading = ""
+    needs_outcomes = False
     result = Result
     requires = set()
     analyses = False

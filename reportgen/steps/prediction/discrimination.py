@@ -18,7 +18,7 @@ from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
 from reportgen.steps.shared.misfit import require_ranking
 
-_FEWEST_FOR_A_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
+FEWEST_FOR_A_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 
 
@@ -67,7 +67,7 @@ class DiscriminationResult(Result):
             return self.ks - reach, self.ks + reach
         if field not in ("auc", "gini"):
             return None
-        reliable = min(self.events, self.non_events) >= _FEWEST_FOR_A_CHECK
+        reliable = min(self.events, self.non_events) >= FEWEST_FOR_A_CHECK
         low, high = around(self.auc, self.std_error if reliable else math.nan, confidence)
         return (low, high) if field == "auc" else (2 * low - 1, 2 * high - 1)
 

@@ -11,9 +11,9 @@ from reportgen.document.numbers import percent, significant
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model import capabilities as can
+from reportgen.model.capabilities import BASELINE
 from reportgen.model.inference import around, holm
-from reportgen.model.saved import Binning
+from reportgen.model.saved import Baseline, Binning
 from reportgen.model.scored import Scored
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
@@ -62,27 +62,34 @@ class StabilityResult(Result):
 
 class Stability(Step[StabilityResult]):
     """For a saved model: the population stability index (PSI) of its score and of each predictor, against the
-    data that it was fitted to."""
+    data that it was fitted to. It counts every row that meets the conditions, and missing values are a bin."""
 
     name = "stability"
     heading = "Stability"
     result = StabilityResult
-    requires = {can.PREDICTS, can.BASELINE}
+    requires = {BASELINE}
+    needs_outcomes = False
     diagnostic = "stability"
     codes = ("shifted", "no_segment_baseline")
     in_r = "`scorecard::perf_psi`"
     in_sas = "Model Manager's stability report"
 
     def run(self, fit: Scored) -> StabilityResult:
-        if not (saved := fit.saved):
-            raise NotApplicable("Stability is measured against a saved model's baseline. Name one with `fitted`.")
-        then = next((each for each in saved.baselines if each.segment == fit.segment), saved.baselines[0])
-        now = saved.distribution(fit.segment, fit.sample.columns, fit.sample.trials, fit.probability)
+        saved = fit.saved_model
+        then = saved.baseline_for(fit.segment)
+        # A baseline that counts no missing values can be compared only with rows that have none.
+        rows = fit.population if then.missing is not None else saved.scorable(fit.population)
+        if not rows.cases:
+            raise NotApplicable("No row can be scored.")
+        now = saved.distribution(fit.segment, rows)
         shift = partial(_shift, comparable=then.segment == fit.segment)
-        shifts = [shift("score", "the predicted risk", _labels(saved.score_bins, percent), then.score, now.score)]
+        labels = [*_labels(saved.score_bins, percent), "(not scored)"]
+        shifts = [
+            shift("score", "the predicted risk", labels, [*then.score, then.unscored], [*now.score, now.unscored])
+        ]
         for name, bins in saved.predictor_bins.items():
-            labels = _labels(bins, partial(value_text, fit.info, name, digits=4))
-            shifts.append(shift(name, fit.info.label(name), labels, then.predictors[name], now.predictors[name]))
+            labels = [*_labels(bins, partial(value_text, fit.info, name, digits=4)), "(new levels)", "(missing)"]
+            shifts.append(shift(name, fit.info.label(name), labels, _counts(then, name), _counts(now, name)))
         moved = {
             f"{each.label} (PSI {significant(each.psi, 2)})": p_value
             for each, p_value in zip(shifts, holm([each.p_value for each in shifts]), strict=True)
@@ -125,13 +132,24 @@ class Stability(Step[StabilityResult]):
         return [("PSI", page.numbers.statistic(result.psi))]
 
     def methods(self, result: StabilityResult, page: Page) -> Method:
-        return Method("Shifts since fitting were measured by the population stability index over baseline deciles.")
+        return Method(
+            "Shifts since fitting were measured by the population stability index, over the baseline's deciles and "
+            "a bin for missing values."
+        )
 
 
 def _labels(bins: Binning, show: Callable[[float], str]) -> list[str]:
     if not (edges := list(map(show, bins.edges))):
         return bins.levels or ["all"]
     return [f"up to {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"over {edges[-1]}"]
+
+
+def _counts(baseline: Baseline, name: str) -> list[int]:
+    """The cases in each bin, then those with a new level, and those with no value."""
+    counts = baseline.predictors[name]
+    if baseline.missing is None:
+        return [*counts, 0, 0]
+    return [*counts, baseline.cases - sum(counts) - baseline.missing[name], baseline.missing[name]]
 
 
 def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[int], comparable: bool) -> Shift:

@@ -1,0 +1,32 @@
+"""The rows that meet a spec's conditions, before any is left out for a missing value."""
+
+from reportgen.data.outcome import Counts
+from reportgen.data.patterns import Layout, Patterns, Segment
+from reportgen.data.request import Outcome
+from reportgen.data.sample import OutcomeInfo, Sample
+from reportgen.data.table import TypedTable
+from reportgen.pipeline.planning import ModelPlan
+
+
+def populations(table: TypedTable, model: ModelPlan, info: OutcomeInfo, segments: list[str]) -> dict[Segment, Sample]:
+    """The cases for each pattern of the predictors, missing values included. Events are not counted."""
+    counts = Counts("0", trials_of(table, model.outcome), False, info)
+    samples = Patterns(table, [], segments).samples(Layout(counts, model.formula.variables))
+    return {segment: sample for segment, (sample, _) in samples.items()}
+
+
+def trials_of(table: TypedTable, outcome: Outcome) -> str:
+    """SQL for the cases that a row stands for, whether or not its outcome is known."""
+    columns = outcome.all_columns if outcome.form == "cbind" else outcome.all_columns[1:2]
+    if not columns:
+        return "1"
+    total = " + ".join(f"try_cast({table[name].sql} AS DOUBLE)" for name in columns)
+    return f"greatest(coalesce(round({total}), 0), 0)"
+
+
+def rows_hash(table: TypedTable, names: list[str]) -> str:
+    """Of the values that the models use, as the source has them, in whatever order the rows come."""
+    sources = table.sources(names)
+    columns = ", ".join(sources[name].sql for name in sorted(sources, key=str.lower)) or "0"
+    [(total,)] = table.ask(f"SELECT sum(hash({columns})::HUGEINT * _n) FROM typed WHERE _failed IS NULL")
+    return f"{total % 2**64:016x}"
