@@ -111,7 +111,7 @@ class Patterns:
 
     def rows(self, names: Sequence[str]) -> tuple[Array, dict[str, Column]]:
         """The kept rows one by one: their numbers, and the named columns."""
-        values = "".join(f", {self._value(name)} AS v{index}" for index, name in enumerate(names))
+        values = "".join(f", {self.value(name)} AS v{index}" for index, name in enumerate(names))
         query = f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row"
         found = self.table.reader.database.execute(query).fetchnumpy()
         return found["_row"], self._columns(names, found)
@@ -132,7 +132,7 @@ class Patterns:
             raise InputError(f"Column {name!r} holds {now} values, and in the saved model {then} ones. {mend}.")
         return now
 
-    def _value(self, name: str) -> str:
+    def value(self, name: str) -> str:
         field = self.table[name]
         if coding := self._coding(name):
             return coding.sql
@@ -154,7 +154,7 @@ class Patterns:
         keys = {f"s{index}": sql for index, sql in enumerate(segments)}
         if grouped and not layout.pooled:
             keys["position"] = "_row"  # each row stays an observation of its own, in its place
-        keys |= {f"v{index}": self._value(name) for index, name in enumerate(layout.columns)}
+        keys |= {f"v{index}": self.value(name) for index, name in enumerate(layout.columns)}
         if layout.counts.category:
             keys["category"] = layout.counts.category.sql
         sums = {"events": f"sum(_n * {events})::DOUBLE", "trials": f"sum(_n * {trials})::DOUBLE"}

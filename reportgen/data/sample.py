@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.data.survey_design import SampledRows, SurveyDesign
 from reportgen.schema import Record
 
 if TYPE_CHECKING:
@@ -77,6 +79,7 @@ class Sample:
     grouped: bool = False  # the observations are these groups, not the cases in them
     rows: Array | None = None  # the first data row among each pattern's non-events [0] and events [1]
     category: Categorical | None = None
+    survey: SurveyDesign | None = None  # its columns are among the others
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -99,6 +102,51 @@ class Sample:
     @property
     def observations(self) -> int:
         return len(self) if self.grouped else self.cases
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each row's sampling weight, scaled to average 1 over the cases. Without a survey, all are 1."""
+        if not self.survey:
+            return np.ones(len(self))
+        weights = np.asarray(self.columns[self.survey.options.weights])
+        return weights * (self.trials.sum() / (weights @ self.trials))
+
+    @property
+    def population(self) -> "Sample":
+        """The same rows with their counts weighted, for means over the population that they were drawn from."""
+        if not self.survey:
+            return self
+        return replace(self, events=self.events * self.weights, trials=self.trials * self.weights, survey=None)
+
+    @cached_property
+    def in_design(self) -> SampledRows:
+        assert self.survey
+        options = self.survey.options
+        strata = codes_of(self.columns[options.strata]) if options.strata else np.zeros(len(self))
+        clusters = codes_of(self.columns[options.cluster]) if options.cluster else None
+        return SampledRows(self.survey, strata, clusters, self.trials)
+
+    def effective_counts(self, groups: Array) -> tuple[Array, Array]:
+        """For each group of rows, numbered from 0: the events and trials of the simple random sample that would give
+        its weighted proportion as precisely. See Korn and Graubard (1998), Survey Methodology 24, 193–201."""
+        if not self.survey:
+            return np.bincount(groups, self.events), np.bincount(groups, self.trials)
+        weights, sizes = self.weights, np.bincount(groups, self.population.trials)
+        shares = np.bincount(groups, self.population.events) / sizes
+        share, others = shares[groups], self.trials - self.events
+        residuals = weights * (self.events - self.trials * share)
+        squares = weights**2 * (self.events * (1 - share) ** 2 + others * share**2)
+
+        def sums(units: Array) -> Array:
+            count = units.max() + 1
+            return np.bincount(groups * count + units, residuals, len(sizes) * count).reshape(len(sizes), count)
+
+        covariance = self.in_design.covariance(sums, lambda factors: np.diag(np.bincount(groups, factors * squares)))
+        variances = np.diag(covariance) / sizes**2
+        # Where the design shows no variance, as in a group with no events, only the weights' spread is allowed for.
+        by_weights = sizes**2 / np.bincount(groups, weights**2 * self.trials)
+        trials = np.divide(shares * (1 - shares), variances, out=by_weights, where=variances > 1e-20)
+        return shares * trials, trials
 
     def to_frame(self) -> "pandas.DataFrame":
         """The columns, with `events` and `trials`. Where a column has one of those names, the count's ends in _."""

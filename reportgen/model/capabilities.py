@@ -24,6 +24,7 @@ ORDERED = Capability(1, "It is for an outcome whose categories have an order: `f
 PREDICTS = Capability(
     2, "It needs each case's probability of one event, which this kind of model does not give.", (PROBABILITIES,)
 )
+UNWEIGHTED = Capability(2, "It counts every row alike, and so is not valid with a survey's weights.")
 LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does not have.")
 BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
 INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")

@@ -184,7 +184,9 @@ class Fitted(Scored, ABC):
 
     def confined_to(self, design: Design) -> Array:
         """The constraints that leave only what this model has in common with another design."""
-        return self.basis.confined_to(design.matrix(self.sample.columns, len(self.sample)), self.sample.trials)
+        return self.basis.confined_to(
+            design.matrix(self.sample.columns, len(self.sample)), self.sample.population.trials
+        )
 
     # What the data can determine.
 

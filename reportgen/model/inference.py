@@ -127,3 +127,13 @@ def exact_interval(events: float, trials: float, confidence: float) -> tuple[flo
 
     low, high = proportion_confint(events, trials, 1 - confidence, method="beta")
     return float(low), float(high)
+
+
+def logit_interval(events: Any, trials: Any, confidence: float, df: int) -> tuple[Any, Any]:
+    """For a survey's effective counts, as R's `svyciprop`. At 0 or 1 it is Wilson's, as the log-odds are infinite."""
+    with np.errstate(all="ignore"):
+        centre, reach = special.logit(events / trials), np.sqrt(1 / events + 1 / (trials - events))
+        ends = (special.expit(centre + side * critical_value(confidence, df) * reach) for side in (-1, 1))
+        pairs = zip(ends, wilson_interval(events, trials, confidence), strict=True)
+        low, high = (np.where(np.isfinite(centre), end, wilson) for end, wilson in pairs)
+    return low, high

@@ -7,10 +7,10 @@ from pydantic import Field, InstanceOf
 from reportgen.data.derived import Derivation
 from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import OutcomeInfo, VariableInfo
+from reportgen.data.survey_design import SurveyOptions
 from reportgen.data.types.labels import TRUTH
 from reportgen.document.words import Noun, plural, qualified, sentence
 from reportgen.model import capabilities as can
-from reportgen.model.families.links import LinkName
 from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.study import Study
 from reportgen.schema import Record
@@ -18,14 +18,14 @@ from reportgen.schema import Record
 if TYPE_CHECKING:
     from reportgen.model.estimators.base import Estimator
 
-_OF_SCORES = frozenset({can.BINARY, can.PREDICTS, can.INDEPENDENT, can.INDEPENDENT_GROUPS})
+_OF_SCORES = frozenset({can.BINARY, can.PREDICTS, can.UNWEIGHTED, can.INDEPENDENT, can.INDEPENDENT_GROUPS})
 
 
 class ModelInfo(Record):
     name: str
     origin: Literal["fitted", "saved", "predicted"] = "fitted"
     formula: str
-    link: LinkName = "logit"
+    link: str = "logit"
     method: str = "ml"  # the name of its estimator
     errors: str = "model"  # the name of its variance
     cluster: str | None = None
@@ -36,6 +36,7 @@ class ModelInfo(Record):
     predictors: list[str]
     grouped: bool = False
     statements: dict[str, str] = {}  # the author's own, on the conditions that data cannot show
+    survey: SurveyOptions | None = None
     study: Study = Study()
     exposure: str | None = None
     disclosure: Disclosure = Disclosure()

@@ -1,9 +1,11 @@
 """What a spec may say about a model."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from reportgen.data.survey_design import SurveyOptions
 from reportgen.formula.terms import Formula
 from reportgen.model.families.links import LinkName
 from reportgen.schema import Names, Options
@@ -13,6 +15,12 @@ def _formula(text: str) -> str:
     formula = Formula.parse(" ".join(text.split()))
     formula.computed  # noqa: B018 - reading it checks the outcome
     return formula.text
+
+
+def _link(name: Any) -> Any:
+    if name == "log":
+        raise ValueError("For risk ratios, remove `link` and write `method: modified_poisson`.")
+    return name
 
 
 FormulaText = Annotated[str, AfterValidator(_formula)]
@@ -35,19 +43,23 @@ class Clustered(Options):
 class ModelSettings(Options):
     event: str | None = None
     """The outcome's value that is modelled. Needed unless that is 1, true or yes."""
-    link: LinkName = "logit"
+    link: Annotated[LinkName, BeforeValidator(_link)] = "logit"
     """The link function."""
     weights: str | None = None
     """A column of counts: how many identical cases a row stands for, or a proportion's trials."""
     grouping: Annotated[Grouping | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
     """Summarise rows to groups, which then are the observations."""
-    method: Literal["ml", "firth"] = "ml"
-    """Maximum likelihood, or Firth's penalised likelihood."""
+    method: Literal["ml", "firth", "modified_poisson"] = "ml"
+    """Maximum likelihood, Firth's penalised likelihood, or modified Poisson regression for risk ratios."""
     standard_errors: Literal["model", "hc0", "hc1", "hc2", "hc3", "quasi"] | Clustered = "model"
     """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
+    survey: SurveyOptions | None = None
+    """Sampling weights, with any strata, clusters and finite populations."""
 
     @property
     def errors(self) -> str:
+        if self.survey:
+            return "survey"
         return "cluster" if isinstance(self.standard_errors, Clustered) else self.standard_errors
 
     @property
@@ -76,7 +88,9 @@ def features_of(settings: Model, formula: Formula) -> dict[str, tuple[str, str]]
         features["weights"] = "weights", "`weights`"
     if settings.grouping:
         features["grouping"] = "grouping", "`grouping`"
-    if settings.errors != "model":
+    if settings.survey:
+        features["survey"] = "survey", "`survey`"
+    elif settings.errors != "model":
         written = "{cluster: …}" if settings.cluster else settings.errors
         features[settings.errors] = "standard_errors", f"`standard_errors: {written}`"
     if formula.outcome_form != "single":
@@ -88,3 +102,11 @@ def features_of(settings: Model, formula: Formula) -> dict[str, tuple[str, str]]
     if formula.groups.random_intercept:
         features["random_intercept"] = "formula", "a random intercept"
     return features
+
+
+def survey_conflicts(settings: Model, formula: Formula) -> Iterator[tuple[str, str]]:
+    if settings.standard_errors != "model":
+        yield "standard_errors", "A survey's errors come from its design. Name any clusters under `survey` instead."
+    for feature, (key, description) in features_of(settings, formula).items():
+        if feature in ("weights", "grouping", "trials"):
+            yield key, f"`survey` needs one row for each sampled case, so it cannot be combined with {description}."

@@ -34,10 +34,14 @@ class ModelPlan:
         return self.estimator.identifiers(self.settings, self.formula)
 
     @property
+    def sampling_weights(self) -> list[str]:
+        return [self.settings.survey.weights] if self.settings.survey else []
+
+    @property
     def required(self) -> list[str]:
         """The columns in which a row must have a value."""
         by = self.settings.grouping.by if self.settings.grouping else []
-        return [*self.outcome.all_columns, *self.formula.variables, *by, *self.identifiers]
+        return [*self.outcome.all_columns, *self.formula.variables, *by, *self.identifiers, *self.sampling_weights]
 
 
 def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
@@ -76,6 +80,8 @@ def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, f
     for model in models:
         if model.settings.weights:
             named.setdefault(model.settings.weights, spec.key_of(model.name, "weights"))
+        for name in model.settings.survey.columns if model.settings.survey else []:
+            named.setdefault(name, spec.key_of(model.name, "survey"))
         for name in [*model.required, *model.formula.removed]:
             named.setdefault(name, model.key)
     named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}

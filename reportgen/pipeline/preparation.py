@@ -10,6 +10,7 @@ from reportgen.data.disclosure import Disclosure
 from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
+from reportgen.data.sampling import read_design, with_positive_weights
 from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
@@ -86,6 +87,9 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         for name in model.identifiers:
             if name not in model.formula.variables:
                 patterns.use_as_labels(name)
+        design = None
+        if survey := model.settings.survey:
+            counts, design = with_positive_weights(table, survey, counts), read_design(table, patterns, survey)
         layout = _layout(spec, model, models, counts, extras)
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
@@ -99,7 +103,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         samples = patterns.samples(layout)
         for segment, analysis in analyses.items():
             sample, removed = samples.get(segment) or (samples[()][0][:0], [])
-            account = accounts[segment]
+            sample, account = replace(sample, survey=design), accounts[segment]
             for removal in removed:
                 account = account.without(removal)
             analysis.subjects.append(Subject(info, model.formula, sample, account, Recipe() if segment else recipe))
@@ -141,6 +145,7 @@ def _dot(spec: Spec, model: ModelPlan, table: TypedTable) -> list[str]:
     """Every column that has no other role, under the formula's own spelling where it has one."""
     outcome = [name for part in model.formula.outcome_parts for name in part.variables]
     roles = [*outcome, *spec.segments, *filter(None, [model.settings.weights]), *model.identifiers]
+    roles += model.settings.survey.columns if model.settings.survey else []
     roles += [name for name in table.names if re.fullmatch(r"Unnamed: \d+", name)]  # pandas' row numbers
     taken = {table[name].sql for name in roles if name in table}
     spelt = {table[name].sql: name for name in [*model.formula.variables, *model.formula.removed]}
@@ -154,7 +159,7 @@ def _require_distinct(model: ModelPlan, table: TypedTable) -> None:
 
 
 def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Counts, extras: list[str]) -> Layout:
-    columns = [*model.formula.variables, *model.identifiers]
+    columns = [*model.formula.variables, *model.identifiers, *model.sampling_weights]
     if model.settings.errors == "quasi" and not (counts.grouped or model.settings.grouping):
         message = "Quasi-binomial errors need groups: one case a row cannot show dispersion. Add `grouping`."
         raise InputError(Problem(message, spec.key_of(model.name, "standard_errors")))
@@ -178,10 +183,11 @@ def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: 
         name=model.name,
         origin="saved" if saved else "predicted" if spec.predicted else "fitted",
         formula=model.formula.text,
-        link=saved.about.link if saved else settings.link,
+        link=saved.about.link if saved else model.estimator.link(settings),
         method=model.estimator.name,
         errors=model.estimator.errors(settings),
         cluster=settings.cluster,
+        survey=settings.survey,
         intervals=spec.interval if model.estimator.profiles(settings) else "wald",
         confidence=spec.confidence,
         outcome=counts.info,

@@ -12,7 +12,7 @@ from reportgen.model.capabilities import Capability
 from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import LINK_SCALES, EffectScale, MethodNotes
-from reportgen.model.options import Model, features_of
+from reportgen.model.options import Model, features_of, survey_conflicts
 from reportgen.model.variance.registry import VARIANCES
 
 
@@ -35,10 +35,16 @@ class Estimator(ABC):
         for feature, (key, description) in features_of(settings, formula).items():
             if feature not in self.takes:
                 yield key, f"{self.title} cannot be combined with {description}. Remove one of the two."
+        if settings.survey:
+            yield from survey_conflicts(settings, formula)
 
     def identifiers(self, settings: Model, formula: Formula) -> list[str]:
         """The columns that tell which rows belong together. Their values are never shown."""
-        return [*filter(None, [settings.cluster]), *formula.groups.columns]
+        in_survey = settings.survey.identifiers if settings.survey else []
+        return [*filter(None, [settings.cluster]), *formula.groups.columns, *in_survey]
+
+    def link(self, settings: Model) -> str:
+        return settings.link
 
     def errors(self, settings: Model) -> str:
         """The name of its variance."""
@@ -49,7 +55,8 @@ class Estimator(ABC):
         return self.errors(settings) == "model"
 
     def capabilities(self, info: ModelInfo) -> frozenset[Capability]:
-        return self.claims | VARIANCES[info.errors].capabilities
+        variance = VARIANCES[info.errors]
+        return (self.claims | variance.capabilities) - variance.forbids
 
     def scale(self, info: ModelInfo) -> EffectScale:
         return LINK_SCALES[info.link]

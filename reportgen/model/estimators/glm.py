@@ -1,5 +1,6 @@
 """The binomial generalised linear model, by maximum likelihood, as R's `glm`."""
 
+from abc import abstractmethod
 from functools import cached_property, partial
 from typing import Any
 
@@ -31,9 +32,18 @@ BINOMIAL_FEATURES = ("link", "weights", "grouping", "trials", "offset")
 class MaximumLikelihood(Estimator):
     name = "ml"
     title = "A binomial model"
-    takes = frozenset({*BINOMIAL_FEATURES, "hc0", "hc1", "hc2", "hc3", "cluster", "quasi"})
+    takes = frozenset({*BINOMIAL_FEATURES, "hc0", "hc1", "hc2", "hc3", "cluster", "quasi", "survey"})
     claims = frozenset(
-        {can.FITTED, can.BINARY, can.PREDICTS, can.LIKELIHOOD, can.BINOMIAL, can.INFLUENCE, can.RESAMPLES}
+        {
+            can.FITTED,
+            can.BINARY,
+            can.PREDICTS,
+            can.LIKELIHOOD,
+            can.BINOMIAL,
+            can.INFLUENCE,
+            can.RESAMPLES,
+            can.UNWEIGHTED,
+        }
     )
 
     def suits(self, settings: Model, formula: Formula) -> bool:
@@ -43,37 +53,82 @@ class MaximumLikelihood(Estimator):
         return BinomialFit(info, sample, account, design)
 
 
-class BinomialFit(MaximisedFit):
-    remedy_for_separation = "Use `method: firth` for finite estimates, or merge sparse levels."
+class GeneralisedLinearFit(MaximisedFit):
+    """A model of events and trials whose likelihood follows from its link, on statsmodels' GLM."""
+
+    @abstractmethod
+    def family(self) -> Any:
+        """statsmodels' own. It must be a new one each time, as a family keeps its model's trials as state."""
 
     def likelihood(self) -> BinomialLikelihood:
         return self.ordinary_likelihood
 
     @cached_property
     def ordinary_likelihood(self) -> BinomialLikelihood:
-        sample, offset = self.sample, self.design.offset(self.sample.columns)
-        return BinomialLikelihood(self.basis.vectors, sample.events, sample.trials, offset, self.link, sample.grouped)
+        counts, offset = self.sample.population, self.design.offset(self.sample.columns)
+        return BinomialLikelihood(self.basis.vectors, counts.events, counts.trials, offset, self.link, counts.grouped)
 
     @cached_property
     def observations(self) -> Observations:
         return Observations.of(self.sample)
 
-    def results_at(self, parameters: Array, covariance_root: Array) -> Any:
-        return self._results_for(self._model, self.observations.row, parameters, covariance_root)
-
     @cached_property
-    def _model(self) -> Any:
-        return self._model_of(self.observations)
+    def glm(self) -> Any:
+        return self.glm_of(self.observations)
 
-    def _model_of(self, observations: Observations) -> Any:
-        from reportgen.model.subclasses.glm import BinomialGLM
+    def glm_of(self, observations: Observations) -> Any:
+        from reportgen.model.subclasses.glm import FullRankGLM, named_design
 
-        columns = {name: self.sample.columns[name][observations.row] for name in self.formula.variables}
-        return BinomialGLM.of(self.info, self.design, self.basis.kept, columns, observations)
+        rows, label = self.sample[observations.row], self.info.outcome.label
+        exog = named_design(self.design, self.basis.kept, rows.columns, len(rows))
+        weights = self.sample.weights[observations.row] if self.sample.survey else None
+        return FullRankGLM.of(label, observations, exog, self.family(), self.design.offset(rows.columns), weights)
+
+    def extended(self, columns: Array) -> Fitted:
+        """It keeps this basis and starts from this optimum, which saves most of a fit."""
+        basis, start = self.basis.extended(columns.copy(), self.sample.population.trials), None
+        if not self.is_separated:
+            start = np.pad(self.estimate.optimum.coordinates, (0, basis.vectors.count - self.rank))
+        sample, design = self._with_columns(columns)
+        try:
+            return type(self)(self.info, sample, self.account, design, basis, start)
+        except FitError:
+            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
+
+    def mean_gap(self, other: Fitted) -> float:
+        probability, trials, coordinates = (
+            other.probability,
+            self.sample.population.trials,
+            self.estimate.supremum.coordinates,
+        )
+
+        def gap(rows: slice) -> tuple[float]:
+            fitted = self.link.probability(self.ordinary_likelihood.eta_of(coordinates, rows))
+            return (np.abs(fitted - probability[rows]) @ trials[rows],)
+
+        return float(sum_blocks(gap, len(trials), self.rank)[0] / trials.sum())
+
+
+class BinomialFit(GeneralisedLinearFit):
+    @property
+    def remedy_for_separation(self) -> str:  # type: ignore[override]
+        if self.can(can.LIKELIHOOD_TESTS):
+            return "Use `method: firth` for finite estimates, or merge sparse levels."
+        return Fitted.remedy_for_separation
+
+    def family(self) -> Any:
+        from statsmodels.genmod.families import Binomial
+
+        return Binomial(self.link.forward)
+
+    def results_at(self, parameters: Array, covariance_root: Array) -> Any:
+        return self._results_for(self.glm, self.observations.row, parameters, covariance_root)
 
     def _results_for(self, model: Any, rows: Array | slice, parameters: Array, covariance_root: Array) -> Any:
-        from reportgen.model.subclasses.glm import BinomialResults
+        from reportgen.model.subclasses.glm import BinomialResults, EstimatingResults
 
+        if not self.can(can.LIKELIHOOD):
+            return EstimatingResults(model, parameters, covariance_root)
         offset, intercept = self.ordinary_likelihood.offset, self.formula.intercept
         null = partial(_null_log_likelihood, self.sample, offset, self.link, intercept)
         return BinomialResults(model, parameters, covariance_root, self.probability[rows], self.log_likelihood, null)
@@ -81,9 +136,7 @@ class BinomialFit(MaximisedFit):
     @cached_property
     def pattern_results(self) -> Any:
         (groups, members), kept = self.patterns, self.basis.kept
-        model = (
-            self._model if self.sample.grouped else self._model_of(Observations(members, groups.events, groups.trials))
-        )
+        model = self.glm if self.sample.grouped else self.glm_of(Observations(members, groups.events, groups.trials))
         return self._results_for(model, members, self.coefficients[kept], self.model_root[kept])
 
     @cached_property
@@ -96,6 +149,7 @@ class BinomialFit(MaximisedFit):
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
+        self.require(can.INFLUENCE)
         self.require_finite()
         return Diagnostics.of(self._results, self.observations, self.model_root[self.basis.kept])
 
@@ -106,26 +160,6 @@ class BinomialFit(MaximisedFit):
         null = likelihood.at(constrained_maximum(likelihood, held).coordinates)
         inverse = np.linalg.pinv(likelihood.information(null), 1e-13, hermitian=True)
         return Test.chi_square(float(null.gradient @ inverse @ null.gradient), len(held))
-
-    def extended(self, columns: Array) -> Fitted:
-        """It keeps this basis and starts from this optimum, which saves most of a fit."""
-        basis, start = self.basis.extended(columns.copy(), self.sample.trials), None
-        if not self.is_separated:
-            start = np.pad(self.estimate.optimum.coordinates, (0, basis.vectors.count - self.rank))
-        sample, design = self._with_columns(columns)
-        try:
-            return type(self)(self.info, sample, self.account, design, basis, start)
-        except FitError:
-            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
-
-    def mean_gap(self, other: Fitted) -> float:
-        probability, trials, coordinates = other.probability, self.sample.trials, self.estimate.supremum.coordinates
-
-        def gap(rows: slice) -> tuple[float]:
-            fitted = self.link.probability(self.ordinary_likelihood.eta_of(coordinates, rows))
-            return (np.abs(fitted - probability[rows]) @ trials[rows],)
-
-        return float(sum_blocks(gap, len(trials), self.rank)[0] / trials.sum())
 
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(self.likelihood(), self.estimate.optimum.coordinates, self.units())

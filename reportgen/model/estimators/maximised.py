@@ -45,7 +45,7 @@ class MaximisedFit(Fitted):
         start: Array | None = None,
     ) -> None:
         super().__init__(info, sample, account, design)
-        self.basis = basis or Basis.of(design.matrix(sample.columns, len(sample)), sample.trials)
+        self.basis = basis or Basis.of(design.matrix(sample.columns, len(sample)), sample.population.trials)
         if not self.basis.vectors.count:
             raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
         self.parameter_basis = self.basis_of_parameters()

@@ -4,10 +4,12 @@ from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.firth import Firth
 from reportgen.model.estimators.glm import MaximumLikelihood
+from reportgen.model.estimators.poisson import ModifiedPoisson
 from reportgen.model.options import Model
 
 # The first that suits a spec is taken, so the most particular come first.
 _ALL: list[Estimator] = [
+    ModifiedPoisson(),
     Firth(),
     MaximumLikelihood(),
 ]

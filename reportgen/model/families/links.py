@@ -1,4 +1,4 @@
-"""The three links, on statsmodels' own, with what the binomial likelihood needs of each."""
+"""The links, on statsmodels' own, with what the binomial likelihood needs of each."""
 
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -102,10 +102,44 @@ class CLogLog(Link):
         return -np.expm1(np.minimum(eta, self.bounds[1]))
 
 
+class PoissonLog(Link):
+    """The logarithm, with the Poisson likelihood of each case in place of the binomial one."""
+
+    bounds = (-350.0, 350.0)
+    canonical = True
+
+    def probability(self, eta: Any) -> Array:
+        return np.minimum(self._mean(eta), 1)
+
+    def complement(self, eta: Array) -> Array:
+        return 1 - self.probability(eta)
+
+    def density(self, eta: Array) -> Array:
+        return np.where(np.asarray(eta) > 1e-9, 0, self._mean(eta))
+
+    def hazards(self, eta: Array) -> tuple[Array, Array]:
+        return 1 - (mean := self._mean(eta)), mean
+
+    def information(self, eta: Array) -> Array:
+        return self._mean(eta)
+
+    def certainty(self, eta: Array, events: Array, trials: Array) -> tuple[Array, Array]:
+        return -(events == 0).astype(float), self._mean(eta)
+
+    def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
+        expected = trials * self._mean(eta)
+        return Contributions(events * eta - expected, events - expected, expected)
+
+    def _mean(self, eta: Any) -> Array:
+        return self.forward.inverse(np.clip(eta, *self.bounds))
+
+
 @cache
-def link_named(name: LinkName) -> Link:
+def link_named(name: str) -> Link:
     from statsmodels.genmod.families import links
 
+    if name == "log":
+        return PoissonLog(links.Log(), None)
     if name == "cloglog":
         return CLogLog(links.CLogLog(), links.LogLog())
     return Logit(links.Logit(), links.Logit()) if name == "logit" else Probit(links.Probit(), links.Probit())

@@ -1,4 +1,4 @@
-"""statsmodels' binomial GLM, whose rows are the observations: groups, or identical cases with their frequency."""
+"""statsmodels' GLM, whose rows are the observations: groups, or identical cases with their frequency."""
 
 import math
 from collections.abc import Callable
@@ -8,14 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
-from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
 
 from reportgen.data.sample import Array, Columns
 from reportgen.formula.design import Design
-from reportgen.model.families.links import link_named
 from reportgen.model.influence import Observations
-from reportgen.model.info import ModelInfo
 from reportgen.model.solver.blocks import join_blocks
 from reportgen.model.subclasses.optimum import AtOptimum
 
@@ -27,21 +24,22 @@ def named_design(design: Design, kept: Array, columns: Columns, size: int) -> pd
     return pd.DataFrame(matrix.T, columns=np.array(design.names)[kept].tolist(), copy=False)
 
 
-class BinomialGLM(GLM):
+class FullRankGLM(GLM):
     @classmethod
-    def of(cls, info: ModelInfo, design: Design, kept: Array, columns: Columns, observations: Observations) -> Self:
-        events, name = observations.events, info.outcome.label
-        endog: Any = pd.Series(events, name=name, copy=False)
+    def of(
+        cls,
+        outcome: str,
+        observations: Observations,
+        exog: pd.DataFrame,
+        family: Any,
+        offset: Array | None,
+        sampling_weights: Array | None,
+    ) -> Self:
+        endog: Any = pd.Series(observations.events, name=outcome, copy=False)
         if observations.frequencies is None:  # only a response of two columns gives groups their right likelihood
-            endog = pd.DataFrame({name: events, f"not {name}": observations.trials - events})
-        return cls(
-            endog,
-            named_design(design, kept, columns, len(events)),
-            family=Binomial(link_named(info.link).forward),  # a new one each time, as it keeps its trials as state
-            offset=design.offset(columns),
-            freq_weights=observations.frequencies,
-            hasconst=design.formula.intercept,
-        )
+            endog = pd.DataFrame({outcome: endog, f"not {outcome}": observations.trials - observations.events})
+        weights = {"freq_weights": observations.frequencies, "var_weights": sampling_weights}
+        return cls(endog, exog, family=family, offset=offset, hasconst="Intercept" in exog.columns[:1], **weights)
 
     def initialize(self) -> None:
         """The columns are known to be independent, so their rank needs no decomposition."""
@@ -50,13 +48,26 @@ class BinomialGLM(GLM):
         self.df_resid = self.wnobs - self.exog.shape[1]
 
 
-class BinomialResults(AtOptimum, GLMResults):
+class EstimatingResults(AtOptimum, GLMResults):
+    """Of a model that solves a GLM's estimating equations, and so has no likelihood."""
+
+    wrapper = GLMResultsWrapper
+
+    def __init__(self, model: GLM, params: Array, covariance_root: Array) -> None:
+        super().__init__(model, params, covariance_root @ covariance_root.T, scale=1.0)
+        self.covariance_root, self.nobs = covariance_root, round(model.wnobs)
+        self.method, self.fit_history, self.converged = "Newton, safeguarded", {"iteration": 0}, True
+
+    @property
+    def llf(self) -> float:
+        return math.nan
+
+
+class BinomialResults(EstimatingResults):
     """The fitted means and the log-likelihood come from the optimiser.
 
     statsmodels' own are wrong where a probability rounds to 1, and cannot reach their limits under separation.
     """
-
-    wrapper = GLMResultsWrapper
 
     def __init__(
         self,
@@ -68,11 +79,8 @@ class BinomialResults(AtOptimum, GLMResults):
         null_log_likelihood: Callable[[], float],
     ) -> None:
         """The log-likelihoods are those of the cases, without binomial coefficients."""
-        super().__init__(model, params, covariance_root @ covariance_root.T, scale=1.0)
-        self.covariance_root, self._means = covariance_root, means
-        self._of_cases, self._null_of_cases = log_likelihood, null_log_likelihood
-        self.nobs = round(model.wnobs)
-        self.method, self.fit_history, self.converged = "Newton, safeguarded", {"iteration": 0}, True
+        super().__init__(model, params, covariance_root)
+        self._means, self._of_cases, self._null_of_cases = means, log_likelihood, null_log_likelihood
 
     @property
     def mu(self) -> Array:

@@ -4,6 +4,7 @@ from reportgen.model.variance.base import Variance
 from reportgen.model.variance.model import ModelVariance
 from reportgen.model.variance.quasi import QuasiVariance
 from reportgen.model.variance.sandwich import ClusterVariance, RobustVariance
+from reportgen.model.variance.survey import SurveyVariance
 
 VARIANCES: dict[str, type[Variance]] = {
     "model": ModelVariance,
@@ -13,4 +14,5 @@ VARIANCES: dict[str, type[Variance]] = {
     "hc2": RobustVariance,
     "hc3": RobustVariance,
     "cluster": ClusterVariance,
+    "survey": SurveyVariance,
 }

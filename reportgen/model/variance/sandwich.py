@@ -11,8 +11,10 @@ from reportgen.data.sample import Array, codes_of
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import INDEPENDENT, INDEPENDENT_GROUPS
 from reportgen.model.findings import Finding, warning
+from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import MethodNotes
+from reportgen.model.solver.basis import Vectors
 from reportgen.model.variance.base import Variance
 
 if TYPE_CHECKING:
@@ -21,8 +23,11 @@ if TYPE_CHECKING:
 ZEILEIS = (
     "Zeileis A (2006). Object-oriented computation of sandwich estimators. Journal of Statistical Software 16(9), 1–16."
 )
+DONALD = (
+    "Donald SG, Lang K (2007). Inference with difference-in-differences and other panel data. "
+    "Review of Economics and Statistics 89, 221–233."
+)
 _LEVERAGE_POWERS = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # MacKinnon and White (1985)
-_MOST_WITHIN_ONE = 0.1  # the share of a variance that may lie within single clusters
 _FEW_CLUSTERS = 30
 
 
@@ -59,48 +64,65 @@ class RobustVariance(Variance):
 
 
 class ClusterVariance(Variance):
-    """For cases that are related within clusters: Liang and Zeger (1986), Biometrika 73, 13–22."""
+    """For cases that are related within clusters: Liang and Zeger (1986), Biometrika 73, 13–22.
+
+    Intervals refer to t, on the clusters less the coefficients that are constant within them, as Donald and Lang
+    (2007) advise for few clusters.
+    """
 
     def __init__(self, fit: "MaximisedFit") -> None:
         assert fit.info.cluster
         estimate = fit.estimate
-        likelihood, coordinates, bread = estimate.likelihood, estimate.optimum.coordinates, estimate.inverse_information
+        self.covariance = bread = estimate.inverse_information
         self.units = clusters = np.unique(codes_of(fit.sample.columns[fit.info.cluster]), return_inverse=True)[1]
         if estimate.separated_rows is not None:
             clusters = np.unique(clusters[~estimate.separated_rows], return_inverse=True)[1]
-        self.covariance = self._model_covariance = self._within_one = bread
         self._count = count = int(clusters.max(initial=-1)) + 1
         if not bread.size:
             return
         if count < 2:
             raise NotApplicable("Clustered standard errors need at least two clusters.")
-        scores = likelihood.score_sums(coordinates, clusters)
-        self._within_one = likelihood.within_one_cluster(coordinates, bread, clusters)
-        # Where the residuals say nothing, bands and predictions rest on the model's own variance.
-        self.covariance = (
-            bread @ scores @ scores.T @ bread * count / (count - 1) + self._within_one @ self._within_one.T
-        )
+        scores = estimate.likelihood.score_sums(estimate.optimum.coordinates, clusters)
+        self.covariance = bread @ scores @ scores.T @ bread * count / (count - 1)
+        self.mark_single_clusters(estimate, self.units)
+        self.df = cluster_df(fit.basis.vectors, fit.sample.trials, self.units, count)
 
     @classmethod
     def notes(cls, info: ModelInfo) -> MethodNotes:
         cluster = info.label(info.cluster or "")
         return MethodNotes(
+            "cluster-robust Wald (t)",
             "cluster-robust Wald",
-            "cluster-robust Wald",
-            "χ²",
+            "F",
+            uses_t=True,
             features=("cluster standard errors",),
-            details=f"Standard errors were clustered by {cluster}.",
+            details=f"Standard errors were clustered by {cluster}, with t and F on the clusters' degrees of freedom.",
             dependence=f"The errors allow for related cases within {cluster}.",
             units="clusters",
-            references=(ZEILEIS,),
+            references=(ZEILEIS, DONALD),
         )
 
-    def cannot_measure(self, contrasts: Array) -> Array:
-        variances = np.einsum("ij,ij->i", contrasts @ self._model_covariance, contrasts)
-        return ((contrasts @ self._within_one) ** 2).sum(axis=1) > _MOST_WITHIN_ONE * variances
+    def test(self, statistic: float, df: int) -> Test:
+        """Hotelling's T², which allows for estimating the covariance of several constraints from few clusters."""
+        if self.df is None or not df:
+            return Test.chi_square(statistic, df)
+        if (df_residual := self.df - df + 1) < 1:
+            return Test(df=df)
+        return Test.f(max(statistic, 0) * df_residual / (df * self.df), df, df_residual)
 
     def findings(self) -> list[Finding]:
         if not 0 < self._count < _FEW_CLUSTERS:
             return []
-        message = f"With only {self._count} clusters, cluster-robust intervals tend to be too narrow."
+        message = (
+            f"There are only {self._count} clusters. The intervals allow for that by using t on {self.df} df, but can "
+            "still be too narrow if the clusters differ much in size."
+        )
         return [warning("few_clusters", message)]
+
+
+def cluster_df(basis: Vectors, trials: Array, clusters: Array, count: int) -> int:
+    """`count` clusters, less the design's directions that are constant within each; at least the intercept's one."""
+    means = basis.sums_by(clusters, trials) / np.sqrt(np.bincount(clusters, trials))
+    between = int((np.linalg.eigvalsh(means @ means.T) > 1 - 1e-8).sum())
+    # With a coefficient for each cluster, only effects within clusters have intervals.
+    return count - max(between, 1) if between < count else count - 1
