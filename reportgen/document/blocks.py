@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from reportgen.document.picture import Drawing, Picture
-from reportgen.document.plots import Axis, Forest, NumberColumn, Panel, Plot, Points, Rule
+from reportgen.document.plots import Axis, Forest, Mark, NumberColumn, Panel, Plot, Points, Rule
 
 _DECIMAL = re.compile(r"[−<>]?\d+\.(\d+)")
 _FIGURE_SPACE = "\u2007"
@@ -135,9 +135,9 @@ class Table:
         ]
         labels = [", ".join(filter(None, map(plain, row.cells[: self.text_columns]))) for row in self.rows]
         headings = {at for at, row in enumerate(self.rows) if not row.indent}
-        marks = [Rule("x", forest.no_effect), Points(values, drawn, low=low, high=high)]
+        marks: list[Mark] = [Rule("x", forest.no_effect), Points(values, drawn, low=low, high=high)]
         alt = f"Forest plot of each row's {forest.axis.label.lower()}, with its interval."
-        panel = Panel(forest.bounded_axis, Axis("", categories=labels), list(marks), alt, "", columns, headings)
+        panel = Panel(forest.bounded_axis, Axis("", categories=labels), marks, alt, "", columns, headings)
         return Figure(f"The estimates of Table {self.number}.", [panel])
 
     def aligned(self) -> list[Row]:
