@@ -101,6 +101,7 @@ def check(**arguments: Any) -> None:
 @commands.command()
 @click.argument("source", required=False, metavar="[DATA|EXAMPLE]")
 @click.option("--out", type=_FILE, help="The spec to write or, for an example, the folder to copy it into.")
+@click.option("--outcome", metavar="NAME", help='The outcome: a column, or such as "deaths / patients".')
 @_READ
 def init(**arguments: Any) -> None:
     """Write a starter spec for a data file, or copy an example. With no argument, list the examples."""

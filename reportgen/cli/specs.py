@@ -1,13 +1,14 @@
 """`reportgen check`, `init` and `schema`."""
 
 import json
+import re
 from pathlib import Path
 
 import click
 
 from reportgen.errors import InputError
 from reportgen.files import write_atomically
-from reportgen.pipeline import inspection, starters
+from reportgen.pipeline import examples, inspection, starter
 from reportgen.pipeline.job import Job
 from reportgen.spec.json_schema import json_schema
 from reportgen.spec.text import SpecText
@@ -17,26 +18,45 @@ def check(spec: Path, params: dict[str, str]) -> None:
     click.echo("\n".join([*inspection.check(Job(SpecText.of(spec), params)), f"{spec} is valid."]))
 
 
-def init(source: str | None, out: Path | None, options: dict[str, str]) -> None:
+def init(source: str | None, out: Path | None, options: dict[str, str], outcome: str | None) -> None:
     if source is None:
-        click.echo(f"Give a data file, or one of these examples: {', '.join(starters.examples())}")
-        return
-    if Path(source).is_file():
-        spec = out or Path(f"{Path(source).name.partition('.')[0] or 'spec'}.yaml")
-        files = {spec: starters.starter(Path(source), spec, options).encode()}
+        click.echo(f"Give a data file, or one of these examples: {', '.join(examples.examples())}")
+    elif Path(source).is_file() or re.search(r"[*?./\\]", source):
+        stem = re.split(r"[.*?[]", Path(source).name)[0].strip("-_ ")
+        _write_starter(Path(source), out or Path(f"{stem or 'spec'}.yaml"), options, outcome)
     else:
-        spec = (out or Path()) / f"{source}.yaml"
-        files = {spec.parent / name: content for name, content in starters.example_files(source).items()}
+        _copy_example(source, out or Path())
+
+
+def _write_starter(data: Path, spec: Path, options: dict[str, str], outcome: str | None) -> None:
+    draft = starter.draft_for(data, spec, options, outcome)
+    _write_new({spec: draft.yaml(spec.name).encode()})
+    click.echo("\n".join(draft.account()))
+    try:
+        inspection.check(Job(SpecText.of(spec), {}))
+    except InputError as error:
+        click.echo(f"Wrote {spec}, but it will not run until this is mended:\n{error}")
+    else:
+        click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
+
+
+def _copy_example(name: str, folder: Path) -> None:
+    spec = folder / f"{name}.yaml"
+    files = {folder / path: content for path, content in examples.example_files(name).items()}
+    _write_new(files)
+    introduction = examples.introduction(files[spec])
+    if "reportgen run" in introduction:
+        click.echo(f"Wrote {spec}. From its folder:\n{introduction}")
+    else:
+        click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
+
+
+def _write_new(files: dict[Path, bytes]) -> None:
     for path, content in files.items():
         if path.exists() and (path.is_dir() or path.read_bytes() != content):
             raise InputError(f"{path} exists already, and is left as it is. Choose another --out.")
     for path, content in files.items():
         write_atomically(path, content)
-    introduction = "" if Path(source).is_file() else starters.introduction(files[spec])
-    if "reportgen run" in introduction:
-        click.echo(f"Wrote {spec}. From its folder:\n{introduction}")
-    else:
-        click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
 
 
 def schema() -> None:

@@ -68,6 +68,8 @@ def diff(old: Path, new: Path) -> None:
 
 def verify(spec: Path, results: Path, params: dict[str, str]) -> int:
     """The stored run's parameters are used again, unless they are given."""
+    if results.suffix.lower() in (".yaml", ".yml") and spec.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"The spec comes first, and then the results: reportgen verify {results} {spec}")
     stored, text = Results.read(results), SpecText.of(spec)
     earlier = stored.provenance.spec.get("params", {}).items()
     reused = {name: value for name, value in earlier if name in text.parameters and HIDDEN not in value}

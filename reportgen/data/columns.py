@@ -96,7 +96,11 @@ class SourceColumns:
             if len(others) > limits.DESIGN_COLUMNS and not request.tolerant:
                 message = f"`.` stands for {len(others):,} columns, and the limit is {limits.DESIGN_COLUMNS:,}."
                 raise InputError(Problem(f"{message} Name the predictors in the formula.", ("formula",)))
-        return {name: () for name in others if not request.tolerant or len(header.positions(name)) == 1}
+        if request.tolerant:  # a repeated name is passed over, unless nothing else is left
+            others = [name for name in others if len(header.positions(name)) == 1] or ([] if named else others)
+        if not (named or others):
+            raise InputError(f"{self.reader.name} has no named columns.")
+        return dict.fromkeys(others, ())
 
     def _require_same_columns(self) -> None:
         """What `.` stands for must not depend on which file sorts first."""
@@ -184,7 +188,12 @@ class SourceColumns:
             selected.append(f"{(sql := relabelled(typed, cells.variable.levels))} AS {cells.sql}")
             is_cheap &= sql == cells.sql or cells.stored_as == "DOUBLE"
             declarations.require_percent(parts, cells, typed)
-            variable = declarations.with_value_labels(parts, cells, typed)
+            try:
+                variable = declarations.with_value_labels(parts, cells, typed)
+            except InputError as error:
+                if problems is None:
+                    raise
+                variable, problems[cells.name] = cells.variable, str(error)
             if typed.unit:
                 variable = variable.over(Variable(unit=typed.unit))
             self.fields |= {name: Field(name, cells.sql, typed.kind, variable) for name in names}

@@ -1,16 +1,24 @@
 """What reportgen makes of a spec and its data before any fit."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.data.hints import about_category_codes, about_missing_codes
+from reportgen.data.names import Header
 from reportgen.document.words import counted, listed
 from reportgen.errors import InputError, NotApplicable
 from reportgen.formula.design import Design
-from reportgen.pipeline.analysis import require_fittable, require_sensible
+from reportgen.pipeline.analysis import Subject, require_fittable, require_sensible
 from reportgen.pipeline.job import Job
+from reportgen.spec.options import Spec
 
 
 def check(job: Job) -> list[str]:
     """Validate a spec against its data, and say what was found."""
     overall, *segments = job.prepare().analyses
-    lines = [f"{counted(len(segments), 'segment')}."] * bool(segments)
+    lines = [f"{counted(len(segments), 'segment')}."] if segments else []
+    hints: list[str] = []
     for subject in overall.subjects:
         info, sample, account = subject.info, subject.sample, subject.account
         try:
@@ -37,4 +45,19 @@ def check(job: Job) -> list[str]:
             )
             role = "outcome" if name in info.outcome.columns else "used"
             lines.append(f"  {name:{width}}  {variable.kind if variable else role}; {missing:,} missing{levels}")
-    return lines
+        if info.origin != "predicted":
+            hints += _hints(subject, job.spec)
+    return lines + [f"Hint: {hint}" for hint in dict.fromkeys(hints)]
+
+
+def _hints(subject: Subject, spec: Spec) -> Iterator[str]:
+    """About the predictors that are fitted as numbers. Those that the spec calls numeric are not asked about again."""
+    settled = Header([name for name, variable in spec.variables.items() if variable.type == "numeric"])
+    as_written = {str(factor) for factor in subject.formula.factors}
+    for name in subject.formula.predictors:
+        if subject.info.variables[name].kind == "numeric":
+            distinct = np.unique(np.asarray(subject.sample.columns[name]))
+            distinct = distinct[~np.isnan(distinct)]
+            yield from about_missing_codes(name, distinct)
+            if name in as_written and not settled.positions(name):
+                yield from about_category_codes(name, distinct, subject.sample.cases)

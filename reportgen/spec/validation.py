@@ -7,10 +7,11 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from reportgen.data.options import DataOptions
-from reportgen.errors import InputError, Key, Problem, suggest
+from reportgen.errors import InputError, Key, Problem, near_miss, suggest
 
 M = TypeVar("M", bound=BaseModel)
 _BRANCH = re.compile(r"literal\[|Clustered$")
+_MOST_KEYS_LISTED = 10
 _SHAPES = {
     "model_type": "keys and values, as {key: value}",
     "dict_type": "keys and values, as {key: value}",
@@ -63,7 +64,7 @@ def _message(root: type[BaseModel], key: Key, place: Key, detail: Any) -> str:
     if kind in _SHAPES:
         return f"`{name}` must be {_SHAPES[kind]}."
     reason = detail["msg"].partition(", unable")[0].replace("Input should", "It should")
-    hint = " Write a share, as 0.95." * (name == "confidence")
+    hint = " Write a share, as 0.95." if name == "confidence" else ""
     return f"`{name}` cannot be {value!r}. {reason}.{hint}"
 
 
@@ -76,6 +77,8 @@ def _nearest_key(root: type[BaseModel], place: Key) -> str:
     for name, field in kind.model_fields.items():
         if any(word in inner.model_fields for inner in models_in(field.annotation)):
             return f"It belongs under `{name}`."
+    if len(kind.model_fields) > _MOST_KEYS_LISTED:
+        return near_miss(word, kind.model_fields) or "docs/spec.md lists the keys, and so does `reportgen schema`."
     return suggest(word, kind.model_fields)
 
 

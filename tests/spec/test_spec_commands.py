@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from reportgen.pipeline.starters import examples
+from reportgen.pipeline.examples import examples
 
 
 def rows(header, pattern):

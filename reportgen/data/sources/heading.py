@@ -13,7 +13,8 @@ from reportgen.errors import InputError, Problem
 
 Rows = Sequence[Sequence[str]]
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_NAME = re.compile(r"[^\W\d][^:]{0,39}")
+_NAME = re.compile(r"[^\W\d][^:?]{0,39}")
+_UNIT = re.compile(r"[mckµu]?[gml]|.*[/%(].*|mmhg|bpm|years?|yrs?|months?|days?|min|(open-ended )?response", re.I)
 _IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
 _QUESTION = re.compile(r".+ .+\?.*|(Open-Ended )?Response")
 _ABSENT = {"", "na", "n/a", "nan", "null", "none", ".", "?", "#n/a"}
@@ -58,13 +59,24 @@ def find_header(rows: Rows, reading: Reading) -> tuple[Merit, int]:
 def _likeliest_header(rows: Rows, first: int, usual: int) -> int:
     """With no names to look for: of the full rows above the first numbers, the first that reads most like names."""
     start = next((index for index in range(first, len(rows)) if _has_numbers(rows[index], usual)), first)
-    above = [index for index in range(first, start) if width(rows[index]) >= usual]
-    if not above or start - first > _FEWEST_ROWS:
+    if start - first > _FEWEST_ROWS:
         return first
-    # A title is set apart by an empty row, and has gaps, dates or long phrases.
-    gap = max((index for index in range(first, above[-1]) if not width(rows[index])), default=-1)
-    words = {index: sum(bool(_NAME.fullmatch(cell.strip())) for cell in set(rows[index])) for index in above}
-    return max((index for index in above if index > gap), key=lambda index: (words[index], -index))
+    later = [index for index in range(first + 1, start) if _may_be_header(rows[index], rows[index + 1 :], usual)]
+    # A title is set apart by an empty row, or has gaps, dates and phrases.
+    gap = max((index for index in range(first, max(later, default=first)) if not width(rows[index])), default=-1)
+
+    def likeness_to_names(index: int) -> tuple[int, int]:
+        names = {cell.strip() for cell in rows[index] if _NAME.fullmatch(cell.strip())}
+        return len(names), sum(" " not in name for name in names)
+
+    return max((index for index in [first, *later] if index > gap), key=likeness_to_names)
+
+
+def _may_be_header(row: Sequence[str], beneath: Rows, usual: int) -> bool:
+    pairs = _beside_columns(row, beneath)
+    is_complete = width(row) >= usual and len(pairs) >= usual - 1  # pandas leaves its first column unnamed
+    are_units = sum(bool(_UNIT.fullmatch(cell.strip())) for cell, _ in pairs) >= len(pairs) / 2
+    return is_complete and not are_units and not any(cell in column for cell, column in pairs)
 
 
 def heading_of(rows: Rows, index: int, beneath: Rows, reading: Reading, source: str) -> Heading:

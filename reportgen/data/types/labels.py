@@ -30,13 +30,17 @@ def from_text(cells: Cells, words: bool) -> Typed:
     return Typed(cells.clean, "categorical")
 
 
+def is_placeholder(label: str) -> bool:
+    """Whether people also write this label for a missing value."""
+    return label.lower() in MISSING_WORDS or bool(_PLACEHOLDER.fullmatch(label))
+
+
 def _forbid_doubtful(cells: Cells) -> None:
-    """Refuse a label that people also write for a missing value."""
     has_plus = any(shape.text.startswith("+") for shape in cells.shapes)  # then a dash is a negative result
     for label in (shape.example for shape in cells.shapes if shape.example not in cells.variable.levels):
         if label == "NA" and cells.quotes_labels and cells.ask(f"FROM {cells.distinct} WHERE {cells.sql} IS NULL"):
             continue  # R has written its missing values bare, and this one in quotes
-        if label.lower() in MISSING_WORDS or (_PLACEHOLDER.fullmatch(label) and not (has_plus and label in "--−")):
+        if is_placeholder(label) and not (has_plus and label in ("-", "--", "−")):
             is_real = f"levels: {{{label!r}: {label!r}}}" if cells.variable.missing else "missing: []"
             raise cells.refuse(
                 label,
