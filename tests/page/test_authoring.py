@@ -1,8 +1,12 @@
 """The author's voice, the author's templates, and the report in Python."""
 
 import base64
+import zipfile
 
 import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+from pypdf import PdfReader
 
 import reportgen
 from reportgen import InputError
@@ -130,3 +134,28 @@ def test_the_api_leaves_its_host_as_it_was(kicks):
     before = state()
     assert reportgen.run(KICKS, kicks).html
     assert state() == before
+
+
+def test_nested_lists_and_images_reach_every_format(kicks, tmp_path):
+    Image.new("RGB", (40, 30), "teal").save(tmp_path / "map.jpg")
+    (tmp_path / "key.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    text = f"1. outer\n    - inner\n2. next\n\n![The map]({tmp_path / 'map.jpg'})\n\n![The key]({tmp_path / 'key.svg'})"
+    out = (
+        reportgen.run({**KICKS, "steps": [{"text": text}]}, kicks).write(tmp_path / "out", ["md", "docx", "pdf"]).parent
+    )
+    markdown = MarkdownIt().render((out / "report.md").read_text(encoding="utf-8"))
+    assert "<li>outer<ul><li>inner</li></ul></li><li>next</li>" in markdown.replace("\n", "")
+    assert '<img src="figures/figure-1.jpeg" alt="The map"' in markdown
+    assert (out / "figures" / "figure-1.jpeg").read_bytes() == (tmp_path / "map.jpg").read_bytes()
+    word = zipfile.ZipFile(out / "report.docx")
+    assert b'<w:ilvl w:val="1"' in word.read("word/document.xml")
+    assert sum(name.startswith("word/media/") for name in word.namelist()) == 2
+    assert "Figure 2. The key" in PdfReader(out / "report.pdf").pages[0].extract_text()
+
+
+@pytest.mark.parametrize("content", [None, b"not a picture"])
+def test_an_image_that_cannot_be_shown_is_an_error(kicks, tmp_path, content):
+    if content:
+        (tmp_path / "map.png").write_bytes(content)
+    with pytest.raises(InputError, match=r"map\.png must be a PNG"):
+        page_with(kicks, {"text": f"![The map]({tmp_path / 'map.png'})"})
