@@ -49,8 +49,9 @@ class ModelSettings(Options):
     """A column of counts: how many identical cases a row stands for, or a proportion's trials."""
     grouping: Annotated[Grouping | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
     """Summarise rows to groups, which then are the observations."""
-    method: Literal["ml", "firth", "modified_poisson"] = "ml"
-    """Maximum likelihood, Firth's penalised likelihood, or modified Poisson regression for risk ratios."""
+    method: Literal["ml", "firth", "modified_poisson", "gee"] = "ml"
+    """Maximum likelihood, Firth's penalised likelihood, modified Poisson regression for risk ratios, or GEE for
+    effects averaged over a clustered population."""
     standard_errors: Literal["model", "hc0", "hc1", "hc2", "hc3", "quasi"] | Clustered = "model"
     """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
     survey: SurveyOptions | None = None

@@ -16,7 +16,8 @@ from reportgen.data.sample import Array, Categorical, Column, Columns, Sample, a
 from reportgen.errors import InputError, Problem
 from reportgen.formula.design import Design, Encoding
 from reportgen.formula.terms import Formula
-from reportgen.model.families.links import link_named
+from reportgen.model.families.averaged_link import AveragedLink, InterceptSpread
+from reportgen.model.families.links import Link, link_named
 from reportgen.model.inference import critical_value
 from reportgen.model.info import ModelInfo
 from reportgen.model.solver.basis import is_combination
@@ -98,6 +99,7 @@ class SavedModel(Record):
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
     covariance: list[list[Number]]
     aliases: dict[str, list[float]] = {}  # each aliased column, as a combination of the others
+    intercept_spread: InterceptSpread | None = None  # its probabilities are then averaged over clusters
     t_df: int | None = None
     encoding: Encoding
     performance: Performance
@@ -166,17 +168,27 @@ class SavedModel(Record):
                         "Leave those rows out with `where`, or fit the model again without that term."
                     )
 
+    @cached_property
+    def link(self) -> Link:
+        link = link_named(self.about.link)
+        return AveragedLink(link, self.intercept_spread.sd) if self.intercept_spread else link
+
     def probability(self, columns: Columns, size: int) -> Array:
-        return link_named(self.about.link).probability(self.eta(columns, size))
+        return self.link.probability(self.eta(columns, size))
 
     def predict(self, columns: Columns, size: int, confidence: float) -> tuple[Array, Array, Array]:
         """Probabilities, and their Wald intervals formed on the scale of the link."""
         eta, reach, covariance = self.eta(columns, size), np.empty(size), np.array(self.covariance)
+        if self.intercept_spread:
+            covariance = np.pad(covariance, (0, 1))
+            covariance[-1] = covariance[:, -1] = self.intercept_spread.covariances
         for rows, each in self.design.chunks(columns, size):
             matrix = np.array(list(each), float)
+            if isinstance(self.link, AveragedLink):
+                matrix = np.vstack([matrix, self.link.sd_column(eta[rows])])
             reach[rows] = np.sqrt(np.abs(np.einsum("ij,ij->j", covariance @ matrix, matrix)))
         reach *= critical_value(confidence, self.t_df)
-        probability = link_named(self.about.link).probability
+        probability = self.link.probability
         return probability(eta), probability(eta - reach), probability(eta + reach)
 
     def baseline_for(self, segment: Mapping[str, str]) -> Baseline:

@@ -8,6 +8,7 @@ from reportgen.data.options import Variable
 from reportgen.data.request import Outcome, Request, SavedReading
 from reportgen.data.sql import PARAMETER
 from reportgen.errors import InputError, Key, Problem
+from reportgen.formula.groups import Groups
 from reportgen.formula.syntax import FormulaError
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
@@ -58,7 +59,8 @@ def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
         settings.event = spec.event or saved.event
         settings.weights = spec.weights or (known.columns[-1] if known.form in ("frequencies", "proportion") else None)
     planned = _planned("main", settings, ("fitted",), saved.dot)
-    return [replace(planned, outcome=replace(planned.outcome, known_non_events=known.non_events))]
+    formula = replace(planned.formula, groups=Groups())  # it predicts for any cluster, so needs no column of them
+    return [replace(planned, formula=formula, outcome=replace(planned.outcome, known_non_events=known.non_events))]
 
 
 def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None) -> ModelPlan:

@@ -89,6 +89,7 @@ def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedM
         coefficients={name: None if infinite else value for name, value, infinite in coefficients},
         covariance=fit.covariance.tolist(),
         aliases=dict(zip(aliased, fit.aliases.tolist(), strict=True)),
+        intercept_spread=fit.intercept_spread,
         t_df=fit.t_df,
         encoding=fit.design.encoding,
         performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),

@@ -2,6 +2,9 @@
 
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
+from reportgen.model.estimators.conditional import Conditional
+from reportgen.model.estimators.gee import EstimatingEquations
+from reportgen.model.estimators.mixed import Mixed
 from reportgen.model.estimators.firth import Firth
 from reportgen.model.estimators.glm import MaximumLikelihood
 from reportgen.model.estimators.poisson import ModifiedPoisson
@@ -9,6 +12,9 @@ from reportgen.model.options import Model
 
 # The first that suits a spec is taken, so the most particular come first.
 _ALL: list[Estimator] = [
+    Conditional(),
+    EstimatingEquations(),
+    Mixed(),
     ModifiedPoisson(),
     Firth(),
     MaximumLikelihood(),

@@ -3,7 +3,7 @@
 from reportgen.model.variance.base import Variance
 from reportgen.model.variance.model import ModelVariance
 from reportgen.model.variance.quasi import QuasiVariance
-from reportgen.model.variance.sandwich import ClusterVariance, RobustVariance
+from reportgen.model.variance.sandwich import ClusterVariance, EquationsVariance, RobustVariance
 from reportgen.model.variance.survey import SurveyVariance
 
 VARIANCES: dict[str, type[Variance]] = {
@@ -14,5 +14,6 @@ VARIANCES: dict[str, type[Variance]] = {
     "hc2": RobustVariance,
     "hc3": RobustVariance,
     "cluster": ClusterVariance,
+    "gee": EquationsVariance,
     "survey": SurveyVariance,
 }

@@ -83,9 +83,13 @@ class ClusterVariance(Variance):
         if count < 2:
             raise NotApplicable("Clustered standard errors need at least two clusters.")
         scores = estimate.likelihood.score_sums(estimate.optimum.coordinates, clusters)
-        self.covariance = bread @ scores @ scores.T @ bread * count / (count - 1)
+        self.covariance = bread @ scores @ scores.T @ bread * self.adjustment(count)
         self.mark_single_clusters(estimate, self.units)
         self.df = cluster_df(fit.basis.vectors, fit.sample.trials, self.units, count)
+
+    @staticmethod
+    def adjustment(clusters: int) -> float:
+        return clusters / (clusters - 1)
 
     @classmethod
     def notes(cls, info: ModelInfo) -> MethodNotes:
@@ -118,6 +122,14 @@ class ClusterVariance(Variance):
             "still be too narrow if the clusters differ much in size."
         )
         return [warning("few_clusters", message)]
+
+
+class EquationsVariance(ClusterVariance):
+    """GEE's own sandwich, which geepack and SAS give with no adjustment for the number of clusters."""
+
+    @staticmethod
+    def adjustment(clusters: int) -> float:
+        return 1
 
 
 def cluster_df(basis: Vectors, trials: Array, clusters: Array, count: int) -> int:
