@@ -51,8 +51,8 @@ class Conditional(Estimator):
         sets = listed(map(info.label, Formula.parse(info.formula).groups.strata))
         return replace(
             super().notes(info),
-            regression=f"conditional logistic regression within the sets defined by {sets}",
-            fitting="the exact conditional likelihood",
+            regression="conditional logistic regression",
+            fitting=f"the exact conditional likelihood within the sets defined by {sets}",
             meaning=f"Each odds ratio compares {info.unit.many} within the same matched set.",
             symbols="α is the set's own intercept, which is not estimated, so the equation gives no probabilities",
             dependence="The model allows for whatever the members of a set share, and takes the sets as independent.",
@@ -72,7 +72,9 @@ class ConditionalFit(MaximisedFit):
 
     def __init__(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> None:
         self.set_of_row = cluster_numbers([sample.columns[name] for name in design.formula.groups.strata])
-        self.set_events, self.set_sizes = (np.bincount(self.set_of_row, each) for each in (sample.events, sample.trials))
+        self.set_events, self.set_sizes = (
+            np.bincount(self.set_of_row, each) for each in (sample.events, sample.trials)
+        )
         self.is_informative = (self.set_events > 0) & (self.set_events < self.set_sizes)
         if not self.is_informative.any():
             raise NotApplicable(

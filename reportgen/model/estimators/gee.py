@@ -26,9 +26,7 @@ from reportgen.model.options import Model
 from reportgen.model.solver.estimate import Estimate
 
 WORKING_CORRELATION = can.Capability(3, "It is for a model fitted with `method: gee`.")
-LIANG = (
-    "Liang K-Y, Zeger SL (1986). Longitudinal data analysis using generalized linear models. Biometrika 73, 13–22."
-)
+LIANG = "Liang K-Y, Zeger SL (1986). Longitudinal data analysis using generalized linear models. Biometrika 73, 13–22."
 
 
 class EstimatingEquations(Estimator):
@@ -89,7 +87,9 @@ class EstimatingEquationsFit(MaximisedFit):
             return nothing.within(independent)
         cluster = self.cluster_of_row if separated is None else self.cluster_of_row[~separated]
         clusters = Clusters.of(rest.vectors[:], rest.events, rest.trials, rest.offset, cluster)
-        self.solution = ExchangeableEquations(clusters, self.link, sample.grouped).solve(independent.optimum.coordinates)
+        self.solution = ExchangeableEquations(clusters, self.link, sample.grouped).solve(
+            independent.optimum.coordinates
+        )
         solved = Linearised(self.solution.coordinates, self.solution.information, self.solution.scores)
         return solved.within(independent) if independent.is_separated else solved
 
@@ -108,7 +108,9 @@ class EstimatingEquationsFit(MaximisedFit):
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
         from reportgen.model.subclasses.gee import ExchangeableResults
 
-        return ExchangeableResults(self._model, parameters, covariance_root, self.solution.scale if self.solution else 1)
+        return ExchangeableResults(
+            self._model, parameters, covariance_root, self.solution.scale if self.solution else 1
+        )
 
     @cached_property
     def _model(self) -> Any:

@@ -65,8 +65,8 @@ class Mixed(Estimator):
         notes, cluster = super().notes(info), cluster_label(info)
         return replace(
             notes,
-            regression=f"{notes.regression} with a normal random intercept for each {cluster}",
-            fitting="maximum likelihood with adaptive Gauss–Hermite quadrature",
+            regression=f"mixed-effects {notes.regression}",
+            fitting=f"adaptive Gauss–Hermite quadrature over a normal random intercept for each {cluster}",
             meaning=(
                 f"Each {info.effect} is within a cluster: it compares {info.unit.many} of the same {cluster}, or of "
                 "two with the same intercept. Probabilities are averaged over clusters."

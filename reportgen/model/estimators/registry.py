@@ -3,10 +3,10 @@
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.conditional import Conditional
-from reportgen.model.estimators.gee import EstimatingEquations
-from reportgen.model.estimators.mixed import Mixed
 from reportgen.model.estimators.firth import Firth
+from reportgen.model.estimators.gee import EstimatingEquations
 from reportgen.model.estimators.glm import MaximumLikelihood
+from reportgen.model.estimators.mixed import Mixed
 from reportgen.model.estimators.poisson import ModifiedPoisson
 from reportgen.model.options import Model
 

@@ -20,7 +20,12 @@ class MatchedLogit(OnCoordinates, ConditionalLogit):
     likelihood: ConditionalLikelihood
 
     def __init__(
-        self, endog: pd.Series, exog: pd.DataFrame, likelihood: ConditionalLikelihood, to_coordinates: Array, **rows: Array
+        self,
+        endog: pd.Series,
+        exog: pd.DataFrame,
+        likelihood: ConditionalLikelihood,
+        to_coordinates: Array,
+        **rows: Array,
     ) -> None:
         LikelihoodModel.__init__(self, endog, exog, hasconst=False, **rows)  # without the parent's list of each set
         self.likelihood, self.to_coordinates, self.k_params = likelihood, to_coordinates, exog.shape[1]

@@ -69,6 +69,10 @@ class ExchangeableResults(AtOptimum, GEEResults):
         super().describe_variance("robust", t_df, self._scale, inverse_information / self._scale)
         self.cov_naive = inverse_information
 
+    def qic(self, scale: float | None = None, **options: Any) -> tuple[float, float]:
+        self.model.update_cached_means(self.params)
+        return super().qic(scale, **options)
+
     def conf_int(self, alpha: float = 0.05, cols: Any = None, cov_type: str | None = None) -> Array:
         """The parent's refer to the normal distribution, however few the clusters."""
         if cov_type or cols is not None:

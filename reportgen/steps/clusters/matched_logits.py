@@ -88,7 +88,9 @@ class MatchedLogits(Step[MatchedLogitsResult]):
         info, rows = page.info, []
         for variable in result.variables:
             rows.append(Row([Span(info.axis_label(variable.variable), "strong"), ""]))
-            cells = [page.numbers.estimate_interval(each.logit, each.conf_low, each.conf_high) for each in variable.bins]
+            cells = [
+                page.numbers.estimate_interval(each.logit, each.conf_low, each.conf_high) for each in variable.bins
+            ]
             labels = _labels(variable, page)
             rows += [Row(list(row), indent=True) for row in zip(labels, ["0 (reference)", *cells[1:]], strict=True)]
         header = ["Level, or mean of the bin", f"Log odds ratio ({page.numbers.ci})"]

@@ -80,7 +80,11 @@ def _is_informative(kind: KindOfSet) -> str:
 
 
 def _account(result: MatchedSetsResult, page: Page) -> str:
-    used = f"The estimates rest on {counted(result.informative, 'matched set')} ({page.info.unit.counted(result.members)})"
+    used = (
+        f"The estimates rest on {counted(result.informative, 'matched set')} ({page.info.unit.counted(result.members)})"
+    )
     if not result.uninformative:
         return f"{used}. Every set has both outcomes."
-    return f"{used}. In the other {counted(result.uninformative, 'set')}, the outcome does not vary, which says nothing."
+    return (
+        f"{used}. In the other {counted(result.uninformative, 'set')}, the outcome does not vary, which says nothing."
+    )
