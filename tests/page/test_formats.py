@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from pypdf import PdfReader
 
 import reportgen
+from reportgen.pipeline.withholding import WITHHELD
 from reportgen.results import Results
 from reportgen.steps.registry import STEPS
 
@@ -54,7 +55,8 @@ def written(every_step, tmp_path_factory):
 def test_every_step_runs_somewhere_and_declares_its_findings(every_step):
     entries = [entry for report in every_step for entry in report.results.results]
     assert {entry.step for entry in entries if entry.status == "ok"} == set(STEPS)
-    assert all(finding.code in STEPS[entry.step].codes for entry in entries for finding in entry.findings)
+    raised = {(entry.step, finding.code) for entry in entries for finding in entry.findings}
+    assert [(step, code) for step, code in raised if code not in (*STEPS[step].codes, WITHHELD)] == []
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
