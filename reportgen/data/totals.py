@@ -50,6 +50,8 @@ def forbid_totals(table: TypedTable, outcome: Outcome, predictors: Sequence[str]
         # The totals alone are a fair table too, so only a mixture is refused.
         if (refused := totals & rows.kept & ~rows.vouched).any() and (rows.kept & ~totals).any():
             raise _refusal(table, rows.numbers[refused][0], refused.sum(), "holds the sums of other rows")
+    if outcome.form == "single" and table[outcome.columns[0]].kind == "categorical":
+        _forbid_total_level(table, outcome.columns[0], counts[-1:], kept)
     for name in predictors:
         if table[name].kind == "categorical":
             _forbid_total_level(table, name, counts, kept)
@@ -126,6 +128,8 @@ def _forbid_odd_outcomes(table: TypedTable, outcome: Outcome, labelled: str, kep
     field = table[outcome.columns[0]]
     if outcome.weights and field.kind == "numeric":
         return  # it may be a proportion, which differs in every row
+    # An outcome's own value may be Average, or Total loss.
+    labelled = f"{labelled} AND _label IS DISTINCT FROM {field.sql}::VARCHAR"
     cases = f"SELECT DISTINCT {field.sql} FROM {_LABELLED} WHERE NOT ({labelled}) AND {field.sql} NOT NULL"
     is_odd = f"{labelled} AND {field.sql} NOT IN ({cases})"
     amount = f"_n * {field.sql}" if field.kind == "numeric" else "0"
@@ -147,7 +151,8 @@ def _forbid_total_level(table: TypedTable, name: str, counts: list[str], kept: s
     levels = table.ask(f"SELECT {field.sql}, min(_row), count(*), {sums} FROM typed WHERE {kept} GROUP BY 1 ORDER BY 1")
     overall = np.sum([level[3:] for level in levels], axis=0)
     for label, first, rows, *level_sums in levels:
-        is_suspect = len(levels) >= _FEWEST_FOR_SUMS or may_be_total(label)
+        is_named_so = may_be_total(label) and label.lower() not in ("average", "mean")
+        is_suspect = is_named_so or (len(levels) >= _FEWEST_FOR_SUMS and len(counts) > 1)
         if is_suspect and label not in field.variable.levels.values() and np.array_equal(level_sums, overall / 2):
             raise _refusal(table, first, rows, f"holds the sums of the other levels of {name!r}", label)
 

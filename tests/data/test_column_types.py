@@ -211,6 +211,9 @@ def test_excels_serial_numbers_can_be_dates(read, refusal, write_columns):
     found = read(formula="y ~ start_date", variables={"start_date": {"type": "date"}})
     assert found.cases["start_date"] == [days(2024, 1, 5), days(2024, 2, 13)]
     assert "from no known day" in refusal(variables={"x": {"type": "date"}})
+    write_columns(x=range(45296, 45320))
+    assert "how Excel stores a date" in refusal()
+    assert read(variables={"x": {"type": "numeric"}}).cases["x"][0] == 45296
 
 
 @pytest.mark.parametrize(

@@ -130,3 +130,15 @@ def test_sound_tables_of_small_counts_are_not_refused(read, seed):
     table = pd.DataFrame({"dose": np.arange(size) % 7, "k": random.binomial(trials, 0.3), "n": trials})
     table["surgery"] = np.resize(["Total knee", "Partial knee"], size)
     assert read(formula=MODEL, frame=table).counts == (size, size)
+
+
+@pytest.mark.parametrize("levels", [{}, {"Average": "Middling"}])
+def test_an_outcome_may_be_average(read, levels):
+    Path("t.csv").write_text("y,x\n" + "Poor,1\nAverage,2\nGood,3\n" * 3)
+    assert read(event="Good", variables={"y": {"levels": levels}}).counts == (9, 9)
+
+
+def test_a_frequency_table_may_not_count_its_outcomes_together(read, refusal):
+    Path("t.csv").write_text("x,y,n\n1,yes,3\n1,no,7\n1,Total,10\n2,yes,5\n2,no,4\n2,Total,9\n")
+    assert "line 4: the row 'Total'" in refusal(weights="n", event="yes")
+    assert read({"path": "t.csv", "where": "y <> 'Total'"}, weights="n").events == 8

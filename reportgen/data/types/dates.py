@@ -38,6 +38,9 @@ _SHARED_ZONES = {"BST": ("GMT", 1), "CST": ("CDT", -6), "PST": ("PDT", -8)}
 _ZONE = r"(:\d\d(?:\.\d+)?) ?([A-Za-z]+)$"
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|dob|datum|fecha)([\W_].*)?)|.*[a-z]Date")
 _EXCEL_EPOCH = "TIMESTAMP '1899-12-30'"
+_SERIALS, _RECENT_SERIALS = (10_000, 60_000), (40_000, 48_000)  # 1927 to 2064, and 2009 to 2031
+_FEWEST_SERIALS = 10  # to suspect a column by its values alone
+_AFTER_SAS_DATES = 30_000  # SAS and Stata count from 1960, so their dates are under this until 2042
 
 
 def looks_like_date(shape: Shape) -> bool:
@@ -63,10 +66,14 @@ def from_text(cells: Cells) -> Typed:
 
 def forbid_serials(cells: Cells, typed: Typed) -> None:
     """Excel saves a date that has lost its format as a count of days, such as 45322 for 2024-01-31."""
-    if typed.kind != "numeric" or not cells.analysed or cells.variable.type or not _DATE_NAME.fullmatch(cells.name):
+    if typed.kind != "numeric" or not cells.analysed or cells.variable.type:
         return
-    least, most = cells.ask(f"SELECT min({typed.sql}), max({typed.sql}) FROM raw")[0]
-    if least is not None and least >= 10_000 and 30_000 <= most < 60_000:
+    is_named = bool(_DATE_NAME.fullmatch(cells.name))
+    least, limit = _SERIALS if is_named else _RECENT_SERIALS
+    if cells.ask(f"SELECT 1 FROM raw WHERE {typed.sql} NOT BETWEEN {least} AND {limit} LIMIT 1"):
+        return
+    most, days = cells.ask(f"SELECT max({typed.sql}), count(DISTINCT {typed.sql}) FROM raw")[0]
+    if days >= (1 if is_named else _FEWEST_SERIALS) and most >= _AFTER_SAS_DATES:
         raise InputError(
             f"Column {cells.name!r} holds numbers such as {most:g}, which is how Excel stores a date. If they are "
             f"dates, set {cells.setting('type: date')}; if not, {cells.setting('type: numeric')}."
@@ -75,8 +82,7 @@ def forbid_serials(cells: Cells, typed: Typed) -> None:
 
 def _from_serials(cells: Cells) -> Typed:
     days = f"try_cast({cells.present} AS DOUBLE)"
-    # SAS and Stata count from 1960, so that their dates are all under this until 2042.
-    if not cells.first(f"{days} >= 30000"):
+    if not cells.first(f"{days} >= {_AFTER_SAS_DATES}"):
         why = (
             "is a count of days, but from no known day. Make it a date with `derive`, as `DATE '1960-01-01' + x::INT`."
         )
