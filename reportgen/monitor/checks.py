@@ -9,11 +9,10 @@ from reportgen.model.saved import SavedModel
 from reportgen.monitor.baselines import baseline_value
 from reportgen.monitor.windows import pooled
 from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, CheckResult, Entry, Results, SegmentResults
+from reportgen.spec.measures import measure_of
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Check
 from reportgen.steps.registry import STEPS
-
-_COUNTS_OF_OUTCOMES = ("cases", "events", "event_rate", "observations", "rows_used")  # of the step `data`
 
 
 def run_checks(
@@ -45,10 +44,11 @@ def _sources(check: Check, index: int, results: Results, overall: list[Entry]) -
     every segment, so a term that a thin segment lacks is inconclusive there, and not an error."""
     if not check.metric:
         return {}
-    metric, found = Metric.parse(check.metric, results.models), {}
+    metric = Metric.parse(check.metric, results.models)
+    found: dict[tuple[str, str], int] = {}
     for position, entry in enumerate(overall):
         if entry.step == metric.step and metric.model in (None, entry.model):
-            for each in metric.matches(entry.result) if entry.status == "ok" else [metric]:
+            for each in metric.places(entry.result) if entry.status == "ok" else [metric]:
                 found.setdefault((entry.model, str(each)), position)
     if not found:
         message = f"No single result is called {check.metric!r}. Look in results.json for the name of its row."
@@ -69,15 +69,15 @@ class _Bound:
     def verdict(self, group: SegmentResults, saved: SavedModel | None, earlier: Sequence[Results]) -> CheckResult:
         check, entry, metric = self.check, self.entry, Metric.parse(self.name, self.results.models)
         result = CheckResult(segment=entry.segment, model=entry.model, metric=self.name, min=check.min, max=check.max)
-        needs_outcomes = entry.reason == NO_OUTCOMES or (metric.step == "data" and metric.path in _COUNTS_OF_OUTCOMES)
-        if needs_outcomes and group.awaits_outcomes:
+        measure, _ = measure_of(metric)
+        if group.awaits_outcomes and (entry.reason == NO_OUTCOMES or measure.counts_outcomes):
             result.doubt, result.reason = "waiting", NO_OUTCOMES
             return result
         # To demand evidence of every segment needs no correction: it is an intersection-union test.
         comparisons = 1 if check.demand_evidence else self.comparisons
         confidence = 1 - (1 - self.results.confidence) / comparisons
-        if check.window > 1:
-            pool = pooled(metric, entry, [*earlier, self.results][-check.window :], confidence)
+        if check.window > 1 and measure.pooled_as:
+            pool = pooled(measure.pooled_as, entry, [*earlier, self.results][-check.window :], confidence)
             value, interval, cases, result.periods = pool.value, pool.interval, pool.cases, pool.periods
         else:
             value, interval = self._estimate(metric, confidence, comparisons)

@@ -71,7 +71,7 @@ def _spec_changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 
 
 def _rows_read(results: Results) -> int:
-    return next(entry for entry in results.results if entry.step == "data").values.get("rows_read", 0)
+    return next((entry.values["rows_read"] for entry in results.results if "rows_read" in entry.values), 0)
 
 
 def mismatches(stored: Results, fresh: Results) -> list[str]:

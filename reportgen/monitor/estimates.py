@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from reportgen.model.inference import critical_value
+from reportgen.model.inference import Inferred, critical_value
 from reportgen.results import Entry
+from reportgen.schema import Record
+from reportgen.spec.measures import MEASURES, Measure, measure_of
+from reportgen.spec.metrics import Metric
 
-_METRICS = {
-    "data": {"event_rate": "Event rate"},
-    "discrimination": {"auc": "AUC"},
-    "calibration": {"observed_expected": "Observed / expected", "slope": "Calibration slope"},
-    "stability": {"psi": "PSI"},
-}
+_FOLLOWED = [(Metric.parse(measure.metric, []), measure) for measure in MEASURES if measure.title]
 
 
 class Followed(NamedTuple):
     name: str
     metric: str  # as a check would name it
+    measure: Measure
     value: float
     std_error: float
     conf_low: float
@@ -26,16 +25,21 @@ class Followed(NamedTuple):
 
 
 def followed(entry: Entry, confidence: float, fitted: bool) -> Iterator[Followed]:
-    if entry.status != "ok" or (entry.step == "calibration" and fitted):
-        return
-    result: Any = entry.result if entry.step in (*_METRICS, "coefficients") else None
-    for term in result.terms if entry.step == "coefficients" else []:
-        name, metric = f"Coefficient of {term.term}", f"coefficients.terms.{term.term}.estimate"
-        yield Followed(name, metric, term.estimate, term.std_error, term.conf_low, term.conf_high, term.agreeing_p)
-    for field, name in _METRICS.get(entry.step, {}).items():
-        if math.isnan(getattr(result, field)):
-            continue
-        low, high = result.interval(field, confidence) or (math.nan, math.nan)
-        # PSI piles up against 0, so the width of its interval is no yardstick for a move.
-        std_error = math.nan if field == "psi" else (high - low) / (2 * critical_value(confidence))
-        yield Followed(name, f"{entry.step}.{field}", getattr(result, field), std_error, low, high)
+    for pattern, measure in _FOLLOWED:
+        if entry.status == "ok" and entry.step == pattern.step and not (fitted and measure.is_fixed_by_fitting):
+            for metric, (record, field) in pattern.places(entry.result).items():
+                if not math.isnan(getattr(record, field)):
+                    yield estimate_of(metric, record, field, confidence)
+
+
+def estimate_of(metric: Metric, record: Record, field: str, confidence: float) -> Followed:
+    measure, row = measure_of(metric)
+    path, value = str(metric._replace(model=None)), getattr(record, field)
+    name = measure.title.format(row) or path
+    if isinstance(record, Inferred) and field == "estimate":
+        return Followed(
+            name, path, measure, value, record.std_error, record.conf_low, record.conf_high, record.agreeing_p
+        )
+    low, high = record.interval(field, confidence) or (math.nan, math.nan)
+    std_error = math.nan if measure.is_skewed else (high - low) / (2 * critical_value(confidence))
+    return Followed(name, path, measure, value, std_error, low, high)

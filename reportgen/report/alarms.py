@@ -1,7 +1,6 @@
 """The checks that need a look, worst first and in words: at the top of a page, and on the terminal."""
 
 import math
-import re
 from collections import Counter
 
 from reportgen.data.types.labels import TRUTH
@@ -15,29 +14,12 @@ from reportgen.report.checks import bounds, figures, verdict_word, worst_first
 from reportgen.report.history import trend_of
 from reportgen.report.view import View, marked
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, segment_name
+from reportgen.spec.measures import OBSERVED_EXPECTED, measure_of
 from reportgen.spec.metrics import Metric
 
 _MOST_ALARMS = 12
 _CHANGES_IN_DATA = ("shifted", "more_missing", "unseen_levels")  # the warnings that even --quiet prints
 _REJECTED = f"As a check failed, this fit is saved in models/{REJECTED}, and replaces no model that is in use."
-_MEASURES = {
-    "discrimination.auc": "the AUC",
-    "discrimination.gini": "the Gini coefficient",
-    "discrimination.ks": "the KS statistic",
-    "calibration.slope": "the calibration slope",
-    "calibration.intercept": "the calibration intercept",
-    "calibration.brier": "the Brier score",
-    "data.event_rate": "the event rate",
-    "data.cases": "the number of cases",
-    "data.events": "the number of events",
-    "data.share_with_outcome": "the share of cases with a known outcome",
-    "stability.psi": "the shift (PSI) in predicted risk",
-    "stability.variables.(.+).psi": "the shift (PSI) in {}",
-    "data_quality.variables.(.+).missing": "the share of cases that lack {}",
-    "data_quality.variables.(.+).out_of_range": "the share of cases with {} out of range",
-    "data_quality.variables.(.+).new_levels": "the number of new levels of {}",
-    "coefficients.terms.(.+).estimate": "the coefficient of {}",
-}
 
 
 def in_words(check: CheckResult, results: Results) -> str:
@@ -49,10 +31,11 @@ def in_words(check: CheckResult, results: Results) -> str:
     if math.isnan(check.estimate):
         return f"The check on {name}{place}. {check.reason or ''}".strip()
     value, *ends = figures(check, Numbers(results.confidence, results.look.digits))
-    if name == "calibration.observed_expected":
+    measure, row = measure_of(metric)
+    if measure is OBSERVED_EXPECTED:
         words = f"{value} times as many {_events(info)} as expected{place}"
-    elif measure := _measure(name, info):
-        words = f"{sentence(measure)}{place} is {value}"
+    elif measure.words:
+        words = f"{sentence(measure.words.format(info.label(row)))}{place} is {value}"
     else:
         words = f"{name}{place} is {value}"
     if ends:
@@ -132,13 +115,6 @@ def _evidence(check: CheckResult, addresses: dict[View, str]) -> list[str | Span
             target = addresses[view] + view.anchor(entry).removeprefix(view.prefix)
             return [" See ", Span(entry.settings.heading, "link", target), "."]
     return []
-
-
-def _measure(name: str, info: ModelInfo) -> str | None:
-    for pattern, words in _MEASURES.items():
-        if found := re.fullmatch(pattern, name):
-            return words.format(*map(info.label, found.groups()))
-    return None
 
 
 def _events(info: ModelInfo) -> str:

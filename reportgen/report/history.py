@@ -6,6 +6,8 @@ from reportgen.document.plots import Axis, Line, Mark, Panel, Points, Rule
 from reportgen.report.checks import worst_first
 from reportgen.report.view import View
 from reportgen.results import Changes, CheckResult, Move, Trend, segment_name
+from reportgen.spec.measures import Measure, measure_of
+from reportgen.spec.metrics import Metric
 
 _MOST_PANELS, _MOST_FAILED_PANELS, _MOST_MOVES, _MOST_FLIPS = 16, 6, 12, 30
 
@@ -45,13 +47,17 @@ def _bounds(check: CheckResult, trend: Trend) -> bool:
     return (check.segment, check.model, metric) == (trend.segment, trend.model, trend.metric)
 
 
+def _measure(trend: Trend) -> Measure:
+    return measure_of(Metric.parse(trend.metric, []))[0]
+
+
 def _trends(view: View) -> list[Trend]:
     """What failed comes first, then what is checked, and coefficients last."""
     trends = view.results.history.trends if view.results.history else []
 
     def rank(trend: Trend) -> tuple[bool, bool, bool]:
         statuses = [check.status for check in view.checks if _bounds(check, trend)]
-        return "fail" not in statuses, not statuses, trend.name.startswith("Coefficient")
+        return "fail" not in statuses, not statuses, _measure(trend).is_coefficient
 
     return sorted((trend for trend in trends if trend.segment == view.segment and len(trend.points) > 1), key=rank)
 
@@ -77,7 +83,7 @@ def _panel(trend: Trend, view: View) -> Panel:
     marks += [Line(x, values), Points(x, values, tips, (), low, high)]
     title = segment_name(trend.segment) if trend.segment else ""
     alt = f"{name} over time, from {tips[0]} to {tips[-1]}. {title}".strip()
-    axis = Axis(name, "percent" if trend.name == "Event rate" else "linear")
+    axis = Axis(name, "percent" if _measure(trend).is_percent else "linear")
     return Panel(Axis("Period", categories=periods), axis, marks, alt, title)
 
 

@@ -24,12 +24,13 @@ def across_segments(views: list[View], model: str, of_model: str) -> list[Block]
         for key, estimate in _estimates(view, model):
             if math.isfinite(estimate[0]):
                 found[key][view.name] = estimate
-    panels = [_panel(*key, whole[0], found[key]) for key, whole in _estimates(overall, model) if key in found]
+    panels = [_panel(*key, value, found[key]) for key, (value, *_) in _estimates(overall, model) if key in found]
     caption = (
         f"Each estimate across the segments{of_model}, with {overall.numbers.level} intervals. Where segments are "
         "alike, most intervals cross the dashed line of the overall estimate."
     )
-    caption += " The segments are ranked; point at one for its name." * (len(segments) > _MOST_NAMED)
+    if len(segments) > _MOST_NAMED:
+        caption += " The segments are ranked; point at one for its name."
     return [Figure(caption, panels[:_MOST_PANELS])] if panels else []
 
 
@@ -40,7 +41,7 @@ def _estimates(view: View, model: str) -> Iterator[tuple[tuple[str, str], Estima
         if page.info.origin != "fitted":
             for each in followed(entry, page.info.confidence, fitted=False):
                 yield ("", each.name), (each.value, each.conf_low, each.conf_high)
-        elif entry.step == "coefficients" and isinstance(entry.result, CoefficientsResult):
+        elif isinstance(entry.result, CoefficientsResult):
             for effect in (effect for effect in entry.result.effects if effect.stands_alone):
                 for row in effect.estimates:
                     yield (show.row_label(effect, row, page), page.info.effect.capitalize()), show.shown(row, page)
@@ -50,7 +51,7 @@ def _panel(title: str, measure: str, overall: float, estimates: dict[str, Estima
     ranked = len(estimates) > _MOST_NAMED
     names = sorted(estimates, key=estimates.__getitem__) if ranked else list(estimates)
     values, low, high = zip(*(estimates[name] for name in names), strict=True)
-    axis = Axis(measure, "log" if measure == "Odds ratio" else "percent" if measure == "Event rate" else "linear")
+    axis = Axis(measure, "log" if measure.endswith(" ratio") else "percent" if measure == "Event rate" else "linear")
     if axis.scale == "log" and max(high) > 1e4 * min(low):  # one thin segment must not squeeze the rest
         axis.limits = min(values) / 3, max(values) * 3
     tips = [f"{name}: {significant(value)}" for name, value in zip(names, values, strict=True)]

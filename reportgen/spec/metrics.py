@@ -43,19 +43,21 @@ class Metric(NamedTuple):
         """The record that holds it, and its field there."""
         return _find(result, self.path)
 
-    def matches(self, result: Record) -> list["Metric"]:
-        """Itself, if the result gives it. With `*` for a row's name, one metric for each row that has the number."""
+    def places(self, result: Record) -> dict["Metric", tuple[Record, str]]:
+        """What `find` gives, by metric. With `*` for a row's name, there is one for each row that has the number."""
         table, star, rest = self.path.partition(".*.")
         if not star:
-            return [self] if self.find(result) else []
-        place = _find(result, table)
-        names: dict[int, str] = {}
-        for name, row in _named(getattr(*place)) if place else []:
-            names.setdefault(id(row), name)
-        found = [
-            each for name in names.values() for each in self._replace(path=f"{table}.{name}.{rest}").matches(result)
-        ]
-        return [each for each in found if (place := each.find(result)) and getattr(*place) is not None]
+            return {self: place} if (place := self.find(result)) else {}
+        holder = _find(result, table)
+        rows: dict[int, tuple[str, Any]] = {}
+        for name, row in _named(getattr(*holder)) if holder else []:
+            rows.setdefault(id(row), (name, row))
+        return {
+            self._replace(path=f"{table}.{name}.{inner.path}"): place
+            for name, row in rows.values()
+            for inner, place in self._replace(path=rest).places(row).items()
+            if getattr(*place) is not None
+        }
 
 
 def _patterns(kind: type[BaseModel], kinds: tuple[type, ...]) -> Iterator[str]:

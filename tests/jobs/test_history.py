@@ -147,7 +147,7 @@ def test_the_loan_example_is_quiet_until_june(command, stored):
     assert [check["segment"] for check in results["checks"] if check["status"] == "fail"] == [{}, {"channel": "broker"}]
     trends = [each for each in results["history"]["trends"] if each["segment"] == {"channel": "broker"}]
     [ratios] = [each["points"] for each in trends if each["name"] == "Observed / expected"]
-    assert [round(point["value"], 2) for point in ratios] == [1.03, 0.97, 1.11, 0.97, 0.96, 1.94]
+    assert [round(point["value"], 3) for point in ratios] == [1.026, 0.970, 1.111, 0.965, 0.962, 1.943]  # statsmodels
     changes = results["history"]["changes"]
     assert changes["causes"] == ["The parameter month went from 2024-05 to 2024-06."]
     assert "The check on" in changes["flips"][0]
