@@ -38,6 +38,7 @@ class Entry(Record):
     values: dict[str, Any] = {}
     findings: list[Finding] = []
     options: dict[str, Any] = {}
+    position: int = 0  # of its step among the spec's
 
     @cached_property
     def settings(self) -> Step:

@@ -86,7 +86,7 @@ def derivations_of(table: TypedTable, variables: Sequence[str]) -> dict[str, Der
                 outside.add(loose(name))
         needs[sql] = [each for each in expressions if each in needed]
         chain = {each: expressions[each] for each in needs[sql]}
-        has_jumps = any(_JUMPS.search(each.sql) for each in chain.values())
+        has_jumps = any(_JUMPS.search(each.text) for each in chain.values())
         query = None if outside else _query(table, list(sources.values()), chain)
         found[sql] = Derivation(sources, frozenset(outside), query, has_jumps)
     return {in_model[sql]: derivation for sql, derivation in found.items() if sql in in_model}

@@ -73,6 +73,11 @@ class ModelInfo(Record):
         return self.model_copy(update={"outcome": self.outcome.model_copy(update={"event": outcome})})
 
     @property
+    def modelled(self) -> str:
+        """What follows 'We modelled'."""
+        return f"the {'odds' if self.study.is_case_control else 'probability'} of {self.event}"
+
+    @property
     def estimator(self) -> "Estimator":
         from reportgen.model.estimators.registry import ESTIMATORS  # each of them imports this module
 
@@ -84,6 +89,8 @@ class ModelInfo(Record):
             claimed = self.estimator.capabilities(self)
         else:
             claimed = _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+        if not self.study.is_case_control:
+            claimed |= {can.RISKS}
         return claimed.union(*(capability.implies for capability in claimed))
 
     @property

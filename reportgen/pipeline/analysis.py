@@ -24,6 +24,7 @@ from reportgen.pipeline.saving import Recipe, saved_from
 from reportgen.pipeline.withholding import without_small_groups
 from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, Entry, Segment
 from reportgen.steps.base import Step, warning
+from reportgen.steps.shared.estimability import estimability, few_events
 
 
 @dataclass
@@ -60,7 +61,10 @@ class Analysis:
 
     def entry(self, subject: Subject, step: Step, **outcome: Any) -> Entry:
         options = step.model_dump(mode="json", exclude_unset=True)
-        return Entry(segment=self.segment, model=subject.info.name, step=step.name, options=options, **outcome)
+        position = next(index for index, each in enumerate(self.steps) if each is step)
+        return Entry(
+            segment=self.segment, model=subject.info.name, step=step.name, options=options, position=position, **outcome
+        )
 
 
 @dataclass
@@ -96,6 +100,8 @@ def analyse(
         if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
             raise next(fit for fit in fits.values() if isinstance(fit, Exception))
         done = Analysed([_run(analysis, subject, step, fits[subject.info.name]) for subject, step in analysis.tasks()])
+        for fit in fitted:
+            _add_unreported([entry for entry in done.entries if entry.model == fit.info.name], fit)
         done.designs = {fit.info.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
             if isinstance(model := fits[subject.info.name], Fitted) and model.can(PREDICTS) and not analysis.segment:
@@ -105,6 +111,13 @@ def analyse(
         for fit in fitted:  # break the cycle, so that the memory goes now
             fit.peers, fit.spread = [], map
         return done
+
+
+def _add_unreported(entries: list[Entry], fit: Fitted) -> None:
+    """What the data cannot support is told whatever the steps. If none has told it, the account of the data does."""
+    reported = {finding.code for entry in entries for finding in entry.findings}
+    account = next(entry for entry in entries if entry.settings.always)
+    account.findings += [each for each in [*estimability(fit), *few_events(fit)] if each.code not in reported]
 
 
 def broken(analysis: Analysis, error: Exception) -> Analysed:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from reportgen.data.derived import derivations_of
 from reportgen.data.disclosure import Disclosure
 from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
@@ -95,6 +96,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
             variables[name].levels = []
         info = _model_info(spec, model, saved, counts, variables)
+        info.derivations = derivations_of(table, model.formula.variables)
         recipe = (
             recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
             if info.origin == "fitted"
@@ -197,5 +199,7 @@ def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: 
         disclosure=Disclosure(
             min_cases=spec.output.min_cases if counts.info.form == "cases" else 1, min_count=spec.output.min_count
         ),
+        study=spec.study,
+        exposure=spec.exposure,
         statements=spec.conditions.model_dump(exclude_none=True),
     )

@@ -7,13 +7,17 @@ from reportgen.document.words import listed
 from reportgen.report.view import View, marked
 from reportgen.results import Entry
 from reportgen.steps.describe.data import question
-from reportgen.steps.registry import STEPS
 
 
 def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = ()) -> Section:
     """`lead` goes before all else. `grids` of segments take the place of the key figures, which they include."""
     problems = _problems(view)
-    blocks: list[Block] = [*lead, Paragraph(_opening(view)), *problems]
+    blocks: list[Block] = [
+        *lead,
+        *map(Paragraph, _joint_headlines(view, leading=True)),
+        Paragraph(_opening(view)),
+        *problems,
+    ]
     blocks += grids or _key_figures(view)
     blocks += _findings(view)
     checks = view.checks if view.segment else view.results.checks
@@ -31,12 +35,20 @@ def _opening(view: View) -> str:
 
 
 def _headlines(view: View, model: str, data: bool = False) -> list[Text]:
-    entries = [entry for entry in view.done(model) if (entry.step == "data") == data and not view.is_joint(entry)]
+    entries = [entry for entry in view.done(model) if entry.settings.always == data and not view.is_joint(entry)]
     return [line for entry in entries for line in entry.settings.headlines(entry.result, view.pages[model])]
 
 
+def _joint_headlines(view: View, leading: bool) -> list[Text]:
+    joint = [entry for entry in view.done(view.models[-1]) if view.is_joint(entry) and entry.settings.leads == leading]
+    return [line for entry in joint for line in entry.settings.headlines(entry.result, view.pages[entry.model])]
+
+
 def _key_figures(view: View) -> list[Block]:
-    """A figure that differs between the models is given for each."""
+    """A figure that differs between the models is given for each. An exposure's report has only the counts."""
+    if view.exposure:
+        page, accounts = view.pages[view.models[-1]], [e for e in view.done(view.models[-1]) if e.settings.always]
+        return [Facts(entry.settings.figures(entry.result, page)) for entry in accounts]
     figures = []
     for (label, value), models in view.by_model({m: list(view.figures(m).items()) for m in view.models}).items():
         figures.append((label if models == view.models else f"{label}, {listed(models)}", value))
@@ -45,8 +57,11 @@ def _key_figures(view: View) -> list[Block]:
 
 def _findings(view: View) -> list[Block]:
     blocks: list[Block] = []
-    joint = [entry for entry in view.entries if entry.status == "ok" and view.is_joint(entry)]
-    if lines := [line for entry in joint for line in entry.settings.headlines(entry.result, view.pages[entry.model])]:
+    lines = _joint_headlines(view, leading=False)
+    if view.exposure:
+        lines += _headlines(view, view.models[-1])
+        return [Bullets(lines)] if lines else []
+    if lines:
         blocks.append(Bullets(lines))
     for model in view.models:
         if not (lines := _headlines(view, model)):
@@ -81,21 +96,17 @@ def _problems(view: View) -> list[Block]:
 
 def _links(view: View, entries: list[Entry]) -> list[str | Span]:
     links: list[str | Span] = []
-    for entry in entries:
+    for entry in {id(view.first_of(entry)): entry for entry in entries}.values():
         heading = entry.settings.heading
-        if len(view.models) > 1 and not view.is_joint(entry):
+        if len(view.models) > 1 and not (view.is_joint(entry) or view.is_shared(entry)):
             heading += f" ({entry.model})"
         links += [", " if links else " See ", Span(heading, "link", f"#{view.anchor(entry)}")]
     return [*links, "."]
 
 
 def _what_was_checked(view: View) -> Callout:
-    # On the data that it was fitted to, a model's calibration is right by construction.
-    is_fitted = view.pages[view.models[0]].info.origin == "fitted"
-    telling = [
-        entry for entry in view.entries if entry.status == "ok" and not (is_fitted and entry.step == "calibration")
-    ]
-    examined = list(dict.fromkeys(STEPS[entry.step].diagnostic for entry in telling))
+    done = [entry for entry in view.entries if entry.status == "ok"]
+    examined = list(dict.fromkeys(entry.settings.examined(view.pages[entry.model].info) for entry in done))
     if set(examined) <= {"", "separation"}:
         return Callout("note", "Not checked", "No step in this report checks how well the model fits.")
     words = f"The report looked at {listed(filter(None, examined))}, and found no serious problem."

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TypeVar
 
 from reportgen.document import numbers
@@ -33,6 +33,7 @@ class View:
         self.awaits_outcomes = part.awaits_outcomes
         self.numbers = Numbers(results.confidence, results.look.digits, results.look.ratio_decimals)
         self.models = list(dict.fromkeys(entry.model for entry in self.entries))
+        self.exposure = results.models[self.models[-1]].exposure
 
     @property
     def name(self) -> str:
@@ -44,17 +45,16 @@ class View:
         for model in self.models:
             info, quote = self.results.models[model], partial(self.quote, model=model)
             pages[model] = Page(info, self.numbers, quote, self.results.look.explain)
-        if any(entry.step == "methods" for entry in self.entries):
-            methods = self._methods(pages)
-            for page in pages.values():
-                page.methods = methods
+        methods = cache(partial(self._methods, pages))
+        for page in pages.values():
+            page.methods = methods
         return pages
 
     def _methods(self, pages: Mapping[str, Page]) -> list[Method]:
         """One account of all the models: the data, then the models, then each step."""
 
         def of_steps(model: str, data: bool) -> list[Method]:
-            entries = [entry for entry in self.done(model) if (entry.step == "data") == data]
+            entries = [entry for entry in self.done(model) if entry.settings.always == data]
             methods = [entry.settings.methods(entry.result, pages[model]) for entry in entries]
             return [method for method in methods if method]
 
@@ -75,6 +75,29 @@ class View:
     def is_joint(self, entry: Entry) -> bool:
         """Whether an entry is about all the models, and not only the one that it is stored under."""
         return entry.settings.across_models
+
+    @cached_property
+    def _firsts(self) -> dict[int, Entry]:
+        """For each account or passage that is the same in every model that has it, the first such entry."""
+        alike: dict[tuple[int, str], list[Entry]] = {}
+        for entry in self.entries:
+            if entry.status == "ok" and not entry.settings.analyses and len(self.models) > 1:
+                alike.setdefault((entry.position, entry.step), []).append(entry)
+        firsts = {}
+        for entries in alike.values():
+            said = [
+                (entry.findings, entry.settings.present(entry.result, self.pages[entry.model])) for entry in entries
+            ]
+            if len({entry.model for entry in entries}) == len(entries) > 1 and all(each == said[0] for each in said):
+                firsts |= {id(entry): entries[0] for entry in entries}
+        return firsts
+
+    def is_shared(self, entry: Entry) -> bool:
+        return id(entry) in self._firsts
+
+    def first_of(self, entry: Entry) -> Entry:
+        """The entry whose section stands for this one's."""
+        return self._firsts.get(id(entry), entry)
 
     def by_model(self, items: Mapping[str, Sequence[T]]) -> dict[T, list[str]]:
         """Each distinct item, with the models that have it."""
@@ -109,7 +132,7 @@ class View:
         return anchors
 
     def anchor(self, entry: Entry) -> str:
-        return self._anchors[id(entry)]
+        return self._anchors[id(self.first_of(entry))]
 
     def quote(self, name: str, model: str | None = None) -> str:
         """A result as text. `name | 1` gives one decimal, and `name | percent` a percentage."""

@@ -82,6 +82,7 @@ def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
         if name == "default":
             defaults = DEFAULT_FOR_FITS if fits else DEFAULT_FOR_SCORES
             names = [each for each in defaults if each not in listed and STEPS[each].fewest_models <= models]
+            names = [each for each in names if _has(values, STEPS[each].default_with or STEPS[each].always_with)]
             steps |= {(*key, each): STEPS[each]().by_default() for each in names}
         elif isinstance(entry, dict) and isinstance(entry.get("text"), str):
             if step := validated(STEPS["text"], entry, key, problems):
@@ -92,7 +93,23 @@ def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
             problems.append(Problem(f"Indent the options of {name} beneath it, or write `{name}: {{...}}`.", key))
         elif step := validated(STEPS[name], options or {}, (*key, name), problems):
             steps[*key, name] = step
-    return steps
+    return _with_those_brought(steps, values)
+
+
+def _has(values: Any, key: Key) -> bool:
+    for part in key:
+        values = values.get(part) if isinstance(values, dict) else None
+    return bool(values)
+
+
+def _with_those_brought(steps: dict[Key, Step], values: dict[str, Any]) -> dict[Key, Step]:
+    """The steps that a key of the spec always brings go after the last analysis, and so before closing prose."""
+    present = {type(step) for step in steps.values()}
+    absent = [kind for kind in STEPS.values() if kind.always_with and kind not in present]
+    brought = [(kind.always_with, kind()) for kind in absent if _has(values, kind.always_with)]
+    listed = list(steps.items())
+    place = max((index + 1 for index, (_, step) in enumerate(listed) if step.analyses or step.always), default=0)
+    return dict([*listed[:place], *brought, *listed[place:]])
 
 
 def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
@@ -102,7 +119,7 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
         message = "Give exactly one of `formula`, `models`, `fitted` and `predicted`, such as `formula: y ~ x`."
         yield Problem(message, (given[-1] if given else "formula",))
     elif given[0] in ("fitted", "predicted"):
-        for name in {"link", "method", "grouping", "standard_errors", "interval"}.intersection(values):
+        for name in {"link", "method", "grouping", "standard_errors", "interval", "exposure"}.intersection(values):
             yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
         if given[0] == "predicted" and not values.get("outcome"):
             yield Problem("`predicted` needs `outcome`, the column of what happened.", ("predicted",))
@@ -112,6 +129,10 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
     sources = {name for name in ("path", "url", "query") if data and data.get(name)}
     if sources not in ({"path"}, {"url", "query"}) and not has_frame:
         yield Problem("`data` must name a file (`path`), or else a database with both `url` and `query`.", ("data",))
+    if _has(values, ("study", "allocation")) and not values.get("exposure"):
+        yield Problem("`study.allocation` needs `exposure`, the column of the arms.", ("study", "allocation"))
+    if isinstance(study := values.get("study"), dict) and study.get("design") == "trial" and not values.get("exposure"):
+        yield Problem("A trial needs `exposure`, the column of its arms.", ("study", "design"))
     if values.get("period") and not values.get("history"):
         yield Problem("`period` names a run in the history. Add `history: FOLDER`.", ("period",))
 
@@ -150,5 +171,8 @@ def _model_conflicts(spec: Spec) -> Iterator[Problem]:
         estimator = estimator_for(model, formula)
         for key, message in estimator.conflicts(model, formula):
             yield Problem(message, spec.key_of(name, key))
+        if spec.study.is_case_control and estimator.link(model) != "logit":
+            message = "Sampling by the outcome distorts every measure but the odds ratio, which needs the logit link."
+            yield Problem(message, ("study", "design"))
         if not estimator.profiles(model) and spec.interval == "profile" and "interval" in spec.model_fields_set:
             yield Problem("This model needs Wald intervals. Remove `interval: profile`.", ("interval",))

@@ -9,6 +9,7 @@ from reportgen.data.disclosure import DEFAULT_MIN_CASES
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
 from reportgen.model.options import FormulaText, Model, ModelSettings
+from reportgen.model.study import Study
 from reportgen.schema import Names, Options, as_list
 
 Format = Literal["html", "md", "docx", "pdf", "xlsx"]
@@ -145,6 +146,10 @@ class Spec(ModelSettings):
     """With `predicted`: the outcome, written as on a formula's left. With `fitted`: its name here, if that differs."""
     predicted: str | None = None
     """A column of probabilities from any other system, to validate."""
+    exposure: str | None = None
+    """The predictor that the study is about. The summary leads with its effect in the last model."""
+    study: Study = Field(default_factory=Study)
+    """The study's design, and the noun for what has the outcome."""
     variables: dict[str, Variable] = {}
     """Labels, units, types and levels, by column."""
     params: dict[str, str | None] = {}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import Field
@@ -38,7 +38,7 @@ class Page:
     numbers: Numbers
     quote: Callable[[str], str]  # a result, by name, as text
     explain: bool = False
-    methods: list[Method] = field(default_factory=list)  # of all the steps that ran
+    methods: Callable[[], list[Method]] = list  # gives those of all the steps that ran
 
     def worked(self, null: str, alternative: str, formula: list[str], test: Test, conclusion: str = "") -> list[Block]:
         """A test worked through for teaching, if the spec asks. `formula` leads up to the statistic's value."""
@@ -73,6 +73,10 @@ class Step(Options, Generic[R]):
     fewest_models: ClassVar[int] = 1  # with fewer, it is left out of the default report
     always: ClassVar[bool] = False  # it runs for every model whatever the spec lists, even one that cannot be fitted
     analyses: ClassVar[bool] = True  # it says something of the model, and is not just an account or prose
+    default_with: ClassVar[Key] = ()  # it is in the default report only of a spec that has this key
+    always_with: ClassVar[Key] = ()  # it runs for any spec that has this key, whatever the spec lists
+    leads: ClassVar[bool] = False  # its headlines open the summary
+    supporting: ClassVar[bool] = False  # like a diagnostic, it supports the results and is not one of them
     needs_row_numbers: ClassVar[bool] = False
     names_terms: ClassVar[bool] = False  # its rows are named after coefficients, whose meaning rests on the references
     parallel: ClassVar[bool] = False  # it shares out tasks through `fit.spread`
@@ -88,6 +92,8 @@ class Step(Options, Generic[R]):
     """The caption of its first figure or, if it has none, its first table."""
     models: Names = []
     """The models that it runs for. By default, all."""
+    appendix: bool | None = None
+    """Whether it goes to the appendix, which a report has with `exposure` or several models. Diagnostics do."""
 
     _place: Key = ("steps",)  # in the spec, for errors
     _by_default: bool = False
@@ -110,6 +116,12 @@ class Step(Options, Generic[R]):
             return self.requires <= info.capabilities
         return self.always or self.across_models or not self.models or info.name in self.models
 
+    def is_supporting(self, info: ModelInfo) -> bool:
+        return (self.supporting or bool(self.diagnostic)) and info.origin == "fitted"
+
+    def goes_to_appendix(self, info: ModelInfo) -> bool:
+        return self.is_supporting(info) if self.appendix is None else self.appendix
+
     def columns(self) -> list[str]:
         """The columns that it needs besides the model's own variables."""
         return []
@@ -123,6 +135,10 @@ class Step(Options, Generic[R]):
 
     def present(self, result: R, page: Page) -> list[Block]:
         raise NotImplementedError
+
+    def examined(self, info: ModelInfo) -> str:
+        """What it has checked of this model, for a summary that has no warning."""
+        return self.diagnostic
 
     def headlines(self, result: R, page: Page) -> list[Text]:
         """Its sentences for the summary."""

@@ -1,6 +1,7 @@
 """The steps that a spec can name, and those of the default report."""
 
 from reportgen.steps.base import Step
+from reportgen.steps.describe.allocation import Allocation
 from reportgen.steps.describe.conditions import Conditions
 from reportgen.steps.describe.data import Data
 from reportgen.steps.describe.methods import Methods
@@ -23,10 +24,12 @@ from reportgen.steps.effects.coefficients import Coefficients
 from reportgen.steps.effects.contrasts import Contrasts
 from reportgen.steps.effects.crude_adjusted import CrudeAdjusted
 from reportgen.steps.effects.effect_plots import EffectPlots
+from reportgen.steps.effects.exposure import Exposure
 from reportgen.steps.effects.marginal_effects import MarginalEffects
 from reportgen.steps.effects.predictions import Predictions
 from reportgen.steps.effects.robustness import Robustness
 from reportgen.steps.effects.subgroups import Subgroups
+from reportgen.steps.effects.table_two import TableTwo
 from reportgen.steps.prediction.calibration import Calibration
 from reportgen.steps.prediction.data_quality import DataQuality
 from reportgen.steps.prediction.decision_curve import DecisionCurve
@@ -41,7 +44,10 @@ from reportgen.steps.tests.wald_test import WaldTest
 
 _ALL: list[type[Step]] = [
     Data,
+    Allocation,
     TableOne,
+    TableTwo,
+    Exposure,
     Coefficients,
     CrudeAdjusted,
     LikelihoodRatio,
@@ -81,8 +87,10 @@ _ALL: list[type[Step]] = [
 STEPS = {step.name: step for step in _ALL}
 
 DEFAULT_FOR_FITS = [
+    *("allocation", "table_one", "table_two", "exposure"),
     *("compare_models", "coefficients", "likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
     *("empirical_logit", "residuals", "fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
+    "methods",
 ]
 DEFAULT_FOR_SCORES = [
     "discrimination",

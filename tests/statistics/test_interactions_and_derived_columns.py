@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+import reportgen
+
 R = json.loads((Path(__file__).parent / "reference" / "effects.json").read_text())
 
 
@@ -75,3 +77,67 @@ def test_a_number_that_is_cut_has_a_risk_for_each_range(step_of, births):
 def test_an_event_is_named_in_english_where_its_label_allows(words_of, kicks, label, phrase):
     spec = {"formula": "result ~ distance", "event": "made", "variables": {"result": {"label": label}}}
     assert f"The odds of {phrase} are" in words_of(kicks, ["coefficients"], **spec)
+
+
+SQUARED = {"formula": "low ~ age + age2 + smoke", "data": {"derive": {"age2": "age * age"}}}
+
+
+@pytest.mark.parametrize(
+    "derive", [{"age2": "age * age"}, {"centred": "AGE - 20", "age2": "pow(centred, 2)"}], ids=["direct", "chained"]
+)
+def test_a_derived_column_follows_its_source(values_of, births, derive):
+    steps = [{"predictions": {"at": {"age": 35, "smoke": 1}}}, {"adjusted_risks": {"at": {"age": [20, 35]}}}]
+    values = values_of(births, [*steps, "marginal_effects"], **SQUARED | {"data": {"derive": derive}})
+    assert values["predictions"]["rows"][0]["probability"] == approx(R["squared"]["prediction"])
+    assert [row["risk"] for row in values["adjusted_risks"]["variables"][0]["levels"]] == approx(R["squared"]["risks"])
+    assert [row["term"] for row in values["marginal_effects"]["terms"]] == ["age", "smoke"]
+    assert values["marginal_effects"]["terms"][0]["estimate"] == approx(R["squared"]["slope"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("derived", "written"),
+    [("age * age", "I(age^2)"), ("age * smoke", "age:smoke"), ("if(age > 25, 'old', 'young')", "I(age > 25)")],
+)
+def test_a_derived_column_gives_the_plots_that_the_formula_would(step_of, births, derived, written):
+    def heights(term, **more):
+        spec = {"formula": f"low ~ age + smoke + {term}", "variables": {"smoke": {"label": "smoking"}}, **more}
+        plots = step_of("effect_plots", births, **spec)["values"]["variables"]
+        return [point["probability"] for plot in plots for curve in plot["curves"].values() for point in curve]
+
+    assert heights("z", data={"derive": {"z": derived}}) == approx(heights(written))
+
+
+def test_a_column_and_its_square_are_one_curve(values_of, births):
+    values = values_of(births, ["coefficients", "linearity"], **SQUARED)
+    curve, _ = values["coefficients"]["effects"]
+    assert (curve["term"], curve["kind"], curve["test"]["df"]) == ("age", "curve", 2)
+    assert curve["test"]["statistic"] == approx(R["squared"]["test"])
+    assert not values["linearity"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "derive"),
+    [
+        ("low ~ age + z", {"z": "pow(age - avg(age) OVER (), 2)"}),
+        ("low ~ age + z", {"z": "age / lwt"}),
+        ("low ~ age + z", {"z": "age * age", "age": "age - 20"}),
+    ],
+)
+def test_a_step_declines_where_a_derived_column_cannot_follow(step_of, births, formula, derive):
+    entry = step_of({"predictions": {"at": {"age": 15}}}, births, formula=formula, data={"derive": derive})
+    assert entry["status"] == "skipped"
+    assert "in the formula instead" in entry["reason"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "formula", "more", "code"),
+    [
+        (slice(None), "low ~ I(bwt < 2500)", {}, "separation"),
+        (slice(0, 138), "low ~ age + lwt", {}, "few_events"),
+        (slice(None), "low ~ age", {"standard_errors": {"cluster": "ftv"}}, "few_clusters"),
+    ],
+)
+def test_what_the_data_cannot_support_is_found_whatever_the_steps(births, rows, formula, more, code):
+    frame = births.sort_values("low")[rows].assign(bwt=lambda frame: 3000 - 1000 * frame.low)
+    results = reportgen.run({"formula": formula, "steps": [{"text": "Nothing else."}], **more}, frame).results
+    assert code in [finding.code for entry in results.results for finding in entry.findings]

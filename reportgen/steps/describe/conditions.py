@@ -12,7 +12,7 @@ from reportgen.steps.base import Page, Result, Step
 Verdict = Literal["No evidence against", "Nearly met", "In doubt", "Not tested", "Stated by the author", "Not stated"]
 _UNSEEN = {
     "randomness": "Data cannot show how they were sampled. The author can say, under “conditions” in the spec.",
-    "independence": "Data cannot show whether cases are related. The author can say, under “conditions” in the spec.",
+    "independence": "Data cannot show whether rows are related. The author can say, under “conditions” in the spec.",
 }
 
 
@@ -33,12 +33,15 @@ class Conditions(Step[ConditionsResult]):
     name = "conditions"
     heading = "Conditions"
     result = ConditionsResult
+    supporting = True
 
     def run(self, fit: Fitted) -> ConditionsResult:
         verdict, basis = _linearity(fit)
         conditions = [Condition(condition="linearity", verdict=verdict, basis=basis)]
         for name, unseen in _UNSEEN.items():
             stated = fit.info.statements.get(name)
+            if not stated and name == "randomness" and fit.info.study.is_trial:
+                stated = "The study is a trial, so its arms were assigned at random."
             verdict = "Stated by the author" if stated else "Not stated"
             conditions.append(Condition(condition=name, verdict=verdict, basis=stated or unseen))
         if dependence := fit.info.notes.dependence:

@@ -2,17 +2,22 @@ import math
 from collections.abc import Sequence
 from typing import Annotated
 
+import numpy as np
+
 from reportgen.data.disclosure import Cases, Events, Observed, Role
 from reportgen.data.sample import Account, Removal
-from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
+from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
-from reportgen.document.words import counted, listed
+from reportgen.document.plots import Flow, Stage
+from reportgen.document.words import counted, listed, sentence
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import exact_interval
 from reportgen.model.info import ModelInfo
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
+from reportgen.steps.shared.estimability import CODES
+from reportgen.steps.shared.groups import outcome_groups
 from reportgen.steps.shared.variables import group_values
 
 _MOST_GROUPS = 200
@@ -29,7 +34,9 @@ class GroupCounts(Record):
 class DataResult(Result, Account):
     cases: int
     events: int
-    event_rate: Number
+    event_rate: Number  # in a survey, weighted
+    effective_cases: float | None = None  # in a survey, the size of a simple sample that would be as precise
+    categories: dict[str, int] = {}  # the count of each, where the outcome has several
     observations: int
     group_columns: list[str] = []
     groups: list[GroupCounts] = []
@@ -37,7 +44,11 @@ class DataResult(Result, Account):
     share_with_outcome: float | None = None  # of those
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
-        return exact_interval(self.events, self.cases, confidence) if field == "event_rate" else None
+        if field != "event_rate":
+            return None
+        if self.effective_cases:
+            return exact_interval(self.event_rate * self.effective_cases, self.effective_cases, confidence)
+        return exact_interval(self.events, self.cases, confidence)
 
 
 class Data(Step[DataResult]):
@@ -50,9 +61,12 @@ class Data(Step[DataResult]):
     always = True
     analyses = False
     needs_outcomes = False
-    codes = ("missing_rows", "rounded", "unseen_levels")
+    codes = ("missing_rows", "rounded", "unseen_levels", "few_events", *CODES)
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"
+
+    diagram: bool | None = None
+    """A flow diagram in place of the table of rows. By default, with `exposure` or `study.design`."""
 
     def run(self, fit: Scored) -> DataResult:
         sample = fit.sample
@@ -63,7 +77,9 @@ class Data(Step[DataResult]):
             **dict(fit.account),
             cases=sample.cases,
             events=sample.total_events,
-            event_rate=sample.total_events / sample.cases if sample.cases else math.nan,
+            event_rate=sample.population.events.sum() / sample.population.trials.sum() if sample.cases else math.nan,
+            effective_cases=sample.effective_counts(np.zeros(len(sample), int))[1][0] if sample.survey else None,
+            categories={} if sample.category is None else {k: round(n.sum()) for k, n in outcome_groups(fit).items()},
             observations=sample.observations,
             group_columns=list(sample.columns) if values else [],
             groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
@@ -88,16 +104,25 @@ class Data(Step[DataResult]):
                 others = listed((f"“{value}”" for value in outcome.non_events), "or", most=50)
                 words += f" A non-event is {others}."
         if outcome.form == "frequencies":
-            words += f" Each row stands for the number of cases in {outcome.columns[-1]}."
+            words += f" Each row stands for the number of {info.unit.many} in {outcome.columns[-1]}."
         overlap = "A row can lack several values." if sum(map(bool, result.missing.values())) > 1 else ""
-        blocks: list[Block] = [Paragraph(words), Table("Rows read, removed and used.", ["", "Rows"], rows, overlap)]
+        blocks: list[Block] = [Paragraph(words)]
+        if bool(info.exposure or info.study.design) if self.diagram is None else self.diagram:
+            blocks.append(
+                Figure(f"From the rows read to the {info.unit.many} analysed. {overlap}".strip(), [_flow(result, info)])
+            )
+        else:
+            blocks.append(Table("Rows read, removed and used.", ["", "Rows"], rows, overlap))
         if result.groups:
             header = [*map(info.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
             cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
+            if info.study.is_case_control:
+                header[-3:] = ["Cases", "Controls"]
+                cells = [[*g.values, count(g.events), count(g.trials - g.events)] for g in result.groups]
             cut = (
                 f"{len(cells)} of the {count(result.observations)} groups." if len(cells) < result.observations else ""
             )
-            groups = Table.of("Events and trials in each group.", header, cells, cut, len(result.group_columns))
+            groups = Table.of("The counts in each group.", header, cells, cut, len(result.group_columns))
             blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
         return blocks
 
@@ -114,8 +139,16 @@ class Data(Step[DataResult]):
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
         if not result.cases:
             return [("Scored", count(result.cases_scored or 0))]
+        if page.info.study.is_case_control:
+            return [("Cases", count(result.events)), ("Controls", count(result.cases - result.events))]
+        if result.categories:
+            return [(sentence(page.info.unit.many), count(result.cases))]
         rate = percent(result.event_rate)
-        return [("Cases", count(result.cases)), ("Events", count(result.events)), ("Event rate", rate)]
+        return [
+            (sentence(page.info.unit.many), count(result.cases)),
+            ("Events", count(result.events)),
+            ("Weighted event rate" if page.info.survey else "Event rate", rate),
+        ]
 
     def methods(self, result: DataResult, page: Page) -> Method:
         if not result.cases:
@@ -128,15 +161,34 @@ class Data(Step[DataResult]):
         )
 
 
+def _flow(result: DataResult, info: ModelInfo) -> Flow:
+    """As in STROBE's and CONSORT's diagrams: who was eligible, and who was analysed."""
+    removals = [removal for removal in result.removed if removal.rows]
+    ineligible = [removal for removal in removals if removal.reason == "where"]
+    lost = []
+    for removal in (removal for removal in removals if removal.reason != "where"):
+        lost.append(_exclusion(removal))
+        if removal.reason == "missing":
+            lost += [f"– {info.label(name)}: {count(rows)}" for name, rows in result.missing.items() if rows]
+    stages = [Stage(f"{counted(result.rows_read, 'row')} read", [*map(_exclusion, ineligible)] or lost)]
+    if ineligible and lost:
+        stages.append(Stage(f"{count(result.rows_read - sum(each.rows for each in ineligible))} eligible", lost))
+    stages.append(Stage(f"Analysed: {_totals(result, info)}"))
+    return Flow(stages, f"Flow diagram: {counted(result.rows_read, 'row')} read, and {count(result.rows_used)} used.")
+
+
 def question(models: Sequence[ModelInfo]) -> str:
     """What a report is about, in a sentence."""
     subjects = []
     for info in models:
-        subject, coding = f"the probability of {info.event}", f"{info.outcome.columns[0]} = {info.outcome.event}"
+        subject, coding = info.modelled, f"{info.outcome.columns[0]} = {info.outcome.event}"
         if info.outcome.event is not None and coding != info.event:
             subject += f" ({coding})"
         subjects.append(subject)
     subject = listed(dict.fromkeys(subjects))
+    if info.exposure:
+        which = f", in “{info.name}”, the last of {len(models)} models" if len(models) > 1 else ""
+        return f"This is by {info.kind} of {subjects[-1]}{which}."
     if len(models) > 1:
         kinds = listed(dict.fromkeys(info.kind for info in models))
         return f"This report has {len(models)} models of {subject}, by {kinds}."
@@ -149,10 +201,15 @@ def question(models: Sequence[ModelInfo]) -> str:
 
 
 def _totals(result: DataResult, info: ModelInfo) -> str:
-    size = counted(result.cases, "case")
+    size = info.unit.counted(result.cases)
     if info.grouped:
         size += f" in {counted(result.observations, 'group')}"
-    return f"{size}, with {counted(result.events, 'event')} ({percent(result.event_rate)})"
+    if info.study.is_case_control:
+        return f"{size}: {counted(result.events, 'case')} and {counted(result.cases - result.events, 'control')}"
+    if result.categories:
+        return f"{size}: {listed(f'{count(n)} “{category}”' for category, n in result.categories.items())}"
+    rate = f"{percent(result.event_rate)}, weighted" if info.survey else percent(result.event_rate)
+    return f"{size}, with {counted(result.events, 'event')} ({rate})"
 
 
 def _awaited(result: DataResult, info: ModelInfo) -> str:

@@ -3,9 +3,13 @@ from collections.abc import Sequence
 from reportgen import __version__
 from reportgen.document.blocks import Block, Bullets, Paragraph, Section
 from reportgen.document.words import listed
+from reportgen.formula.syntax import Node
+from reportgen.formula.terms import Formula
 from reportgen.model.info import ModelInfo
 from reportgen.model.scored import Scored
 from reportgen.steps.base import Method, Page, Result, Step
+
+_FORMS = {"ns": "as a natural spline", "bs": "as a B-spline", "poly": "as a polynomial", "cut": "in ranges"}
 
 
 class MethodsResult(Result):
@@ -20,12 +24,14 @@ class Methods(Step[MethodsResult]):
     needs_outcomes = False
     result = MethodsResult
     requires = set()
+    analyses = False
+    default_with = ("exposure",)
 
     def run(self, fit: Scored) -> MethodsResult:
         return MethodsResult(version=__version__)
 
     def present(self, result: MethodsResult, page: Page) -> list[Block]:
-        methods = list(dict.fromkeys(page.methods))
+        methods = list(dict.fromkeys(page.methods()))
         cited = list(dict.fromkeys(reference for method in methods for reference in method.references))
         sentences = [
             f"{method.sentence[:-1]} [{', '.join(str(cited.index(each) + 1) for each in method.references)}]."
@@ -41,19 +47,19 @@ def model_methods(models: Sequence[ModelInfo]) -> list[Method]:
     """What the models are, whichever steps ran."""
     fittings = list(dict.fromkeys(map(_fitting, models)))
     if len(fittings) == 1:
-        return [fittings[0], *(_predictors(info, len(models) > 1) for info in models if info.origin != "predicted")]
+        return [fittings[0], *(_predictors(info, models) for info in models if info.origin != "predicted")]
     methods = []
     for info in models:
         fitting = _fitting(info)
         methods += [
             fitting._replace(sentence=f"{fitting.sentence[:-1]} (model “{info.name}”)."),
-            _predictors(info, True),
+            _predictors(info, models),
         ]
     return methods
 
 
 def _fitting(info: ModelInfo) -> Method:
-    subject = f"the probability of {info.event}"
+    subject = info.modelled
     if info.origin == "predicted":
         return Method(f"We took {subject} from the column {info.predictors[0]}, and compared it with what happened.")
     if info.origin == "saved":
@@ -62,7 +68,33 @@ def _fitting(info: ModelInfo) -> Method:
     return Method(f"We modelled {subject} by {notes.regression}, fitted by {notes.fitting}.", notes.fitting_references)
 
 
-def _predictors(info: ModelInfo, named: bool) -> Method:
-    model = f"Model “{info.name}”" if named else "The model"
-    predictors = listed(map(info.label, info.predictors), most=30) or "no predictors"
-    return Method(f"{model} included {predictors} ({info.formula}).")
+def _predictors(info: ModelInfo, models: Sequence[ModelInfo]) -> Method:
+    model = f"Model “{info.name}”" if len(models) > 1 else "The model"
+    if info.origin != "fitted":
+        return Method(f"{model} included {listed(map(info.label, info.predictors), most=30)} ({info.formula}).")
+    terms = _terms(info)
+    for earlier in reversed(models[: [each.name for each in models].index(info.name)]):
+        if (before := _terms(earlier)) and set(before) < set(terms):
+            return Method(
+                f"{model} added {listed((t for t in terms if t not in before), most=30)} to “{earlier.name}”."
+            )
+    return Method(f"{model} included {listed(terms, most=30) or 'no predictors'}.")
+
+
+def _terms(info: ModelInfo) -> list[str]:
+    """Each term in words, or as the formula has it where there are none."""
+    formula = Formula.parse(info.formula, info.predictors)
+
+    def factor(node: Node) -> str:
+        label = listed(map(info.label, node.variables))
+        if node.kind == "name" or node.is_call("factor", "C"):
+            return label if len(list(node.walk())) <= 2 else str(node)
+        if node.is_call("quantiles") and len(node.children) == 2:
+            return f"{label} in {node.children[1]} quantile groups"
+        if node.is_call(*_FORMS):
+            return f"{label} {_FORMS[node.value]} ({node})"
+        return str(node)
+
+    terms = [" × ".join(map(factor, term)) for term in formula.terms]
+    terms += [f"the offset {node.children[0]}" for node in formula.offsets]
+    return terms if formula.intercept else [*terms, "no intercept"]

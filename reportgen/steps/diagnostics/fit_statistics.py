@@ -26,6 +26,7 @@ class FitStatistics(Step[FitStatisticsResult]):
     name = "fit_statistics"
     heading = "Fit statistics"
     result = FitStatisticsResult
+    supporting = True
     requires = {can.FITTED, can.LIKELIHOOD}
     in_r = "`deviance`, `logLik`, `AIC`, `BIC`"
     in_sas = "Model Fit Statistics"

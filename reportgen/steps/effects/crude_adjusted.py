@@ -9,6 +9,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.counts import counts_cell, counts_title
 
 
 class Pair(Record):
@@ -49,7 +50,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
         for pair in result.terms:
             lines = zip(show.table_lines([pair.crude], page), show.table_lines([pair.adjusted], page), strict=True)
             for (_, crude, row), (_, adjusted, _) in lines:
-                cells = [show.events_cell(adjusted)]
+                cells = [counts_cell(adjusted, info)]
                 for value, p_value in zip((crude, adjusted), pair.p_values, strict=True):
                     cells += [show.cell(value, page) if value else "", "" if row.indent else page.numbers.p(p_value)]
                 rows.append(Row([*row.cells, *cells], row.indent))
@@ -57,7 +58,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
                     crude_rows.append((label := show.row_label(pair.adjusted, adjusted, page), crude))
                     adjusted_rows.append((label, adjusted))
         titles = show.column_title(page, "crude"), show.column_title(page, "adjusted")
-        header = ["Predictor", "Events/cases", titles[0], "p", titles[1], "p"]
+        header = ["Predictor", counts_title(info), titles[0], "p", titles[1], "p"]
         note = f"{sentence(info.notes.interval)} intervals. A factor of several levels has one {info.notes.test} test."
         note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
         note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows)
@@ -69,7 +70,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
         ]
 
     def methods(self, result: CrudeAdjustedResult, page: Page) -> Method:
-        return Method("Crude estimates came from one model for each predictor, on the same cases.")
+        return Method("Crude estimates came from one model for each predictor, on the same rows.")
 
 
 def _verdict(pairs: list[Pair], alpha: float) -> str:

@@ -14,6 +14,7 @@ from reportgen.model.curvature import spline_columns, straight_terms
 from reportgen.model.effects import Contrast, Effect, effects_of, plan
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
+from reportgen.model.info import ModelInfo
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import effects as show
@@ -52,9 +53,12 @@ class Robustness(Step[RobustnessResult]):
     codes = ("fragile",)
 
     variables: Names = []
-    """The predictors to try. By default, those with a clear effect or, if none has one, all."""
+    """The predictors to try. By default the `exposure`, or those with a clear effect or, if none has one, all."""
     leave_out: int | None = Field(default=None, ge=1, le=limits.BINS)
     """How many cases or groups to leave out, by Cook's distance. By default 1 in 100, from 1 to 5."""
+
+    def is_supporting(self, info: ModelInfo) -> bool:
+        return False
 
     def run(self, fit: Fitted) -> RobustnessResult:
         fit.require_finite()
@@ -96,7 +100,7 @@ class Robustness(Step[RobustnessResult]):
         )
 
     def _chosen(self, fit: Fitted) -> list[tuple[Effect, Contrast]]:
-        names = set(map(fit.predictor_named, self.variables))
+        names = set(map(fit.predictor_named, self.variables)) or {fit.info.exposure} & set(fit.formula.predictors)
         terms = {str(node) for node in fit.formula.factors if names & set(node.variables) or not names}
         effects = [(effect, contrasts) for effect, contrasts in plan(fit) if effect.term in terms]
         rows = [(effect, planned) for effect, contrasts in effects for planned in contrasts if planned.row.is_typical]
@@ -121,7 +125,7 @@ class Robustness(Step[RobustnessResult]):
                         words += " (conclusion changes)"
                     rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
                     drawn.append((f"… with {_VARIANTS[name]}", value))
-        unit = "groups" if page.info.grouped else "cases"
+        unit = "groups" if page.info.grouped else page.info.unit.many
         notes = [f"{unit.capitalize()} left out, by Cook's distance: {result.left_out}."]
         notes += [f"Not tried with {_VARIANTS[name]}: {reason}" for name, reason in result.not_tried.items()]
         header, caption = ["Analysis", show.column_title(page), "p"], "Each effect under other reasonable analyses."

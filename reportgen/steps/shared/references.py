@@ -1,5 +1,6 @@
 """The works that a methods paragraph may cite."""
 
+ALTMAN = "Altman DG (1998). Confidence intervals for the number needed to treat. BMJ 317, 1309–1312."
 COX = "Cox DR (1958). Two further applications of a model for binary regression. Biometrika 45, 562–565."
 DELONG = (
     "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver "

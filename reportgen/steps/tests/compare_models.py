@@ -4,20 +4,21 @@ from itertools import pairwise
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.document.blocks import Block, Paragraph, Table, Text
+from reportgen.document.blocks import Block, Paragraph, Row, Table, Text
 from reportgen.document.numbers import count, latex
+from reportgen.document.words import sentence
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import LIKELIHOOD
+from reportgen.model.effects import effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
-from reportgen.schema import Number, Record
+from reportgen.model.info import ModelInfo
+from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.shared.side_by_side import ModelEffects, lines_of, titles_of
 
-_MOST_TERMS = 40
 
-
-class Candidate(Record):
-    name: str
+class Candidate(ModelEffects):
     formula: str
     shape: str
     coefficients: int
@@ -52,6 +53,9 @@ class CompareModels(Step[CompareModelsResult]):
     in_r = '`anova(reduced, full, test = "LRT")`, `AIC`'
     in_sas = "Differences of −2 Log L"
 
+    def is_supporting(self, info: ModelInfo) -> bool:
+        return info.exposure is not None
+
     def run(self, fit: Fitted) -> CompareModelsResult:
         fits = [peer for peer in fit.peers if peer.info.name in self.models or not self.models]
         if len(fits) < 2:
@@ -61,22 +65,7 @@ class CompareModels(Step[CompareModelsResult]):
 
     def present(self, result: CompareModelsResult, page: Page) -> list[Block]:
         numbers, models = page.numbers, result.models
-
-        def estimate(model: Candidate, term: str) -> str:
-            return "{} ({})".format(*map(numbers.estimate, model.estimates[term])) if term in model.estimates else ""
-
-        terms = list(dict.fromkeys(term for model in models for term in model.estimates))
-        rows = [[term, *(estimate(model, term) for model in models)] for term in terms[:_MOST_TERMS]]
-        rows += [["Observations", *(model.shape for model in models)]]
-        rows += [["Coefficients", *(count(model.coefficients) for model in models)]]
-        for label in "Deviance", "AIC", "BIC":
-            rows.append([label, *(numbers.statistic(getattr(model, label.lower())) for model in models)])
-        note = " ".join(f"{model.name}: {model.formula}." for model in models)
-        note += " Deviance, AIC and BIC are comparable only between models of the same observations."
-        if len(terms) > _MOST_TERMS:
-            note += f" The first {_MOST_TERMS} coefficients are shown."
-        header = ["", *(model.name for model in models)]
-        blocks: list[Block] = [Table.of("Coefficients (standard errors) and fit of each model.", header, rows, note)]
+        blocks: list[Block] = [_table(models, page)]
         deviances = {model.name: model.deviance for model in models}
         for each in result.comparisons:
             null = f"the coefficients that “{each.full}” adds to “{each.reduced}” are all 0"
@@ -89,11 +78,32 @@ class CompareModels(Step[CompareModelsResult]):
         return blocks
 
     def headlines(self, result: CompareModelsResult, page: Page) -> list[Text]:
-        return [_verdict(each, page) for each in result.comparisons]
+        return [] if page.info.exposure else [_verdict(each, page) for each in result.comparisons]
 
     def methods(self, result: CompareModelsResult, page: Page) -> Method | None:
         tests = [each.test for each in result.comparisons if each.test]
-        return Method(f"Nested models were compared on the same cases by {tests[0]} tests.") if tests else None
+        return Method(f"Nested models were compared on the same rows by {tests[0]} tests.") if tests else None
+
+
+def _table(models: list[Candidate], page: Page) -> Table:
+    lines, (titles, measure) = lines_of(models, page), titles_of(models, page)
+    rows = [line.row() for line in lines]
+    caption = f"{measure} and fit of each model."
+    if not any(model.measure for model in models):  # results that were stored without their effects
+        caption, titles = "Coefficients (standard errors) and fit of each model.", [model.name for model in models]
+        for term in dict.fromkeys(term for model in models for term in model.estimates):
+            pairs = [[*map(page.numbers.estimate, model.estimates.get(term, ()))] for model in models]
+            rows.append(Row([term, *("{} ({})".format(*pair) if pair else "" for pair in pairs)]))
+    rows.append(Row([sentence(page.info.unit.many), *(model.shape for model in models)]))
+    rows.append(Row(["Coefficients", *(count(model.coefficients) for model in models)]))
+    note = " ".join(f"{model.name}: {model.formula}." for model in models)
+    if any(not line.counts and any(line.cells) for line in lines):
+        note += " An effect that no one number describes has the p-value of all its terms."
+    if not all(math.isnan(model.deviance) for model in models):
+        for label in "Deviance", "AIC", "BIC":
+            rows.append(Row([label, *(page.numbers.statistic(getattr(model, label.lower())) for model in models)]))
+        note += " Deviance, AIC and BIC are comparable only between models of the same observations."
+    return Table(caption, ["", *titles], rows, note)
 
 
 def _verdict(each: ModelComparison, page: Page) -> str:
@@ -105,7 +115,7 @@ def _verdict(each: ModelComparison, page: Page) -> str:
     words = f"The models “{each.reduced}” and “{each.full}” {each.reason}, so no test compares them."
     if abs(each.aic_change) > 1e-6:
         better = each.full if each.aic_change < 0 else each.reduced
-        words += f" On the same cases, AIC favours “{better}” by {numbers.statistic(abs(each.aic_change))}."
+        words += f" On the same rows, AIC favours “{better}” by {numbers.statistic(abs(each.aic_change))}."
     return words
 
 
@@ -132,7 +142,10 @@ def _candidate(fit: Fitted) -> Candidate:
     return Candidate(
         name=fit.info.name,
         formula=_described(fit),
-        shape=f"{count(sample.observations)} {'groups' if sample.grouped else 'cases'}",
+        measure=fit.info.effect,
+        is_ratio=fit.info.ratios,
+        effects=fit.shared(effects_of),
+        shape=f"{count(sample.observations)} groups" if sample.grouped else count(sample.observations),
         coefficients=fit.rank,
         deviance=deviance,
         aic=aic,
@@ -152,7 +165,7 @@ def _compare(first: Fitted, second: Fitted) -> ModelComparison:
         return result.model_copy(update={"reason": reason})
 
     if cases(reduced) != cases(full):
-        return untested("have different cases or outcomes")
+        return untested("have different rows or outcomes")
     if reduced.info.notes.fitting != full.info.notes.fitting or reduced.formula.groups != full.formula.groups:
         return untested("are fitted by different methods")
     gain = full.log_likelihood - reduced.log_likelihood

@@ -31,6 +31,7 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
     name = "likelihood_ratio"
     heading = "Tests of the model"
     result = LikelihoodRatioResult
+    supporting = True
     codes = ("approximate",)
     in_r = "`anova(null, fit)`, `car::Anova`"
     in_sas = "Global Null Hypothesis. Without interactions, the tests of terms are also those of `PROC GENMOD TYPE3`"

@@ -14,7 +14,23 @@ no_events <- transform(births, low = ifelse(race == "black", 0, low))
 limit <- suppressWarnings(fit(low ~ smoke + race, no_events))
 slopes <- as.data.frame(emtrends(fit(low ~ lwt * race), ~race, var = "lwt", data = births))
 
+thirds <- cut(births$lwt, quantile(births$lwt, 0:3 / 3), include.lowest = TRUE)
+table_two <- function(others) {
+  data <- cbind(births, thirds, score = ave(births$lwt, thirds, FUN = median))
+  model <- function(term) fit(reformulate(c(term, others), "low"), data)
+  list(
+    events = as.vector(tapply(data$low, thirds, sum)),
+    ratios = c(1, unname(exp(coef(model("thirds"))[2:3]))),
+    trend = deviance(model("1")) - deviance(model("score"))
+  )
+}
+
 values <- list(
+  table_two = list(table_two(NULL), table_two(c("age", "race"))),
+  table_one = with(births, c(
+    t.test(age ~ smoke)$p.value, kruskal.test(lwt ~ smoke)$p.value,
+    chisq.test(race, smoke)$p.value, fisher.test(ht, smoke)$p.value
+  )),
   smoke_by_age = by_age(fit(low ~ smoke * age + race)),
   smoke_by_spline = by_age(fit(low ~ smoke * splines::ns(age, 2))),
   lwt_by_race = list(estimate = slopes$lwt.trend, std_error = slopes$SE),
