@@ -10,7 +10,7 @@ from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
 from reportgen.data.sample import Account, Array, Categorical, Column, Kind, Removal, Sample, VariableInfo
-from reportgen.data.table import TypedTable
+from reportgen.data.table import SET_ASIDE, TypedTable
 from reportgen.data.types.cells import setting
 from reportgen.errors import InputError, Problem
 
@@ -69,7 +69,12 @@ class Patterns:
     def accounts(self, names: Sequence[str]) -> dict[Segment, Account]:
         """For all the data and for each segment, what became of the rows, and how many lack each named column."""
         table, conditions = self.table, self.table.conditions
-        tests = ["true", *(f"_failed = {index}" for index in range(len(conditions))), self.kept]
+        tests = [
+            "true",
+            f"_failed = {SET_ASIDE}",
+            *(f"_failed = {index}" for index in range(len(conditions))),
+            self.kept,
+        ]
         counted = [name for name in names if name in self._with_gaps or name not in self.required]
         tests += [f"_failed IS NULL AND {table[name].sql} IS NULL" for name in counted]
         sums = ", ".join(f"coalesce(sum(if({test}, _n, 0)), 0)" for test in tests)
@@ -84,10 +89,12 @@ class Patterns:
             rows.sort(key=lambda row: [(code < 0, code) for code in row[:size]])
             totals |= {row[:size]: row[size:] for row in rows}
 
-        def account(read: int, *rest: int) -> Account:
+        def account(read: int, held_out: int, *rest: int) -> Account:
             failed, (used, *missing) = rest[: len(conditions)], rest[len(conditions) :]
             removed = [Removal(reason="where", detail=c.text, rows=n) for c, n in zip(conditions, failed, strict=True)]
-            removed.append(Removal(reason="missing", rows=read - sum(failed) - used))
+            if held_out:
+                removed.append(Removal(reason="holdout", rows=held_out))
+            removed.append(Removal(reason="missing", rows=read - sum(failed) - held_out - used))
             lacking = dict.fromkeys(names, 0) | dict(zip(counted, missing, strict=True))
             required = {name: lacking.pop(name) for name in self.required}
             return Account(rows_read=read, removed=removed, missing=required, rows_used=used, also_missing=lacking)

@@ -47,6 +47,7 @@ class Request:
     labels: frozenset[str] = frozenset()  # those used as categories
     outcomes: frozenset[str] = frozenset()
     computed: Mapping[str, str] = field(default_factory=dict)  # SQL for the expressions on a formula's left
+    holdout: str | None = None  # the condition that the test rows meet
     everything: bool = False  # read the columns that are not named, too
     carried: bool = False  # copy the columns that are not named, without typing them
     has_counts: bool = False  # a row may stand for many cases

@@ -20,6 +20,7 @@ from reportgen.data.types.cells import setting, stored
 from reportgen.errors import InputError, quoted
 
 T = TypeVar("T")
+SET_ASIDE, _UNDECIDED = -1, -2  # in `_failed`, for rows that meet the conditions
 
 
 def with_table(request: Request, use: Callable[["TypedTable"], T]) -> T:
@@ -48,19 +49,27 @@ class TypedTable:
         self.derived = {name: parse(text, "data", "derive", name) for name, text in options.derive.items()}
         self.derived |= {name: parse(text, "formula", "formula") for name, text in request.computed.items()}
         self.conditions = [parse(text, "data", "where", index) for index, text in enumerate(options.where)]
-        source = SourceColumns(reader, self.derived, self.conditions)
+        tests = [*self.conditions, parse(request.holdout, "holdout", "where")] if request.holdout else self.conditions
+        self.holdout_condition = f"_met{len(self.conditions)}" if request.holdout else None
+        source = SourceColumns(reader, self.derived, tests)
         self.problems, self.source_columns, self._fields = source.problems, source.copied, source.fields
         self._derived_fields: dict[str, Field] = {}
         self._query = "FROM read"
         for name, expression in self.derived.items():
             if all(column in self for column in expression.columns):  # an outcome may be awaited
                 self._derive(name, expression)
-        for index, condition in enumerate(self.conditions):
+        for index, condition in enumerate(tests):
             if self._add(condition, f"_met{index}") != "BOOLEAN":
                 raise condition.error("this is not a condition. Compare it with something, as `x > 0`.")
-        failures = "".join(f"WHEN _met{index} IS NOT TRUE THEN {index} " for index in range(len(self.conditions)))
-        failed = f"CASE {failures}END" if failures else "NULL::INT"
-        self.ask(f"CREATE VIEW typed AS SELECT *, {failed} AS _failed FROM ({self._query})")
+        self.keep_only(None)
+
+    def keep_only(self, wanted: str | None) -> None:
+        """Set aside the rows for which some SQL is false. Those for which it is unknown count as missing a value."""
+        failures = [f"WHEN _met{index} IS NOT TRUE THEN {index}" for index in range(len(self.conditions))]
+        if wanted:
+            failures += [f"WHEN NOT ({wanted}) THEN {SET_ASIDE}", f"WHEN ({wanted}) IS NULL THEN {_UNDECIDED}"]
+        failed = f"CASE {' '.join(failures)} END" if failures else "NULL::INT"
+        self.ask(f"CREATE OR REPLACE VIEW typed AS SELECT *, {failed} AS _failed FROM ({self._query})")
 
     def __getitem__(self, name: str) -> Field:
         derived = list(self._derived_fields)

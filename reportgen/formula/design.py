@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
 
@@ -117,6 +117,23 @@ class Design:
 
     def evaluate(self, node: Node, columns: Columns) -> Column:
         return Evaluator(columns, self.encoding.state).factor(node)
+
+    def has_unseen_level(self, columns: Columns, size: int) -> Array:
+        """For rows that have every value that the formula requires."""
+        unseen = np.zeros(size, bool)
+        for node in self.formula.factors:
+            known = self.encoding.levels.get(str(node))
+            if size and known and isinstance(value := self.evaluate(node, columns), Categorical):
+                unseen |= np.isin(value.levels, known, invert=True)[value.codes]
+        return unseen
+
+    def with_missing_levels(self, sample: Sample) -> Sample:
+        """The sample with each variable of an addNA() as its levels, so that no step meets a missing value."""
+        optional, factors = self.formula.may_be_missing, self.formula.factors
+        nodes = {name: node for node in factors for name in node.variables if name in optional}
+        return replace(
+            sample, columns=sample.columns | {n: self.evaluate(node, sample.columns) for n, node in nodes.items()}
+        )
 
     def chunks(self, columns: Columns, size: int) -> Iterator[tuple[slice, Iterator[Array]]]:
         """For each stretch of rows, the design's columns one by one."""
