@@ -65,9 +65,12 @@ def verdict_word(check: CheckResult) -> str:
     return "waiting" if check.doubt == "waiting" else check.status
 
 
-def checks_section(results: Results, numbers: Numbers) -> Section:
+def checks_section(results: Results, numbers: Numbers, complete: bool) -> Section:
+    """Unless it must be `complete`, it leaves most of the checks that passed to the segments' own pages."""
     checks = results.checks
-    shown = worst_first(checks)[: max(_MOST_ROWS, sum(check.status != "pass" for check in checks))]
+    shown = worst_first(checks)
+    if not complete:
+        shown = shown[: max(_MOST_ROWS, sum(check.status != "pass" for check in checks))]
 
     def table(caption: str, chosen: list[CheckResult], note: str = "") -> Table:
         rows = [_row(check, results, numbers) for check in chosen]

@@ -74,7 +74,7 @@ def compose(views: list[View], complete: bool = False) -> Document:
     summary = summary_of(first, [*alarms(results.checks, addresses), *_broken(segments)], grids)
     sections[:0] = segment_history(first) if first.segment else trend_sections(first)
     if results.checks:
-        sections.append(checks_section(results, first.numbers))
+        sections.append(checks_section(results, first.numbers, complete=inline))
     sections += change_sections(first)
     sections += step_sections(first, summary)
     if inline:
