@@ -227,6 +227,7 @@ def _awaited(result: DataResult, info: ModelInfo) -> str:
 def _exclusion(removal: Removal) -> str:
     why = {
         "where": f"that did not meet the condition {removal.detail}",
+        "holdout": "held out to test the model",
         "missing": "with a missing value",
         "no_cases": "with no trials or a weight of zero",
         "unseen_level": "with a level that the model does not know",
@@ -240,6 +241,7 @@ def _reason(removal: Removal) -> Text:
     if removal.reason == "where":
         return ["Removed for not meeting ", Span(removal.detail, "code")]
     return {
+        "holdout": "Held out to test the model",
         "missing": "Removed for a missing value",
         "no_cases": "Removed for having no trials, or a weight of zero",
         "unseen_level": "Removed for a level that the model does not know",
