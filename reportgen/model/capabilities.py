@@ -32,6 +32,10 @@ LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does
 BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
 INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")
 RESAMPLES = Capability(3, "It refits the model to resamples of the cases, which this kind of model does not allow.")
+HELD_OUT = Capability(3, "It needs rows that the fit never saw. Set some aside with `holdout`.")
+NEW_CASES = Capability(
+    3, "It is valid only on rows that no model was fitted to. Use `holdout`, or score new data with `fitted`."
+)
 BASELINE = Capability(3, "It is measured against a saved model's baseline. Name one with `fitted`.")
 INDEPENDENT_GROUPS = Capability(4, "The test assumes independent cases, and the spec says that they are clustered.")
 INDEPENDENT = Capability(5, "The test assumes independent cases, and the spec says that they are related.")

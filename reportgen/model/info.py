@@ -40,6 +40,8 @@ class ModelInfo(Record):
     study: Study = Study()
     exposure: str | None = None
     disclosure: Disclosure = Disclosure()
+    holdout: str = ""  # which rows were kept for testing, in words
+    in_sample: bool = False  # a saved model is scoring rows that it was fitted to
     derivations: dict[str, InstanceOf[Derivation]] = Field(default={}, exclude=True)  # for the run, and not stored
 
     @property
@@ -89,6 +91,10 @@ class ModelInfo(Record):
             claimed = self.estimator.capabilities(self)
         else:
             claimed = _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+        if self.holdout:
+            claimed |= {can.HELD_OUT}
+        if self.holdout or (self.origin == "saved" and not self.in_sample):
+            claimed |= {can.NEW_CASES}
         if not self.study.is_case_control:
             claimed |= {can.RISKS}
         return claimed.union(*(capability.implies for capability in claimed))
