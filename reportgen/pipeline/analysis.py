@@ -20,6 +20,7 @@ from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 from reportgen.model.scored import Scored
 from reportgen.model.solver.blocks import using_cores
+from reportgen.model.tiny_levels import refuse_tiny_levels
 from reportgen.pipeline.saving import Recipe, saved_from
 from reportgen.pipeline.withholding import without_small_groups
 from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, Entry, Segment
@@ -149,7 +150,11 @@ def require_sensible(design: Design, sample: Sample) -> None:
         if len(levels) == 1:
             raise InputError(f"{name} has only one level, {levels[0]!r}, in the rows used. Take it out of the formula.")
         if len(levels) > max(20, sample.cases / 2):
-            raise InputError(f"{name} has {len(levels):,} levels in {sample.cases:,} cases. Is it an identifier?")
+            raise InputError(
+                f"{name} has {len(levels):,} levels in {sample.cases:,} observations. Is it an identifier? If it "
+                "tells which rows belong together, use strata() for matched sets, or (1 | column) for clusters."
+            )
+    refuse_tiny_levels(design, sample)
 
 
 def _fit(analysis: Analysis, subject: Subject) -> Scored:

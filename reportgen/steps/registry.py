@@ -1,6 +1,11 @@
 """The steps that a spec can name, and those of the default report."""
 
 from reportgen.steps.base import Step
+from reportgen.steps.clusters.matched_logits import MatchedLogits
+from reportgen.steps.clusters.matched_residuals import MatchedResiduals
+from reportgen.steps.clusters.matched_sets import MatchedSets
+from reportgen.steps.clusters.random_effects import RandomEffects
+from reportgen.steps.clusters.working_correlation import WorkingCorrelation
 from reportgen.steps.describe.allocation import Allocation
 from reportgen.steps.describe.conditions import Conditions
 from reportgen.steps.describe.data import Data
@@ -49,6 +54,9 @@ _ALL: list[type[Step]] = [
     TableTwo,
     Exposure,
     Coefficients,
+    MatchedSets,
+    RandomEffects,
+    WorkingCorrelation,
     CrudeAdjusted,
     LikelihoodRatio,
     CompareModels,
@@ -67,6 +75,8 @@ _ALL: list[type[Step]] = [
     HosmerLemeshow,
     EmpiricalLogit,
     Residuals,
+    MatchedLogits,
+    MatchedResiduals,
     FittedCurve,
     Linearity,
     Collinearity,
@@ -88,8 +98,10 @@ STEPS = {step.name: step for step in _ALL}
 
 DEFAULT_FOR_FITS = [
     *("allocation", "table_one", "table_two", "exposure"),
-    *("compare_models", "coefficients", "likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
-    *("empirical_logit", "residuals", "fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
+    *("compare_models", "coefficients", "matched_sets", "random_effects", "working_correlation"),
+    *("likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
+    *("empirical_logit", "residuals", "matched_logits", "matched_residuals"),
+    *("fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
     "methods",
 ]
 DEFAULT_FOR_SCORES = [
