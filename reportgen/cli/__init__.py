@@ -14,6 +14,7 @@ from reportgen.cli.process import command_line_process
 from reportgen.errors import InputError
 
 _FILE = click.Path(path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -23,7 +24,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
         if not equals:
             raise click.BadParameter("write it as NAME=VALUE.")
         if pairs.setdefault(name, value) != value:
-            hint = " To run several values, list them under `for_each` in the spec." if option.name == "params" else ""
+            hint = f" To run each, write --for-each {name}=A,B." if option.name == "params" else ""
             raise click.BadParameter(f"{name} is given twice, with different values.{hint}")
     return pairs
 
@@ -54,7 +55,8 @@ def _do(command: str, arguments: dict[str, Any]) -> NoReturn:
     try:
         code = getattr(import_module(f"reportgen.cli.{module}"), name)(**arguments)
     except Exception as error:
-        code = explain(error)
+        code, lines = explained(error)
+        click.echo("\n".join(lines), err=True)
     sys.exit(code or 0)
 
 
@@ -73,11 +75,20 @@ def commands() -> None:
 @click.argument("specs", nargs=-1, required=True, metavar="SPEC...", type=_FILE)
 @click.option("--out", type=_FILE, help="The report's folder. By default, reports/NAME, after the spec.")
 @_PARAM
+@click.option(
+    "--for-each",
+    multiple=True,
+    metavar="NAME=VALUES",
+    callback=_pairs,
+    help="Run once for each value: region=North,South or month=2024-01..2024-06.",
+)
 @_FORMAT
 @click.option("--jobs", type=click.IntRange(1), help="How many cores to use. By default, all.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run segments, specs and resamples on a Dask cluster.")
 @click.option("--strict", is_flag=True, help="An inconclusive check fails too.")
 @click.option("--quiet", is_flag=True, help="Print only what needs a look: errors, failed checks and shifts.")
+@click.option("--json", is_flag=True, help="Print the status, the failed checks and the paths as JSON.")
+@click.option("--notify-env", metavar="NAME", help="If something needs a look, tell the Apprise URL in this variable.")
 def run(**arguments: Any) -> None:
     """Run specs, and write their reports."""
     from reportgen.cli.page_process import PageProcess
@@ -145,6 +156,15 @@ def predict(**arguments: Any) -> None:
 
 
 @commands.command()
+@click.argument("folder", type=_FOLDER)
+@click.option("--history", "histories", multiple=True, type=_FOLDER, help="A history that is not beneath FOLDER.")
+@click.option("--title", default="Reports", help="The page's title.")
+def index(**arguments: Any) -> None:
+    """Write FOLDER/index.html, which links to every report and past period beneath it, worst status first."""
+    _do("stored.index", arguments)
+
+
+@commands.command()
 @click.argument("old", type=_FILE)
 @click.argument("new", type=_FILE)
 def diff(**arguments: Any) -> None:
@@ -161,20 +181,17 @@ def verify(**arguments: Any) -> None:
     _do("stored.verify", arguments)
 
 
-def explain(error: BaseException) -> int:
-    """Print an error without a traceback, and give its exit code."""
-    if os.environ.get("REPORTGEN_DEBUG") and not isinstance(error, InputError):
-        raise error
+def explained(error: BaseException) -> tuple[int, list[str]]:
+    """An error's exit code, and its lines, without a traceback."""
     if isinstance(error, InputError):
-        click.echo("\n".join(f"Error: {problem.message}" for problem in error.problems), err=True)
-        return 2
+        return 2, [f"Error: {problem.message}" for problem in error.problems]
+    if os.environ.get("REPORTGEN_DEBUG"):
+        raise error
     if isinstance(error, OSError) and error.strerror:
         place = f": {error.filename}" if error.filename else ""
-        click.echo(f"Error: the job broke: {error.strerror}{place}. Check the disk, and its permissions.", err=True)
-        return 3
+        return 3, [f"Error: the job broke: {error.strerror}{place}. Check the disk, and its permissions."]
     cause = "it ran out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
-    click.echo(f"Error: the job broke: {cause}\nSet REPORTGEN_DEBUG=1 to see where.", err=True)
-    return 3
+    return 3, [f"Error: the job broke: {cause}", "Set REPORTGEN_DEBUG=1 to see where."]
 
 
 def main() -> None:

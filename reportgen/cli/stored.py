@@ -1,4 +1,4 @@
-"""The commands that start from what a run stored: `render`, `predict`, `diff` and `verify`."""
+"""The commands that start from what a run stored: `render`, `predict`, `index`, `diff` and `verify`."""
 
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from reportgen.pipeline.prediction import Scoring, write_predictions
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.history import changes_blocks
 from reportgen.report.report import Report
+from reportgen.report.site import write_index
 from reportgen.results import Results
 from reportgen.spec.options import Output
-from reportgen.spec.public import HIDDEN
+from reportgen.spec.parameters import HIDDEN
 from reportgen.spec.text import SpecText
 
 _MOST_MISMATCHES = 20
@@ -50,6 +51,15 @@ def predict(model: Path, data: str, out: Path, query: str | None, options: dict[
         click.echo(
             f"Warning: {written.unseen:,} have a level that the model does not know, so have no probability.", err=True
         )
+
+
+def index(folder: Path, histories: tuple[Path, ...], title: str) -> int:
+    page, series, unreadable = write_index(folder, list(histories), title)
+    past = sum(len(each.runs) - 1 for each in series)
+    click.echo(f"Wrote {page}, with {counted(len(series), 'report')} and {counted(past, 'past period')}.")
+    for name in unreadable:
+        click.echo(f"Error: {name} cannot be read, so it is not listed.", err=True)
+    return 3 if unreadable else 0
 
 
 def diff(old: Path, new: Path) -> None:

@@ -41,6 +41,8 @@ class Request:
     folder: Path
     params: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, Variable] = field(default_factory=dict)
+    shown_params: Mapping[str, str] = field(default_factory=dict)  # as a report may show them
+    hide_conditions: bool = False  # a report knows each only by its number
     optional: frozenset[str] = frozenset()  # variables that need not be columns
     frame: Any = None  # in place of the source that `options` names
     named: Mapping[str, Key] = field(default_factory=dict)  # each column in use, and where the spec names it

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import TypeVar
 
 import duckdb
 
 from reportgen.data import expressions
-from reportgen.data.columns import Field, SourceColumns
+from reportgen.data.columns import Field
 from reportgen.data.expressions import Expression, with_sources
 from reportgen.data.names import Header
-from reportgen.data.reader import ReadCarefully, Reader
+from reportgen.data.reader import ReadCarefully
 from reportgen.data.request import Request
+from reportgen.data.shared_source import SharedSource
 from reportgen.data.sources.part import reason_for
 from reportgen.data.sql import identifier
 from reportgen.data.types import labels
@@ -23,15 +25,14 @@ T = TypeVar("T")
 SET_ASIDE, _UNDECIDED = -1, -2  # in `_failed`, for rows that meet the conditions
 
 
-def with_table(request: Request, use: Callable[["TypedTable"], T]) -> T:
+def with_table(request: Request, use: Callable[["TypedTable"], T], shared: SharedSource | None = None) -> T:
     """Read the data, and hand the table to `use` while its database is open."""
     try:
-        try:
-            with ExitStack() as resources:
-                return use(TypedTable(request, Reader(request, False, resources)))
-        except ReadCarefully:
-            with ExitStack() as resources:
-                return use(TypedTable(request, Reader(request, True, resources)))
+        with nullcontext(shared) if shared else SharedSource() as source:
+            try:
+                return use(TypedTable(request, source, careful=False))
+            except ReadCarefully:
+                return use(TypedTable(request, source, careful=True))
     except (duckdb.OutOfMemoryException, MemoryError):
         raise InputError("The data do not fit in this machine's memory. Use fewer rows or columns.") from None
 
@@ -39,19 +40,20 @@ def with_table(request: Request, use: Callable[["TypedTable"], T]) -> T:
 class TypedTable:
     """Its table `typed` has the fields, `_n`, `_row`, and `_failed`: the first condition not met, if any."""
 
-    def __init__(self, request: Request, reader: Reader) -> None:
+    def __init__(self, request: Request, shared: SharedSource, careful: bool) -> None:
+        reader = shared.reader(request, careful)
         self.request, self.reader, self.ask = request, reader, reader.ask
         options = request.options
 
         def parse(text: str, *key: str | int) -> Expression:
-            return expressions.parse(reader.database, text, request.params, key)
+            return expressions.parse(reader.database, text, request.params, key, request.shown_params)
 
         self.derived = {name: parse(text, "data", "derive", name) for name, text in options.derive.items()}
         self.derived |= {name: parse(text, "formula", "formula") for name, text in request.computed.items()}
         self.conditions = [parse(text, "data", "where", index) for index, text in enumerate(options.where)]
         tests = [*self.conditions, parse(request.holdout, "holdout", "where")] if request.holdout else self.conditions
         self.holdout_condition = f"_met{len(self.conditions)}" if request.holdout else None
-        source = SourceColumns(reader, self.derived, tests)
+        source = shared.columns(reader, self.derived, tests)
         self.problems, self.source_columns, self._fields = source.problems, source.copied, source.fields
         self._derived_fields: dict[str, Field] = {}
         self._query = "FROM read"
@@ -61,6 +63,8 @@ class TypedTable:
         for index, condition in enumerate(tests):
             if self._add(condition, f"_met{index}") != "BOOLEAN":
                 raise condition.error("this is not a condition. Compare it with something, as `x > 0`.")
+        if request.hide_conditions:
+            self.conditions = [replace(each, text=f"condition {n}") for n, each in enumerate(self.conditions, 1)]
         self.keep_only(None)
 
     def keep_only(self, wanted: str | None) -> None:

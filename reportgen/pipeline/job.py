@@ -1,38 +1,35 @@
 """One spec, from its text to its report."""
 
 import os
-import platform
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from reportgen import __version__
 from reportgen.data.patterns import MISSING_SEGMENT
+from reportgen.data.shared_source import SharedSource
+from reportgen.data.sql import PARAMETER
 from reportgen.errors import InputError, Problem
 from reportgen.model.families.links import link_named
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
 from reportgen.monitor.feed import repeated_rows, vanished_segments
 from reportgen.monitor.history import earlier_runs, history_of
-from reportgen.monitor.periods import period_from, selecting_parameters
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
+from reportgen.pipeline.destinations import series_of
 from reportgen.pipeline.look import look_of
 from reportgen.pipeline.preparation import Prepared, prepare
+from reportgen.pipeline.provenance import period_of, provenance_of
 from reportgen.pipeline.saving import add_baseline
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
-from reportgen.results import Look, Provenance, Results, Segment
+from reportgen.results import Look, Results, Segment
 from reportgen.spec.loading import load
 from reportgen.spec.options import OUTPUT_PATHS
-from reportgen.spec.public import HIDDEN, public
 from reportgen.spec.text import SpecText
 
 Progress = Callable[[str], None]
-_LIBRARIES = ("statsmodels", "numpy", "scipy", "duckdb")
 
 
 def run(
@@ -53,8 +50,24 @@ class Job:
     def __init__(self, text: SpecText, params: Mapping[str, Any], frame: Any = None) -> None:
         self.text, self.frame = text, frame
         with self.located():
-            self.spec, self._filled = load(self.text, params, frame is not None)
+            self.spec, self.params = load(self.text, params, frame is not None)
             self._look = look_of(self.spec, text.folder)
+        self.period = period_of(self.spec, self.params)
+        self.series = series_of(text.values, self.params.values)
+
+    @property
+    def history(self) -> Path | None:
+        """Each series of a `for_each` has its own."""
+        if not self.spec.history:
+            return None
+        named = PARAMETER.findall(self.text.values["history"])
+        folders = [folder for name, folder in self.series.items() if name not in named]
+        return self.text.folder.joinpath(self.spec.history, *folders)
+
+    @property
+    def saved_models(self) -> list[Path]:
+        fitted = self.spec.fitted
+        return [self.text.folder / path for path in (fitted.values() if isinstance(fitted, dict) else [fitted]) if path]
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -71,41 +84,54 @@ class Job:
     def _resamples(self) -> bool:
         return any(step.parallel for step in self.spec.steps)
 
-    def prepare(self) -> Prepared:
+    def prepare(self, source: SharedSource | None = None) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
         with self.located(), ThreadPoolExecutor(1) as background:
             background.submit(link_named, "logit")
-            prepared = prepare(self.spec, self.text.folder, self.frame)
+            prepared = prepare(self.spec, self.text.folder, self.frame, source)
             _require_distinct([analysis.segment for analysis in prepared.analyses])
             return prepared
 
-    def run(self, workers: Workers, progress: Progress = lambda _: None, offload: bool = False) -> Report:
-        """`offload` sends even the overall analysis to a worker, as when several specs share them."""
-        progress("Reading the data")
-        spec, folder, prepared = self.spec, self.text.folder, self.prepare()
+    def run(self, workers: Workers) -> Report:
+        prepared = self.prepare()
+        return self.conclude(prepared, self.analyse(prepared, workers))
+
+    def analyse(
+        self, prepared: Prepared, workers: Workers, progress: Progress = lambda _: None, offload: bool = False
+    ) -> Analysed:
+        """The overall analysis, with each segment's entries after its own. `offload` sends even it to a worker."""
         overall, *segments = prepared.analyses
         with self.located():
-            look = self._titled_look(prepared)
             waiting = [workers.submit(analyse, segment) for segment in segments]
             progress("Fitting")
             if offload and not self._resamples:
-                whole = workers.submit(analyse, overall)()
+                analysed = workers.submit(analyse, overall)()
             else:
-                whole = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map, True)
-            entries = list(whole.entries)
+                analysed = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map, True)
             for index, (segment, wait) in enumerate(zip(segments, waiting, strict=True), 1):
                 progress(f"Segment {index} of {len(segments)}")
-                _add_baselines(whole.models, segment)
+                _add_baselines(analysed.models, segment)
                 done = _finished(segment, wait)
-                done.warn_of_other_references(whole)
-                entries += done.entries
+                done.warn_of_other_references(analysed)
+                analysed.entries.extend(done.entries)
+        return analysed
+
+    def conclude(self, prepared: Prepared, analysed: Analysed) -> Report:
+        """Make the checks, against the history as it is now."""
+        spec, folder, overall, history = self.spec, self.text.folder, prepared.analyses[0], self.history
+        with self.located():
+            look, provenance = self._titled_look(prepared), provenance_of(self.text, spec, self.params, prepared)
             models = {subject.info.name: subject.info for subject in overall.subjects}
-            results = Results(provenance=self._provenance(prepared), look=look, models=models, results=entries)
-            history = folder / spec.history if spec.history else None
+            results = Results(provenance=provenance, look=look, models=models, results=analysed.entries)
             self._monitor(results, prepared, history)
         paths = [spec.fitted, *look.images, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
-        inputs = [*filter(None, [self.text.path]), *prepared.files, *(folder / path for path in paths if path)]
-        return Report(results, whole.models, spec.output, folder, inputs, history, whole.fits)
+        inputs = [
+            *filter(None, [self.text.path]),
+            *self.text.bases,
+            *prepared.files,
+            *(folder / path for path in paths if path),
+        ]
+        return Report(results, analysed.models, spec.output, folder, inputs, history, analysed.fits)
 
     def _monitor(self, results: Results, prepared: Prepared, history: Path | None) -> None:
         """Add the checks' verdicts, and then the history, which follows them."""
@@ -119,22 +145,6 @@ class Job:
             *repeated_rows(results, earlier),
         ]
         results.history = history_of(history, earlier, results) if history else None
-
-    def _provenance(self, prepared: Prepared) -> Provenance:
-        shown = public(self.text.values, self._filled)
-        versions = {name: import_module(name).__version__ for name in _LIBRARIES}
-        params = {name: value for name, value in shown.get("params", {}).items() if HIDDEN not in value}
-        return Provenance(
-            software={"reportgen": __version__, "python": platform.python_version(), **versions},
-            created=_now().isoformat(timespec="microseconds"),
-            period=(self.spec.period or period_from(params)) if self.spec.history else None,
-            data=prepared.source,
-            saved_model=prepared.saved_hash,
-            spec=shown,
-            spec_name=self.text.path.name if self.text.path and self.spec.history else None,
-            selecting=selecting_parameters(self.text.values),
-            rows_hash=prepared.rows_hash,
-        )
 
     def _titled_look(self, prepared: Prepared) -> Look:
         info = prepared.analyses[0].subjects[0].info
@@ -161,11 +171,3 @@ def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
     for subject in segment.subjects:
         if (model := models.get(subject.info.name)) and not subject.withheld:
             add_baseline(model, segment.segment, subject.sample, subject.population)
-
-
-def _now() -> datetime:
-    if not (fixed := os.environ.get("SOURCE_DATE_EPOCH")):
-        return datetime.now(UTC)
-    if not fixed.isdecimal():
-        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {fixed!r}.")
-    return datetime.fromtimestamp(int(fixed), UTC)

@@ -12,6 +12,7 @@ from reportgen.data.outcome import Counts, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
 from reportgen.data.sampling import read_design, with_positive_weights
+from reportgen.data.shared_source import SharedSource
 from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
@@ -38,7 +39,7 @@ class Prepared:
     segments_left_out: list[Segment]  # by the spec's own conditions
 
 
-def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
+def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | None = None) -> Prepared:
     saved = SavedModel.read(folder / spec.fitted) if spec.fitted else None
     models = plan_models(spec, saved)
 
@@ -59,7 +60,13 @@ def prepare(spec: Spec, folder: Path, frame: Any = None) -> Prepared:
         )
 
     has_counts = any(len(model.outcome.all_columns) > 1 for model in models)
-    return with_table(replace(request_for(spec, models, saved, folder, frame), has_counts=has_counts), use)
+    request = replace(
+        request_for(spec, models, saved, folder, frame),
+        has_counts=has_counts,
+        shown_params=spec.shown_params,
+        hide_conditions=spec.output.hide_spec,
+    )
+    return with_table(request, use, source)
 
 
 def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, table: TypedTable) -> list[Analysis]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from reportgen.data.sql import PARAMETER
 from reportgen.document.prose import QUOTE
 from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.formula.terms import Formula
@@ -12,24 +11,26 @@ from reportgen.model.estimators.registry import estimator_for
 from reportgen.spec.metrics import Metric
 from reportgen.spec.monitoring import monitoring_problems
 from reportgen.spec.options import Spec
-from reportgen.spec.text import SpecText, as_text
+from reportgen.spec.parameters import Parameters
+from reportgen.spec.paths import rebase_paths
+from reportgen.spec.text import SpecText
 from reportgen.spec.validation import validated
 from reportgen.steps.base import Step
 from reportgen.steps.registry import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
 
-_SQL = {("data", "where"), ("data", "derive"), ("data", "query")}  # here a parameter is a value, placed later
 
-
-def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) -> tuple[Spec, dict[str, Any]]:
-    """The spec, and its plain values with the parameters filled in."""
+def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) -> tuple[Spec, Parameters]:
+    """The spec of one run, and its parameters."""
     if not isinstance(text.values, dict):
         raise InputError(f"{text.name} is not a spec. The shortest has two lines: `data: FILE` and `formula: y ~ x`.")
     problems = list(text.problems)
-    params = _parameters(text.values.get("params"), overrides, problems)
-    values = _filled(text.values, (), params, problems)
+    params = Parameters.of(text, overrides, problems)
+    values = params.fill({key: value for key, value in text.values.items() if key != "for_each"}, (), problems)
+    rebase_paths(values, text)
     if "grouping" in values:
         values["grouping"] = values["grouping"] or {}
-    values |= {"params": params} if params else {}
+    if params.values:
+        values["params"] = params.values
     spec = validated(Spec, values, (), problems)
     steps = _steps(values, problems)
     problems += _conflicts(values, has_frame)
@@ -39,36 +40,8 @@ def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) 
     if problems or not spec:
         raise InputError(*problems)
     spec.steps = [step.placed(key) for key, step in steps.items()]
-    return spec, values
-
-
-def _parameters(declared: Any, overrides: Mapping[str, Any], problems: list[Problem]) -> dict[str, Any]:
-    params = dict(declared) if isinstance(declared, dict) else {}
-    for name, value in overrides.items():
-        if name in params:
-            params[name] = as_text(value)
-        else:
-            hint = suggest(name, params) or "Declare it under `params`."
-            problems.append(Problem(f"The spec has no parameter {name!r}. {hint}", ("params",)))
-    for name in (name for name, value in params.items() if value is None):
-        problems.append(
-            Problem(f"The parameter {name!r} has no value. Give one: --param {name}=VALUE", ("params", name))
-        )
-    return params
-
-
-def _filled(value: Any, key: Key, params: Mapping[str, Any], problems: list[Problem]) -> Any:
-    if isinstance(value, dict):
-        return {name: _filled(item, (*key, name), params, problems) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, (*key, index), params, problems) for index, item in enumerate(value)]
-    if value is None or key[0] == "params":
-        return value
-    for name in (name for name in PARAMETER.findall(value) if name not in params):
-        hint = suggest(name, params) or "Declare it under `params`."
-        hint += " For a password, use `password_env`." * (key == ("data", "url"))
-        problems.append(Problem(f"${{{name}}} is not a parameter. {hint}", key))
-    return value if key[:2] in _SQL else PARAMETER.sub(lambda match: str(params.get(match[1], "x")), value)
+    spec.shown_params.update(params.shown)
+    return spec, params
 
 
 def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:

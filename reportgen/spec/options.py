@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SkipValidation, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SkipValidation,
+    field_validator,
+    model_validator,
+)
 
 from reportgen.data.disclosure import DEFAULT_MIN_CASES
 from reportgen.data.options import DataOptions, Variable
@@ -110,6 +118,8 @@ class Output(Options):
     """Where a row is one case, nothing that is written describes fewer cases than this. 1 withholds nothing."""
     min_count: int = Field(default=1, ge=1)
     """Counts of events or of non-events under this, other than 0, are withheld, with any that would give them away."""
+    hide_spec: bool = False
+    """Leave the spec out of every file, with its conditions, its query and its parameters."""
 
     @field_validator("accent", mode="before")
     @classmethod
@@ -131,6 +141,10 @@ class Source(DataOptions):
 class Spec(ModelSettings):
     """An analysis. `data` and `formula` alone give a full report."""
 
+    _shown_params: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    extends: Names = []
+    """A spec, or several with the last winning, whose settings this one takes. Mappings merge, and the rest replace."""
     data: Annotated[
         Source,
         BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v, json_schema_input_type=Source | str),
@@ -154,6 +168,8 @@ class Spec(ModelSettings):
     """Labels, units, types and levels, by column."""
     params: dict[str, str | None] = {}
     """Values that `${name}` stands for, and that `--param name=value` overrides. One left empty must be given."""
+    for_each: dict[str, Names] = {}
+    """One run for each combination of these parameters: lists, or ranges of months such as `2024-01..2024-06`."""
     segments: Names = []
     """Columns whose values split the data. The whole analysis is run again for each segment."""
     retired: Annotated[list[dict[str, str]], BeforeValidator(as_list)] = []
@@ -184,6 +200,11 @@ class Spec(ModelSettings):
     """Work each test through, for teaching."""
     output: Output = Field(default_factory=Output)
     """Formats and appearance."""
+
+    @property
+    def shown_params(self) -> dict[str, str]:
+        """The parameters as a report may show them."""
+        return self._shown_params
 
     @property
     def all_models(self) -> dict[str, Model]:

@@ -4,18 +4,28 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from reportgen import limits
 from reportgen.data.sql import PARAMETER
-from reportgen.errors import InputError, Key, Problem
+from reportgen.errors import InputError, Key, Problem, suggest
+from reportgen.spec.extending import is_replaced, merged
 
 # ${name} would open a mapping inside [ ] or { }, so it is disguised while the YAML is parsed.
 _DISGUISED = re.compile("\ue000(.*?)\ue001")
 _TAG = re.compile("!(?!!)")
+_VALUES_PER_FILE = 100  # so that specs which extend each other many times over reach the limit soon
 _TOO_MUCH = f"The spec has more than {limits.SPEC_VALUES:,} values or {limits.NESTING} levels, which is the limit."
+
+
+class Place(NamedTuple):
+    """Where something is written: in the spec itself, or in one that it extends."""
+
+    file: str
+    line: int  # 0 if it is not known
+    folder: Path
 
 
 @dataclass
@@ -24,37 +34,99 @@ class SpecText:
     folder: Path
     values: Any = None
     path: Path | None = None
-    lines: dict[Key, int] = field(default_factory=dict)
+    bases: list[Path] = field(default_factory=list)  # the files that it extends
+    places: dict[Key, Place] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     _count: int = 0
+    _as_typed: str = ""  # what is parsed, with its tabs and no-break spaces still in it
 
     @classmethod
     def of(cls, source: str | Path | Mapping[str, Any]) -> "SpecText":
-        if isinstance(source, Mapping):
-            text = cls("the spec", Path.cwd())
-            text.values = text._from_python(source, 0)
-            return text
-        path = Path(source)
-        text = cls(str(path), path.resolve().parent, path=path)
-        root = text._parse(path)
-        text.values = text._from_node(root, ()) if root else None
+        if not isinstance(source, Mapping):
+            return cls._read(Path(source), [], 0)
+        text = cls("the spec", Path.cwd())
+        text.values = text._from_python(source, 0)
+        text._extend(Path(), [])
+        return text
+
+    @classmethod
+    def _read(cls, path: Path, extended_by: list[Path], count: int) -> "SpecText":
+        text = cls(str(path), path.resolve().parent, path=path, _count=count)
+        try:
+            root = text._parse(path)
+            text.values = text._from_node(root, ()) if root else None
+        except RecursionError:
+            raise InputError(f"{path}: {_TOO_MUCH}") from None
+        text._extend(text.folder if path.is_symlink() else path.parent, [*extended_by, path])
         return text
 
     @property
-    def parameters(self) -> list[str]:
-        declared = self.values.get("params") if isinstance(self.values, dict) else None
-        return list(declared) if isinstance(declared, dict) else []
+    def parameters(self) -> dict[str, Any]:
+        """Those under `params`, with their defaults, and those that `for_each` sets."""
+        values = self.values if isinstance(self.values, dict) else {}
+        params, for_each = (values[key] if isinstance(values.get(key), dict) else {} for key in ("params", "for_each"))
+        return params | dict.fromkeys(for_each)
 
-    def line(self, key: Key) -> int:
-        return next((self.lines[key[:size]] for size in range(len(key), 0, -1) if key[:size] in self.lines), 0)
+    def vary(self, for_each: dict[str, list[str]]) -> None:
+        """Add to `for_each` from outside the file."""
+        for name in (name for name in for_each if name not in self.parameters):
+            hint = suggest(name, self.parameters) or "Declare it under `params`."
+            raise InputError(Problem(f"The spec has no parameter {name!r}. {hint}", ("params",)))
+        self.values = merged(self.values, {"for_each": for_each})
+
+    def place(self, key: Key) -> Place:
+        known = (self.places[key[:size]] for size in range(len(key), 0, -1) if key[:size] in self.places)
+        return next(known, Place(self.name, 0, self.folder))
 
     def located(self, error: InputError) -> InputError:
-        """The error, with the spec's name and line before each problem that is about a place in it."""
+        """The error, with the file and the line before each problem that is about a place in the spec."""
         messages = []
-        for message, key in sorted(error.problems, key=lambda problem: self.line(problem.key)):
-            place = f"{self.name}, line {line}: " if (line := self.line(key)) else f"{self.name}: " * bool(key)
-            messages.append(place + message.strip())
+        for message, key in sorted(error.problems, key=lambda problem: self.place(problem.key)):
+            file, line, _ = self.place(key)
+            where = f"{file}, line {line}: " if line else f"{file}: "
+            messages.append(where + message.strip() if key else message.strip())
         return InputError(*dict.fromkeys(messages))
+
+    def _extend(self, folder: Path, chain: list[Path]) -> None:
+        """Put the values over those of the specs that `extends` names. `chain` has the files that led here."""
+        if not isinstance(self.values, dict) or "extends" not in self.values:
+            return
+        inherited = SpecText(self.name, self.folder, {})
+        for path in self._bases(folder, chain):
+            base = self._read(path, chain, self._count + _VALUES_PER_FILE)
+            if not isinstance(base.values, dict):
+                raise self._wrong_extends(f"{path} is not a spec.")
+            self._count = base._count
+            self.bases += [path, *base.bases]
+            self.problems += base.located(InputError(*base.problems)).problems
+            base._inherit(inherited)
+            inherited = base
+        self._inherit(inherited)
+
+    def _bases(self, folder: Path, chain: list[Path]) -> list[Path]:
+        written = self.values.pop("extends")
+        names = written if isinstance(written, list) else [written]
+        if not all(name and isinstance(name, str) and not PARAMETER.search(name) for name in names):
+            raise self._wrong_extends("give a file, or a list of files, without parameters.")
+        if len(chain) > limits.NESTING:
+            raise self._wrong_extends(f"specs extend each other more than {limits.NESTING} deep, which is the limit.")
+        paths = [folder / name.replace("\\", "/") for name in names]
+        for path in paths:
+            if not path.is_file():
+                raise self._wrong_extends(f"there is no file {path}. Paths are relative to the spec.")
+            if any(map(path.samefile, chain)):
+                raise self._wrong_extends(f"these go round in a circle: {' > '.join(map(str, [*chain, path]))}.")
+        return paths
+
+    def _wrong_extends(self, why: str) -> InputError:
+        return self.located(InputError(Problem(f"`extends`: {why}", ("extends",))))
+
+    def _inherit(self, base: "SpecText") -> None:
+        if isinstance(self.values.get("data"), str):
+            self.values["data"] = {"path": self.values["data"]}
+            self.places["data", "path"] = self.place(("data",))
+        kept = {key: place for key, place in base.places.items() if not is_replaced(key, self.values)}
+        self.places, self.values = kept | self.places, merged(base.values, self.values)
 
     def _parse(self, path: Path) -> Any:
         try:
@@ -65,14 +137,13 @@ class SpecText:
             raise InputError(f"The spec {path} cannot be read: {error.strerror}.") from None
         except UnicodeError:
             raise InputError(f"The spec {path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
-        text = PARAMETER.sub("\ue000\\1\ue001", text.replace("\u00a0", " "))
-        # PyYAML refuses tabs even where they only pad: after a key or a dash, before a comment, at a line's end.
-        text = re.sub(r"(?<=[:-])\t+|\t+(?=#)", " ", text)
-        text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
+        lines = PARAMETER.sub("\ue000\\1\ue001", text).split("\n")
+        self._as_typed = "\n".join(line.rstrip(" \t\u00a0") for line in lines)
+        # YAML takes neither no-break spaces nor tabs as padding: after a key or a dash, or before a comment.
+        text = self._as_typed.replace("\u00a0", " ")
+        text = re.sub(r"(?<=[:-])\t+|\t+(?=#)", lambda tabs: " " * len(tabs[0]), text)
         try:
             return yaml.compose(text, Loader=yaml.BaseLoader)
-        except RecursionError:
-            raise InputError(f"{path}: {_TOO_MUCH}") from None
         except yaml.MarkedYAMLError as error:
             marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
             mark = marks[0] if "scanning" in (error.context or "") or "flow" in (error.context or "") else marks[-1]
@@ -91,27 +162,47 @@ class SpecText:
 
     def _from_node(self, node: Any, key: Key) -> Any:
         self._tally(len(key))
-        self.lines.setdefault(key, node.start_mark.line + 1)
+        if not key or isinstance(key[-1], int):
+            self._note_place(key, node)
         if _TAG.match(node.start_mark.buffer, node.start_mark.pointer):
             self.problems.append(Problem("YAML drops a ! at the start of a value. Write NOT, or use quotes.", key))
         if isinstance(node, yaml.ScalarNode):
             in_list = bool(key) and isinstance(key[-1], int)  # `missing: [null]` lists a word
             is_null = node.style is None and node.value in ("", "~", "null") and not in_list
-            return None if is_null else _scalar(node)
+            return None if is_null else self._scalar(node)
         if isinstance(node, yaml.SequenceNode):
             return [self._from_node(item, (*key, index)) for index, item in enumerate(node.value)]
-        inherited: dict[str, Any] = {}
-        own: dict[str, Any] = {}
-        for name_node, value in node.value:
-            name = _scalar(name_node) if isinstance(name_node, yaml.ScalarNode) else "?"
-            earlier, self.lines[*key, name] = self.lines.get((*key, name)), name_node.start_mark.line + 1
-            if name in own:
-                self.problems.append(Problem(f"`{name}` is given twice, here and on line {earlier}.", (*key, name)))
-            elif name == "<<" and isinstance(value, yaml.MappingNode):
-                inherited |= self._from_node(value, (*key, name))
+        return self._from_mapping(node, key)
+
+    def _from_mapping(self, node: Any, key: Key) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        for name_node, value in sorted(node.value, key=lambda entry: not _merged_in(*entry)):
+            if sources := _merged_in(name_node, value):
+                for source in reversed(sources):  # the first in a list wins
+                    self._tally(len(key))
+                    values |= self._from_mapping(source, key)
+                continue
+            name = self._scalar(name_node) if isinstance(name_node, yaml.ScalarNode) else "?"
+            self._note_place((*key, name), name_node)
+            if name in lines:
+                self.problems.append(Problem(f"`{name}` is given twice, here and on line {lines[name]}.", (*key, name)))
             else:
-                own[name] = self._from_node(value, (*key, name))
-        return inherited | own
+                values[name], lines[name] = self._from_node(value, (*key, name)), name_node.start_mark.line + 1
+        return values
+
+    def _note_place(self, key: Key, node: Any) -> None:
+        self.places[key] = Place(self.name, node.start_mark.line + 1, self.folder)
+
+    def _scalar(self, node: Any) -> str:
+        text = node.value
+        typed = self._as_typed[node.start_mark.index : node.end_mark.index]
+        if node.style in ("'", '"') and re.search("[\t\u00a0]", typed):  # in quotes, they are meant
+            unindented = re.sub(r"\n[ \u00a0]+", "\n ", typed[typed.index(node.style) :])
+            text = yaml.compose(unindented, Loader=yaml.BaseLoader).value
+        text = _DISGUISED.sub(r"${\1}", text)
+        curly = node.style is None and re.fullmatch("“([^“”]*)”|‘([^‘’]*)’", text)
+        return text[1:-1] if curly else text
 
     def _from_python(self, value: Any, depth: int) -> Any:
         self._tally(depth)
@@ -128,10 +219,10 @@ def as_text(value: Any) -> str:
     return value.as_posix() if isinstance(value, PurePath) else str(value)
 
 
-def _scalar(node: Any) -> str:
-    text = _DISGUISED.sub(r"${\1}", node.value)
-    curly = node.style is None and re.fullmatch("“([^“”]*)”|‘([^‘’]*)’", text)
-    return text[1:-1] if curly else text
+def _merged_in(name: Any, value: Any) -> list[Any]:
+    """The mappings that an entry `<<: *a` or `<<: [*a, *b]` brings in."""
+    sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
+    return sources if name.value == "<<" and all(isinstance(each, yaml.MappingNode) for each in sources) else []
 
 
 def _hint(line: str, problem: str) -> str:

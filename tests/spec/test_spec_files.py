@@ -123,3 +123,43 @@ def test_no_local_path_or_secret_is_written(tmp_path, configs):
     assert "birthwt.csv" in written
     assert str(configs) not in written and "secret-value" not in written
     assert json.loads((tmp_path / "results.json").read_text("utf-8"))["provenance"]
+
+
+@pytest.mark.parametrize("quote", ["'", '"'])
+def test_a_no_break_space_in_quotes_is_kept(load, quote):
+    spec = load(f"{SPEC}variables:\n\u00a0\u00a0x:\u00a0{{reference: {quote}10\u00a0mg-\tday{quote}}}\u00a0")
+    assert spec.variables["x"].reference == "10\u00a0mg-\tday"
+
+
+def test_several_mappings_can_be_merged_and_the_first_wins(load):
+    variables = "  a: &a {unit: year, per: 10}\n  b: &b {unit: day, label: B}\n  x: {per: 5, <<: [*a, *b]}\n"
+    x = load(f"{SPEC}variables:\n{variables}").variables["x"]
+    assert (x.unit, x.label, x.per) == ("year", "B", 5)
+
+
+def test_a_masked_parameter_is_in_no_file_wherever_it_is_used(tmp_path, births):
+    births.assign(site="Zq9x").to_csv(tmp_path / "Zq9x.csv", index=False)
+    spec = {
+        "params": {"token": "Zq9x", "pass_mark": 20},
+        "data": {
+            "path": f"{tmp_path}/${{token}}.csv",
+            "derive": {"older": "age > ${pass_mark} AND site = '${token}'"},
+            "where": ["site = ${token}", "site LIKE '%${token}%'"],
+        },
+        "formula": "low ~ older",
+        "variables": {"older": {"label": "Over ${pass_mark} at ${token}"}},
+        "title": "Births at ${token}",
+        "steps": ["coefficients", "methods", {"text": "From ${token}."}],
+        "history": f"{tmp_path}/out/runs",
+    }
+    reportgen.run(spec).write(tmp_path / "out")
+    written = {path.name: path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()}
+    assert [name for name, content in written.items() if b"Zq9x" in content] == []
+    assert "Over 20 at …".encode() in written["report.html"]
+
+
+def test_a_parameter_that_is_only_a_databases_name_is_shown(load, complaint):
+    spec = "params: {host: h, month: 2024-01}\nformula: y ~ x\nhistory: runs\n"
+    spec += "data: {url: 'postgresql://${host}/loans_${month}', query: SELECT 1}\n"
+    assert load(spec + "title: ${month} on ${host}").title == "2024-01 on …"
+    assert "kept out of them" in complaint(spec + "period: ${host}")
