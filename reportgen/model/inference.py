@@ -106,12 +106,14 @@ def around(estimate: float, std_error: float, confidence: float) -> tuple[float,
 
 
 def holm(p_values: Any) -> Any:
-    """p-values corrected for their number, by Holm's (1979) method. Those that are missing do not count."""
-    from statsmodels.stats.multitest import multipletests
+    """p-values corrected for their number, by Holm's (1979) method. Those that are missing do not count.
 
+    statsmodels' `multipletests` gives the same, but collects garbage at each call, which takes longer than a segment.
+    """
     p_values = np.array(p_values, float)
-    if (known := ~np.isnan(p_values)).sum() > 1:
-        p_values[known] = multipletests(p_values[known], method="holm")[1]
+    known = np.count_nonzero(~np.isnan(p_values))
+    ascending = np.argsort(p_values)[:known]
+    p_values[ascending] = np.minimum(np.maximum.accumulate(p_values[ascending] * np.arange(known, 0, -1)), 1)
     return p_values
 
 
