@@ -85,3 +85,11 @@ def test_sas_labels_are_found_though_the_format_has_a_width(read, monkeypatch):
     monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda _: (None, catalogue))
     Path("formats.sas7bcat").touch()
     assert read(write("xpt", [1.0, 2.0], "SEXF8.")).levels == {"x": ["Male", "Female"]}
+
+
+def test_a_stata_file_that_has_lost_its_labels_is_refused(refusal):
+    frame = pd.DataFrame({"y": [0, 1], "x": [1, 2]})
+    pyreadstat.write_dta(frame, "t.dta", variable_value_labels={"x": {1: "Urban", 2: "Rural"}})
+    content = Path("t.dta").read_bytes()
+    Path("t.dta").write_bytes(content[: content.index(b"<lbl>")])
+    assert "t.dta" in refusal("t.dta")

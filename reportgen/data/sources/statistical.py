@@ -24,8 +24,8 @@ class Statistical(Part):
         super().__init__(path.name, reading)
         self.path, self.format = path, READERS[path.suffix.lower()]
         self.info = info = self._read(metadataonly=True)[1]
-        if self.format == "xport":
-            self._require_whole_transport_file()
+        if self._is_cut_short():
+            raise InputError(f"{self.name} is cut short: its end is missing. Copy or export it again.")
         self.header = info.column_names
         self.declared = {name: Variable(label=label) for name, label in info.column_names_to_labels.items() if label}
         self.value_labels = {
@@ -76,16 +76,21 @@ class Statistical(Part):
             raise InputError(f"{self.name} cannot be read: {error}. If it is whole, name its `encoding`.") from None
         return frame, info
 
-    def _require_whole_transport_file(self) -> None:
-        """Its rows run on to the end, where spaces fill the last record. Only version 8 also counts them."""
-        row_size = sum(self.info.variable_storage_width.values())
+    def _is_cut_short(self) -> bool:
+        """pyreadstat notices this itself, except in a transport file, and in the labels that end a Stata file."""
         with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            start = content.find(b"HEADER RECORD*******OBS") + _CARD
-            rows, rest = divmod(len(content) - start, row_size or 1)
-            stated = content[start - 32 : start - 17].strip()
-            is_whole = len(content) % _CARD == 0 and rest < _CARD and not content[len(content) - rest :].strip(b" \0")
-        if not is_whole or (stated.isdigit() and rows < int(stated)):
-            raise InputError(f"{self.name} is cut short: it stops in the middle of its rows. Copy or export it again.")
+            if self.format == "xport":
+                return not _has_every_row(content, sum(self.info.variable_storage_width.values()))
+            return content[:11] == b"<stata_dta>" and b"</stata_dta>" not in content[-_CARD:]
+
+
+def _has_every_row(transport: mmap.mmap, row_size: int) -> bool:
+    """Rows run on to the end of the file, where spaces fill the last record. Only version 8 also counts them."""
+    size, start = len(transport), transport.find(b"HEADER RECORD*******OBS") + _CARD
+    rows, rest = divmod(size - start, row_size or 1)
+    stated = transport[start - 32 : start - 17].strip()
+    ends_cleanly = size % _CARD == 0 and rest < _CARD and not transport[size - rest :].strip(b" \0")
+    return ends_cleanly and not (stated.isdigit() and rows < int(stated))
 
 
 def _before_truncation(numbers: Array, bits: int) -> Array:
