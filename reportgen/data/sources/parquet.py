@@ -69,5 +69,9 @@ def _partitions(path: Path, reading: Reading) -> dict[str, str]:
         return {}
     folders, fixed = path.parent.parts, pattern[: -len(globbed)]
     wanted, depth = Header(reading.wanted), len(Path(reading.folder, *fixed).parts)
-    pairs = [(index, *map(unquote, folder.split("=", 1))) for index, folder in enumerate(folders) if "=" in folder]
-    return {name: value for index, name, value in pairs if index >= depth or wanted.positions(name)}
+    found = {}
+    for index, folder in enumerate(folders):
+        name, is_partition, value = map(unquote, folder.partition("="))
+        if is_partition and (index >= depth or wanted.positions(name)):
+            found[name] = value
+    return found
