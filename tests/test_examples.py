@@ -37,7 +37,7 @@ def test_heart_disease_takes_the_users_own_copy(configs, framingham):
 
 def test_an_installed_wheel_runs_outside_the_checkout(tmp_path):
     root, source = Path(__file__).parents[1], tmp_path / "source"
-    shutil.copytree(root, source, ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "reports", "tests"))
+    shutil.copytree(root, source, ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "reports"))
     install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", tmp_path / "site", source]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     shutil.rmtree(source)
