@@ -173,14 +173,32 @@ class Patterns:
             sums["first1"] = f"coalesce(min(_row) FILTER ({events} > 0), 0)"
         selected = ", ".join(f"{sql} AS {name}" for name, sql in (keys | sums).items())
         stored_rows = self.table.ask("SELECT count(*) FROM read")[0][0]
+        limits.require_memory(stored_rows * 12 * len(keys | sums), f"Holding {stored_rows:,} rows")
         order = list(keys) or ["1"]
         if stored_rows > _SORTED_UP_TO and layout.columns and not (grouped or layout.pooled):
             # No reader sees these patterns, so any order that repeats will do, and one key sorts faster than many.
+            only_counts = not segments and list(sums) == ["events", "trials"]
+            if only_counts and (found := self._if_all_distinct(keys, f"_n * {events}", f"_n * {trials}")):
+                return found
             order = [*order[: len(segments)], f"hash({', '.join(order[len(segments) :])})"]
         patterns = f"SELECT {selected} FROM typed WHERE {self.kept} GROUP BY ALL"
         query = f"FROM ({patterns}) ORDER BY {', '.join(order)}"
-        limits.require_memory(stored_rows * 12 * len(keys | sums), f"Holding {stored_rows:,} rows")
         return self.table.reader.database.execute(query).fetchnumpy()
+
+    def _if_all_distinct(self, keys: dict[str, str], events: str, trials: str) -> dict[str, Array] | None:
+        """Continuous predictors often leave nothing to pool. The rows are then the patterns, in the same order."""
+        execute = self.table.reader.database.execute
+        values = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
+        rows = (
+            f"SELECT {values}, ({events})::DOUBLE AS events, ({trials})::DOUBLE AS trials FROM typed WHERE {self.kept}"
+        )
+        digest = f"hash({', '.join(keys)}) AS digest"
+        digests = np.sort(execute(f"SELECT {digest} FROM ({rows})").fetchnumpy()["digest"])
+        if (digests[1:] == digests[:-1]).any():
+            return None
+        found = execute(f"SELECT *, {digest} FROM ({rows})").fetchnumpy()
+        order = np.argsort(found.pop("digest"))
+        return {name: found.pop(name)[order] for name in list(found)}
 
     def _trimmed(self, layout: Layout, found: dict[str, Array], part: slice) -> tuple[Sample, list[Removal]]:
         found = {name: values[part] for name, values in found.items()}

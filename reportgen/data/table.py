@@ -22,6 +22,7 @@ from reportgen.data.types.cells import setting, stored
 from reportgen.errors import InputError, quoted
 
 T = TypeVar("T")
+_WIDE = 100  # columns
 SET_ASIDE, _UNDECIDED = -1, -2  # in `_failed`, for rows that meet the conditions
 
 
@@ -73,7 +74,9 @@ class TypedTable:
         if wanted:
             failures += [f"WHEN NOT ({wanted}) THEN {SET_ASIDE}", f"WHEN ({wanted}) IS NULL THEN {_UNDECIDED}"]
         failed = f"CASE {' '.join(failures)} END" if failures else "NULL::INT"
-        self.ask(f"CREATE OR REPLACE VIEW typed AS SELECT *, {failed} AS _failed FROM ({self._query})")
+        # DuckDB expands a view for every query, and a wide table has queries for each of its columns.
+        kind = "TABLE" if len(self._fields) > _WIDE else "VIEW"
+        self.ask(f"CREATE OR REPLACE {kind} typed AS SELECT *, {failed} AS _failed FROM ({self._query})")
 
     def __getitem__(self, name: str) -> Field:
         derived = list(self._derived_fields)
