@@ -1,0 +1,161 @@
+"""A binary model for each cut of an ordinal outcome, with the covariance between them.
+
+This is the unconstrained model of Brant (1990), "Assessing proportionality in the proportional odds model for ordinal
+logistic regression", Biometrics 46, 1171–1178.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from reportgen.data.sample import Array
+from reportgen.errors import FitError, NotApplicable
+from reportgen.model.estimators.maximised import MaximisedFit
+from reportgen.model.families.binomial import BinomialLikelihood
+from reportgen.model.fitted import Fitted
+from reportgen.model.responses import Response, Split
+from reportgen.model.solver.basis import cross
+from reportgen.model.solver.blocks import sum_blocks
+from reportgen.model.solver.estimate import Estimate
+from reportgen.model.solver.likelihood import Likelihood, Point
+
+MOST_CUTS = 10
+FEWEST_FOR_EACH = 2  # observations on each side of a cut, for each coefficient
+
+
+@dataclass(frozen=True)
+class CutsLikelihood(Likelihood):
+    """The sum of the cuts' log-likelihoods, from the lowest cut.
+
+    Each is of being at or below its cut. The coordinates are negated, so that a positive one means a higher category.
+    """
+
+    cuts: list[BinomialLikelihood]
+    by_model: bool  # the covariance is the model's own, and not a sandwich
+
+    @property
+    def size(self) -> int:
+        return sum(cut.size for cut in self.cuts)
+
+    def start(self) -> Array:
+        return -np.concatenate([cut.start() for cut in self.cuts])
+
+    def at(self, coordinates: Array) -> Point:
+        points = [cut.at(part) for cut, part in self.parts(coordinates)]
+        gradient = -np.concatenate([point.gradient for point in points])
+        curvature = block_diag(*(point.curvature for point in points))
+        return Point(coordinates, sum(point.value for point in points), gradient, curvature)
+
+    def information(self, optimum: Point) -> Array:
+        """Godambe's, if it is to give the covariance by itself: the cuts share their observations."""
+        if not self.by_model:
+            return optimum.curvature
+        expected = self._score_covariance(optimum.coordinates)
+        if np.linalg.eigvalsh(expected)[0] <= 0:
+            raise NotApplicable(
+                "The models of neighbouring cuts cross, so their covariance is not valid. Merge the sparse categories."
+            )
+        within = block_diag(*np.ones((len(self.cuts), self.cuts[0].size, self.cuts[0].size))) * expected
+        return within @ np.linalg.solve(expected, within)
+
+    def score_sums(self, coordinates: Array, units: Array) -> Array:
+        return -np.vstack([cut.score_sums(part, units) for cut, part in self.parts(coordinates)])
+
+    def score_products(self, coordinates: Array, multipliers: Array) -> Array:
+        first = self.cuts[0]
+
+        def block(rows: slice) -> tuple[Array]:
+            scores = []
+            for cut, part in self.parts(coordinates):
+                of_event, of_other = cut.link.hazards(cut.eta_of(part, rows))
+                scores.append(first.vectors[rows] * np.where(cut.events[rows] > 0, of_event, -of_other))
+            return (cross(np.vstack(scores), multipliers[rows] * first.trials[rows]),)
+
+        return sum_blocks(block, first.vectors.size, self.size)[0]
+
+    def _score_covariance(self, coordinates: Array) -> Array:
+        """Being at or below one cut, and at or below a higher one, have the covariance F(lower) × (1 − F(higher))."""
+        first, count = self.cuts[0], len(self.cuts)
+
+        def block(rows: slice) -> tuple[Array]:
+            hazards = [cut.link.hazards(cut.eta_of(part, rows)) for cut, part in self.parts(coordinates)]
+            found = np.empty((count, first.size, count, first.size))
+            for lower, higher in combinations_with_replacement(range(count), 2):
+                row_weights = first.trials[rows] * hazards[lower][1] * hazards[higher][0]
+                found[lower, :, higher] = found[higher, :, lower] = cross(first.vectors[rows], row_weights)
+            return (found.reshape(self.size, self.size),)
+
+        return sum_blocks(block, first.vectors.size, self.size)[0]
+
+    def parts(self, coordinates: Array) -> list[tuple[BinomialLikelihood, Array]]:
+        return list(zip(self.cuts, np.split(-coordinates, len(self.cuts)), strict=True))
+
+
+@dataclass(frozen=True)
+class CutsResponse(Response):
+    labels: list[str]
+
+    @property
+    def equations(self) -> list[str | None]:
+        return [*self.labels]
+
+
+class CutsFit(MaximisedFit):
+    """It has an equation for each cut that can be fitted. Its likelihood is not a true one, so use Wald's methods."""
+
+    def __init__(self, ordinal: Fitted) -> None:
+        found = {split.label: estimate for split in _candidates(ordinal) if (estimate := _fitted(ordinal, split))}
+        if len(found) < 2:
+            raise NotApplicable(
+                "It needs two cuts that can each be fitted alone, and here they are separated or have too few "
+                "observations on one side. Merge sparse levels or categories."
+            )
+        self.equations = len(found)
+        self.response = CutsResponse(ordinal.link, ordinal.design.names, list(found))
+        self._cuts: list[Any] = [estimate.likelihood for estimate in found.values()]
+        start = -np.concatenate([estimate.optimum.coordinates for estimate in found.values()])
+        info = ordinal.info.model_copy(update={"intervals": "wald"})
+        super().__init__(info, ordinal.sample, ordinal.account, ordinal.design, ordinal.basis, start)
+
+    def likelihood(self) -> CutsLikelihood:
+        return CutsLikelihood(self._cuts, self.info.errors == "model")
+
+    def results_at(self, parameters: Array, covariance_root: Array) -> Any:
+        from reportgen.model.subclasses.estimates import PlainResults
+
+        return PlainResults(parameters, covariance_root)
+
+    def mean_gap(self, other: Fitted) -> float:
+        """Between the chances of being above a cut, at the cut where the ordinal model's are furthest from these."""
+        at_or_below = dict(zip((split.label for split in other.response.splits), other.probabilities.cumsum(axis=0), strict=False))
+        parts = zip(self.response.equations, self.likelihood().parts(self.estimate.optimum.coordinates), strict=True)
+        gaps = (np.abs(self.link.probability(cut.eta(part)) - at_or_below[str(label)]) for label, (cut, part) in parts)
+        return max(float(np.average(gap, weights=self.sample.trials)) for gap in gaps)
+
+
+def _candidates(ordinal: Fitted) -> list[Split]:
+    """The cuts with enough observations on each side. Of many, those nearest to equal steps in the share below."""
+    sample, splits = ordinal.sample, ordinal.response.splits
+    below = np.array([round(sample.cases_in(split.others)) for split in splits])
+    is_usable = np.minimum(below, sample.cases - below) >= FEWEST_FOR_EACH * ordinal.basis.vectors.count
+    usable = np.flatnonzero(is_usable)
+    if len(usable) > MOST_CUTS:
+        targets = np.linspace(0, sample.cases, MOST_CUTS + 2)[1:-1]
+        usable = np.unique(usable[np.abs(below[usable] - targets[:, None]).argmin(axis=1)])
+    return [splits[index] for index in usable]
+
+
+def _fitted(ordinal: Fitted, split: Split) -> Estimate | None:
+    """None if the cut has no finite estimates."""
+    sample, offset = ordinal.sample, ordinal.design.offset(ordinal.sample.columns)
+    events = sample.trials * sample.is_in(split.others)
+    negated_offset = None if offset is None else -offset
+    with suppress(FitError):
+        estimate = Estimate(BinomialLikelihood(ordinal.basis.vectors, events, sample.trials, negated_offset, ordinal.link))
+        if not estimate.is_separated:
+            return estimate
+    return None

@@ -1,0 +1,183 @@
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen.data.sample import Array
+from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table
+from reportgen.document.plots import Axis, Panel, Rule, estimates_panel
+from reportgen.document.words import listed, sentence
+from reportgen.errors import NotApplicable
+from reportgen.formula.terms import term_name
+from reportgen.model import capabilities as can
+from reportgen.model.effects import Effect, effects_of, identified, plan
+from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Inferred, Test, holm
+from reportgen.model.info import ModelInfo
+from reportgen.schema import Number, Record
+from reportgen.steps.base import Method, Page, Result, Step, note
+from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.misfit import misfit
+from reportgen.steps.shared.variables import MOST_PANELS
+
+BRANT = (
+    "Brant R (1990). Assessing proportionality in the proportional odds model for ordinal logistic regression. "
+    "Biometrics 46, 1171–1178."
+)
+
+
+class ParallelTerm(Test):
+    term: str
+    label: str
+    adjusted_p_value: Number = math.nan  # Holm's, over the terms
+
+
+class EffectByCut(Record):
+    term: str
+    label: str
+    common: Inferred  # the ordinal model's
+    cuts: list[Inferred]
+
+
+class ProportionalOddsResult(Result):
+    overall: Test
+    terms: list[ParallelTerm]
+    cuts: list[str]
+    effects: list[EffectByCut]
+    mean_gap: Number
+
+
+class ProportionalOdds(Step[ProportionalOddsResult]):
+    """Brant's test that each effect is the same at every cut of an ordinal outcome, with a plot of each cut's own."""
+
+    name = "proportional_odds"
+    heading = "The same effect at every cut"
+    result = ProportionalOddsResult
+    requires = {can.FITTED, can.ORDERED, can.CUTS}
+    diagnostic = "whether effects differ between cuts"
+    codes = ("not_proportional", "small_misfit", "sparse_cuts")
+    in_r = "`brant::brant`"
+    in_sas = "Score Test for the Proportional Odds Assumption"
+
+    def run(self, fit: Fitted) -> ProportionalOddsResult:
+        if not fit.df_model:
+            raise NotApplicable("The model has no predictors.")
+        if len(fit.response.splits) < 2:
+            raise NotApplicable("The outcome has two categories, and so only one cut.")
+        by_cut = fit.shared(separate_cuts)
+        overall = _same_at_every_cut(by_cut, fit.without(fit.formula.terms))
+        terms = [
+            ParallelTerm(
+                term=term_name(term),
+                label=fit.label(term),
+                **_same_at_every_cut(by_cut, fit.without([term])).as_fields(),
+            )
+            for term in fit.formula.terms
+        ]
+        for term, p_value in zip(terms, holm([term.p_value for term in terms]), strict=True):
+            term.adjusted_p_value = float(p_value)
+        cuts, gap = [str(label) for label in by_cut.response.equations], by_cut.mean_gap(fit)
+        advice = "One number may then mislead: see each cut's own, or try `family: multinomial`."
+        if differing := listed(term.label for term in terms if term.adjusted_p_value < fit.info.alpha):
+            advice = f"It is clearest for {differing}. {advice}"
+        claim = f"The {fit.info.effect}s differ between the outcome's cuts" if fit.info.ratios else _NOT_PARALLEL
+        findings = misfit(fit, "not_proportional", claim, overall.p_value, advice, gap)
+        if len(cuts) < len(fit.response.splits):
+            message = (
+                f"{len(cuts)} of the {len(fit.response.splits)} cuts are compared. The others are separated, have "
+                "too few observations on one side, or lie close to one of these."
+            )
+            findings.append(note("sparse_cuts", message))
+        effects = _effects(fit, by_cut)
+        return ProportionalOddsResult(
+            overall=overall, terms=terms, cuts=cuts, effects=effects, mean_gap=gap, findings=findings
+        )
+
+    def present(self, result: ProportionalOddsResult, page: Page) -> list[Block]:
+        info, numbers = page.info, page.numbers
+        conclusion = "There is no clear evidence against it."
+        if result.overall.p_value < info.alpha:
+            conclusion = "There is evidence against it."
+        verdict = f"Brant's test gives {result.overall.in_words(numbers)}. {conclusion}"
+        if math.isnan(result.overall.p_value):
+            verdict = "There are too few clusters to test that for all the terms together."
+        null = f"each {info.effect} is the same at every cut of {info.outcome.label}"
+        blocks: list[Block] = [
+            Paragraph(f"The model assumes {_assumption(info)}: that {null}. {verdict}"),
+            *page.worked(f"{null}.", "at least one is not.", [r"\text{statistic}"], result.overall, conclusion),
+        ]
+        if len(result.terms) > 1:
+            rows = [
+                [info.heading(term.label), *term.cells(numbers), numbers.p(term.adjusted_p_value)]
+                for term in result.terms
+            ]
+            header = ["Term", "F" if info.notes.uses_t else "χ²", "df", "p", "Holm p"]
+            blocks.append(Table.of("Brant's test of each term.", header, rows, "Holm's p allows for their number."))
+        if not result.effects:
+            return blocks
+        caption = (
+            f"The {info.effect} from a binary model of each cut, with {numbers.level} Wald intervals. If the "
+            "assumption holds, they lie near the dashed line of the ordinal model's own."
+        )
+        panels = [_panel(effect, result.cuts, page) for effect in result.effects[:MOST_PANELS]]
+        return [*blocks, Figure(caption, panels), Section("The estimates", [_table(result, page)], folded=True)]
+
+    def methods(self, result: ProportionalOddsResult, page: Page) -> Method:
+        return Method(f"The assumption of {_assumption(page.info)} was checked by Brant's test.", (BRANT,))
+
+
+_NOT_PARALLEL = "The effects differ between the outcome's cuts"
+
+
+def separate_cuts(fit: Fitted) -> Fitted:
+    return fit.by_cut()
+
+
+def _assumption(info: ModelInfo) -> str:
+    return "proportional odds" if info.ratios else "parallel lines"
+
+
+def _same_at_every_cut(by_cut: Fitted, contrasts: Array) -> Test:
+    in_each = [by_cut.response.in_equation(contrasts, cut) for cut in by_cut.response.equations]
+    return by_cut.test(np.vstack([higher - lower for lower, higher in pairwise(in_each)]), wald=True)
+
+
+def _effects(fit: Fitted, by_cut: Fitted) -> list[EffectByCut]:
+    found = []
+    reported: list[Effect] = fit.shared(effects_of)
+    for effect, (_, contrasts) in zip(reported, plan(fit), strict=True):
+        for row, planned in zip(effect.estimates, contrasts, strict=True):
+            contrast, response = planned.contrast[None], by_cut.response
+            if math.isnan(row.estimate) or not identified(fit, contrast)[0]:
+                continue
+            at_cuts = by_cut.infer(np.vstack([response.in_equation(contrast, cut) for cut in response.equations]))
+            found.append(
+                EffectByCut(
+                    term=row.term,
+                    label=show.comparison_label(effect, row),
+                    common=Inferred(**row.as_fields()),
+                    cuts=[each.times(planned.size) for each in at_cuts],
+                )
+            )
+    return found
+
+
+def _panel(effect: EffectByCut, cuts: list[str], page: Page) -> Panel:
+    info = page.info
+    values, low, high = zip(*(show.shown(each, page) for each in effect.cuts), strict=True)
+    tips = [f"{cut}: {show.cell(each, page)}" for cut, each in zip(cuts, effect.cuts, strict=True)]
+    axis, title = Axis(sentence(info.effect), "log" if info.ratios else "linear"), info.heading(effect.label)
+    panel = estimates_panel(cuts, axis, values, low, high, f"{title}, at each cut. {'; '.join(tips)}.", tips)
+    panel.marks.insert(0, Rule("x", show.shown(effect.common, page)[0]))
+    panel.title = title
+    return panel
+
+
+def _table(result: ProportionalOddsResult, page: Page) -> Table:
+    rows = []
+    for effect in result.effects:
+        rows.append(Row([Span(page.info.heading(effect.label), "strong"), show.cell(effect.common, page)]))
+        pairs = zip(result.cuts, effect.cuts, strict=True)
+        rows += [Row([cut, show.cell(each, page)], indent=True) for cut, each in pairs]
+    caption = f"The ordinal model's {page.info.effect}, and beneath it each cut's own."
+    return Table(caption, ["", show.column_title(page)], rows)
