@@ -13,6 +13,7 @@ from reportgen.document.words import amount, listed
 from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
+from reportgen.model.capabilities import BINARY
 from reportgen.model.fitted import Fitted
 from reportgen.model.following import followers, free_predictors, is_determined, siblings
 from reportgen.model.inference import Inferred, Test
@@ -26,6 +27,7 @@ class Comparison(Inferred):
 
     term: Annotated[str, Role.MARGIN]
     level: str | None = None
+    outcome: str | None = None  # where each has its own equation
     is_reference: bool = False
     events: Annotated[Count | None, Role.EVENTS] = None
     cases: Annotated[Count | None, Role.CASES] = None
@@ -53,7 +55,7 @@ class Effect(Record):
     adjusted_for: list[str] = []
     rows: list[Comparison] = []
     test: Test | None = None  # of an effect that no one number describes
-    joint: Test | None = None  # of all a factor's levels, if it makes several comparisons
+    joint: Test | None = None  # of all its comparisons, if it makes several
 
     @property
     def stands_alone(self) -> bool:
@@ -62,6 +64,15 @@ class Effect(Record):
     @property
     def estimates(self) -> list[Comparison]:
         return [row for row in self.rows if not row.is_reference]
+
+    @property
+    def outcomes(self) -> list[str]:
+        return list(dict.fromkeys(row.outcome for row in self.rows if row.outcome is not None))
+
+    def for_outcome(self, outcome: str) -> "Effect":
+        """The comparisons in one outcome's equation. Its tests are still those of all the equations."""
+        rows = [row.model_copy(update={"outcome": None}) for row in self.rows if row.outcome == outcome]
+        return self.model_copy(update={"rows": rows})
 
     @property
     def p_value(self) -> float:
@@ -81,16 +92,28 @@ class Contrast(NamedTuple):
 def effects_of(fit: Fitted) -> list[Effect]:
     effects = list(plan(fit))
     wanted = [planned for _, rows in effects for planned in rows]
-    if wanted:
-        contrasts = np.array([planned.contrast for planned in wanted])
-        for planned, value, known in zip(wanted, fit.infer(contrasts), identified(fit, contrasts), strict=True):
-            planned.row.fill(value.times(planned.size) if known else Inferred(), fit.info.ratios)
-    for effect, rows in effects:
-        if effect.kind == "levels" and len(rows) > 1:
+    found: list[list[Comparison]] = [[] for _ in effects]
+    for number, outcome in enumerate(fit.response.equations):
+        _fill(fit, wanted, outcome)
+        # Each group is counted once, however many equations there are.
+        update = {"outcome": outcome, "cases": None} if number else {"outcome": outcome}
+        for rows, (effect, _) in zip(found, effects, strict=True):
+            rows += [row.model_copy(update=update) for row in effect.rows]
+    for comparisons, (effect, rows) in zip(found, effects, strict=True):
+        effect.rows = comparisons
+        if effect.stands_alone and len(effect.estimates) > 1:
             effect.joint = _joint_test(fit, effect, np.array([planned.contrast for planned in rows]))
         elif effect.stands_alone and fit.is_separated and math.isnan(effect.p_value):
             effect.joint = fit.term_tests([fit.term_named(effect.term)])[0]  # an infinite estimate still has a test
     return [effect for effect, _ in effects]
+
+
+def _fill(fit: Fitted, wanted: list[Contrast], outcome: str | None) -> None:
+    if wanted:
+        contrasts = np.array([planned.contrast for planned in wanted])
+        values = fit.infer(fit.response.in_equation(contrasts, outcome))
+        for planned, value, known in zip(wanted, values, identified(fit, contrasts), strict=True):
+            planned.row.fill(value.times(planned.size) if known else Inferred(), fit.info.ratios)
 
 
 def _joint_test(fit: Fitted, effect: Effect, contrasts: Array) -> Test:
@@ -217,8 +240,9 @@ def _main_effect(fit: Fitted, node: Node, others: list[str]) -> tuple[Effect, li
 def _counted(fit: Fitted, name: str, codes: Array, levels: Sequence[str]) -> list[Comparison]:
     sample = fit.sample
     events, cases = (np.bincount(codes.astype(int), counts, len(levels)) for counts in (sample.events, sample.trials))
+    has_events = fit.can(BINARY)
     return [
-        Comparison(term=f"{name}[{level}]", level=level, events=events[code], cases=cases[code])
+        Comparison(term=f"{name}[{level}]", level=level, events=events[code] if has_events else None, cases=cases[code])
         for code, level in enumerate(levels)
     ]
 

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from reportgen.data.sample import Array, Categorical, Column, as_categorical, number_label
+from reportgen.data.sample import Array, Categorical, Column, Columns, as_categorical, number_label
 from reportgen.data.tally import Tally
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.syntax import Node
+from reportgen.model.capabilities import CATEGORIES
 from reportgen.model.fitted import Fitted
 from reportgen.model.following import followed
 from reportgen.model.inference import Inferred, critical_value
@@ -123,36 +124,53 @@ def _number(value: Value, kind: str) -> float:
 
 def rows_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array]:
     """The design's rows and the linear predictor, with the variables not set at their typical values."""
+    columns = _columns_at(fit, settings, size)
+    return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.coefficients)
+
+
+def _columns_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> Columns:
     columns = {
         name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
         for name in fit.formula.variables
     }
-    columns = followed(fit, columns, [name for name, values in settings.items() if values])
-    return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.coefficients)
+    return followed(fit, columns, [name for name, values in settings.items() if values])
 
 
-def predict_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array, Array]:
-    """Probabilities, with Wald intervals formed on the scale of the link."""
-    rows, eta = rows_at(fit, settings, size)
-    reach = critical_value(fit.info.confidence, fit.t_df) * fit.std_errors(rows)
-    eta[np.isnan(reach) | ~fit.estimable(rows)] = np.nan
-    return fit.link.probability(eta), fit.link.probability(eta - reach), fit.link.probability(eta + reach)
+def predict_at(
+    fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int, outcome: str | None = None
+) -> tuple[Array, Array, Array]:
+    """An outcome's probabilities, with Wald intervals formed on a scale that has no ends."""
+    _require_limits(fit)
+    response, columns = fit.response, _columns_at(fit, settings, size)
+    matrix = fit.design.matrix(columns, size)
+    eta = response.linear_predictors(fit.parameters, matrix, fit.design.offset(columns))
+    values, gradients = response.unbounded(eta, matrix, response.outcomes.index(outcome))
+    reach = critical_value(fit.info.confidence, fit.t_df) * fit.std_errors(gradients.T)
+    values[np.isnan(reach) | ~fit.estimable(matrix.T)] = np.nan
+    return response.bounded(values), response.bounded(values - reach), response.bounded(values + reach)
 
 
-def average_risk(fit: Fitted, name: str, values: Column, scale: Array | float = 1) -> tuple[float, Array]:
-    """The mean over the cases of the risk × `scale` with one variable changed, and its gradient in the coefficients."""
-    sample, design = fit.sample, fit.design
+def average_risk(
+    fit: Fitted, name: str, values: Column, scale: Array | float = 1, outcome: str | None = None
+) -> tuple[float, Array]:
+    """The mean of an outcome's risk × `scale` with one variable changed, and its gradient in the parameters."""
+    _require_limits(fit)
+    sample, response, index = fit.sample, fit.response, fit.response.outcomes.index(outcome)
     columns = followed(fit, {**sample.columns, name: values}, [name])
-    shares, offset = sample.trials / sample.trials.sum() * scale, design.offset(columns)
-    risk, gradient = 0.0, np.zeros(len(design.coefficients))
-    for rows, each in design.chunks(columns, len(sample)):
-        matrix = np.array(list(each), float)
-        eta = fit.coefficients @ matrix + (0 if offset is None else offset[rows])
+    shares = sample.trials / sample.trials.sum() * scale
+    risk, gradient = 0.0, np.zeros(response.size)
+    for rows, matrix, eta in response.in_chunks(fit.parameters, fit.design, columns, len(sample)):
         if fit.is_separated:
-            eta = _in_the_limit(fit, rows, matrix, eta)
-        risk += shares[rows] @ fit.link.probability(eta)
-        gradient += matrix @ (shares[rows] * np.where(np.isinf(eta), 0, fit.link.density(eta)))
+            eta[0] = _in_the_limit(fit, rows, matrix, eta[0])
+        risk += shares[rows] @ response.probabilities(eta)[index]
+        gradient += response.gradients(eta, matrix, index) @ np.where(np.isinf(eta[0]), 0, shares[rows])
     return risk, gradient
+
+
+def _require_limits(fit: Fitted) -> None:
+    """Under separation, only the limit of one event's probability is worked out."""
+    if fit.can(CATEGORIES):
+        fit.require_finite()
 
 
 def _in_the_limit(fit: Fitted, rows: slice, matrix: Array, eta: Array) -> Array:
@@ -169,9 +187,9 @@ def _in_the_limit(fit: Fitted, rows: slice, matrix: Array, eta: Array) -> Array:
     return eta
 
 
-def risk_at(fit: Fitted, name: str, value: Value) -> tuple[float, Array]:
+def risk_at(fit: Fitted, name: str, value: Value, outcome: str | None = None) -> tuple[float, Array]:
     """The average risk if every case had this value."""
-    return average_risk(fit, name, column_of(fit, name, [value])[np.zeros(len(fit.sample), int)])
+    return average_risk(fit, name, column_of(fit, name, [value])[np.zeros(len(fit.sample), int)], outcome=outcome)
 
 
 def delta(fit: Fitted, estimate: float, gradient: Array) -> Inferred:

@@ -180,7 +180,9 @@ def test_complete_separation_gives_a_whole_report_with_no_estimate(family, tmp_p
 @EITHER
 def test_an_aliased_column_is_named_and_changes_nothing_else(graded, step_of, spec):
     plain = step_of("coefficients", graded, **spec)["values"]["terms"]
-    entry = step_of("coefficients", graded.assign(twice=2 * graded.x), **spec | {"formula": f"{spec['formula']} + twice"})
+    entry = step_of(
+        "coefficients", graded.assign(twice=2 * graded.x), **spec | {"formula": f"{spec['formula']} + twice"}
+    )
     rows = entry["values"]["terms"]
     assert {row["estimate"] for row in rows if row["term"] == "twice"} == {None}
     assert estimates(row for row in rows if row["term"] != "twice") == pytest.approx(estimates(plain))
@@ -188,7 +190,9 @@ def test_an_aliased_column_is_named_and_changes_nothing_else(graded, step_of, sp
 
 
 def test_one_wild_value_does_not_stop_an_ordinal_fit(step_of):
-    frame = pd.DataFrame({"x": [0, 0, 0, 1, 1, 1, 900], "y": [1, 2, 3, 1, 2, 3, 1], "n": [5e6, 3e6, 2e6, 2e6, 3e6, 5e6, 1]})
+    frame = pd.DataFrame(
+        {"x": [0, 0, 0, 1, 1, 1, 900], "y": [1, 2, 3, 1, 2, 3, 1], "n": [5e6, 3e6, 2e6, 2e6, 3e6, 5e6, 1]}
+    )
     slope = step_of("coefficients", frame, formula="y ~ x", family="ordinal", weights="n")["values"]["terms"][0]
     assert slope["estimate"] == pytest.approx(np.log(4), 1e-3)
 

@@ -131,7 +131,9 @@ class CutsFit(MaximisedFit):
 
     def mean_gap(self, other: Fitted) -> float:
         """Between the chances of being above a cut, at the cut where the ordinal model's are furthest from these."""
-        at_or_below = dict(zip((split.label for split in other.response.splits), other.probabilities.cumsum(axis=0), strict=False))
+        at_or_below = dict(
+            zip((split.label for split in other.response.splits), other.probabilities.cumsum(axis=0), strict=False)
+        )
         parts = zip(self.response.equations, self.likelihood().parts(self.estimate.optimum.coordinates), strict=True)
         gaps = (np.abs(self.link.probability(cut.eta(part)) - at_or_below[str(label)]) for label, (cut, part) in parts)
         return max(float(np.average(gap, weights=self.sample.trials)) for gap in gaps)
@@ -155,7 +157,9 @@ def _fitted(ordinal: Fitted, split: Split) -> Estimate | None:
     events = sample.trials * sample.is_in(split.others)
     negated_offset = None if offset is None else -offset
     with suppress(FitError):
-        estimate = Estimate(BinomialLikelihood(ordinal.basis.vectors, events, sample.trials, negated_offset, ordinal.link))
+        estimate = Estimate(
+            BinomialLikelihood(ordinal.basis.vectors, events, sample.trials, negated_offset, ordinal.link)
+        )
         if not estimate.is_separated:
             return estimate
     return None

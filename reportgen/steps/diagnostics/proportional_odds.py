@@ -5,12 +5,13 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table
+from reportgen.document.numbers import Numbers
 from reportgen.document.plots import Axis, Panel, Rule, estimates_panel
 from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Effect, effects_of, identified, plan
+from reportgen.model.effects import Effect, effects_of, plan
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test, holm
 from reportgen.model.info import ModelInfo
@@ -143,18 +144,18 @@ def _same_at_every_cut(by_cut: Fitted, contrasts: Array) -> Test:
 
 
 def _effects(fit: Fitted, by_cut: Fitted) -> list[EffectByCut]:
-    found = []
+    found, page = [], Page(fit.info, Numbers(), str)
     reported: list[Effect] = fit.shared(effects_of)
     for effect, (_, contrasts) in zip(reported, plan(fit), strict=True):
         for row, planned in zip(effect.estimates, contrasts, strict=True):
             contrast, response = planned.contrast[None], by_cut.response
-            if math.isnan(row.estimate) or not identified(fit, contrast)[0]:
+            if math.isnan(row.estimate) or not row.is_typical:
                 continue
             at_cuts = by_cut.infer(np.vstack([response.in_equation(contrast, cut) for cut in response.equations]))
             found.append(
                 EffectByCut(
                     term=row.term,
-                    label=show.comparison_label(effect, row),
+                    label=show.row_label(effect, row, page),
                     common=Inferred(**row.as_fields()),
                     cuts=[each.times(planned.size) for each in at_cuts],
                 )

@@ -10,12 +10,13 @@ from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.estimability import extrapolation
 from reportgen.steps.shared.risks import Risk, risks_at
-from reportgen.steps.shared.variables import MOST_PANELS, percent_axis, points_interval
+from reportgen.steps.shared.variables import MOST_PANELS, outcome_text, outcomes_text, percent_axis, points_interval
 
 
 class Risks(Record):
     variable: str
     levels: list[Risk]
+    outcome: str | None = None  # where there are several
 
 
 class AdjustedRisksResult(Result):
@@ -28,7 +29,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     name = "adjusted_risks"
     heading = "Adjusted risks"
     result = AdjustedRisksResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PROBABILITIES}
     codes = ("extrapolation",)
     in_r = "`marginaleffects::avg_predictions`, `avg_comparisons`"
     in_sas = "The `%Margins` and `%NLMeans` macros"
@@ -42,20 +43,27 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
         names = [*self.variables, *self.at] or [name for name in free_predictors(fit) if levels_of(fit, name)]
         if not names:
             raise NotApplicable("No predictor has levels. For a number, name the values to compare under `at`.")
-        variables = [self._risks(fit, fit.predictor_named(name)) for name in dict.fromkeys(names)]
+        variables = [
+            self._risks(fit, fit.predictor_named(name), outcome)
+            for name in dict.fromkeys(names)
+            for outcome in fit.response.outcomes
+        ]
         if fit.is_separated and not any(row.risk >= 0 for each in variables for row in each.levels[1:]):
             fit.require_finite()
         return AdjustedRisksResult(variables=variables, findings=extrapolation(fit, self.at))
 
-    def _risks(self, fit: Fitted, name: str) -> Risks:
+    def _risks(self, fit: Fitted, name: str, outcome: str | None) -> Risks:
         if not (levels := self.at.get(name) or levels_of(fit, name)):
             raise InputError(f"{name!r} is a number. Name the values to compare, as `at: {{{name}: [1, 2]}}`.")
-        return Risks(variable=name, levels=risks_at(fit, name, levels))
+        return Risks(variable=name, levels=risks_at(fit, name, levels, outcome), outcome=outcome)
 
     def present(self, result: AdjustedRisksResult, page: Page) -> list[Block]:
         info, numbers, rows = page.info, page.numbers, []
         for each in result.variables:
-            rows.append(Row([Span(info.axis_label(each.variable), "strong"), "", "", ""]))
+            label = info.axis_label(each.variable)
+            if each.outcome is not None:
+                label += f": {outcome_text(info, each.outcome)}"
+            rows.append(Row([Span(label, "strong"), "", "", ""]))
             for row in each.levels:
                 cells = ["0 (reference)", "1 (reference)"]
                 if row.difference and row.log_ratio:
@@ -64,7 +72,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
                 rows.append(Row([row.level, risk, *cells], indent=True))
         header = ["", *(f"{title} ({numbers.ci})" for title in ("Risk", "Difference, points", "Risk ratio"))]
         words = (
-            f"Each risk is the average probability of {info.event} that the model gives when every case is set to "
+            f"Each risk is the average probability of {outcomes_text(info)} that the model gives when every case is set to "
             "that level and keeps its other values. It describes a population only if the cases were not sampled by "
             "their outcome, as they are in a case-control study."
         )
@@ -85,4 +93,5 @@ def _panel(each: Risks, page: Page) -> Panel:
     alt = f"Adjusted risk by {page.info.label(each.variable)}. {'; '.join(tips[:6])}."
     panel = estimates_panel(levels, percent_axis("Adjusted risk"), risks, low, high, alt, tips)
     panel.y.label = page.info.axis_label(each.variable)
+    panel.title = outcome_text(page.info, each.outcome)
     return panel

@@ -7,6 +7,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
+from reportgen.model.following import free_predictors, is_determined
 from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Page, Result, Step
@@ -60,10 +61,11 @@ class CategoryProbabilities(Step[CategoryProbabilitiesResult]):
 
     def run(self, fit: Fitted) -> CategoryProbabilitiesResult:
         fit.require_finite()
-        names = list(map(fit.predictor_named, self.variables or fit.formula.predictors[:MOST_PANELS]))
+        names = list(map(fit.predictor_named, self.variables or free_predictors(fit)[:MOST_PANELS]))
         if not (stacks := [stack for name in names if (stack := _stack(fit, name))]):
             raise NotApplicable("The model has no predictor whose values can be shown.")
-        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in fit.formula.variables}
+        free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
+        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
         return CategoryProbabilitiesResult(outcomes=fit.response.outcomes, variables=stacks, held=held)
 
     def present(self, result: CategoryProbabilitiesResult, page: Page) -> list[Block]:
@@ -85,8 +87,9 @@ class CategoryProbabilities(Step[CategoryProbabilitiesResult]):
 def _stack(fit: Fitted, name: str) -> Stack | None:
     if levels := levels_of(fit, name):
         return Stack(variable=name, settings=_settings(fit, name, [*levels]))
-    x = values_across(fit, name, _ALONG, even=True).tolist()
-    if not x:
+    try:
+        x = values_across(fit, name, _ALONG, even=True).tolist()
+    except NotApplicable:  # its range would show an individual's value
         return None
     layers = [predict_at(fit, {name: x}, len(x), outcome)[0].tolist() for outcome in fit.response.outcomes]
     percentiles = np.unique(values_across(fit, name, _TABULATED, even=False)).tolist()
@@ -94,7 +97,9 @@ def _stack(fit: Fitted, name: str) -> Stack | None:
 
 
 def _settings(fit: Fitted, name: str, values: list[Value]) -> list[Setting]:
-    found = {outcome: np.array(predict_at(fit, {name: values}, len(values), outcome)) for outcome in fit.response.outcomes}
+    found = {
+        outcome: np.array(predict_at(fit, {name: values}, len(values), outcome)) for outcome in fit.response.outcomes
+    }
     return [
         Setting(
             value=value_text(fit.info, name, value, 4),
@@ -106,7 +111,9 @@ def _settings(fit: Fitted, name: str, values: list[Value]) -> list[Setting]:
 
 def _panel(stack: Stack, outcomes: list[str], page: Page) -> Panel:
     info, name, levels = page.info, stack.variable, [setting.value for setting in stack.settings]
-    heights = np.array(stack.layers or np.transpose([[each.probability for each in s.outcomes] for s in stack.settings]))
+    heights = np.array(
+        stack.layers or np.transpose([[each.probability for each in s.outcomes] for s in stack.settings])
+    )
     marks: list[Mark] = []
     ends = []
     for members in np.array_split(np.arange(len(outcomes)), min(len(outcomes), _MOST_LAYERS)):

@@ -1,25 +1,23 @@
 import math
-import re
 
 import numpy as np
 
-from reportgen.document.blocks import Block, Bullets, Equation, Paragraph, Row, Section, Table, Text
+from reportgen.document.blocks import Block, Bullets, Paragraph, Row, Section, Table, Text
 from reportgen.document.numbers import latex
 from reportgen.document.words import counted, listed, sentence
+from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
+from reportgen.model.responses import Parameter
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared import estimability
+from reportgen.steps.shared.by_outcome import outcomes_side_by_side
+from reportgen.steps.shared.equation import MOST_IN_EQUATION, CoefficientRow, equations
 
-_MOST_IN_EQUATION = 20
 _MOST_HEADLINES = 4
-
-
-class CoefficientRow(Inferred):
-    term: str
 
 
 class OddsRatio(Record):
@@ -31,6 +29,7 @@ class OddsRatio(Record):
     conf_high: Number
     p_value: Number  # the one that agrees with the interval
     log_std_error: Number
+    outcome: str | None = None
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         logarithm = Inferred(estimate=math.log(self.estimate or math.nan), std_error=self.log_std_error)
@@ -39,11 +38,17 @@ class OddsRatio(Record):
 
 class CoefficientsResult(Result):
     terms: list[CoefficientRow]
+    thresholds: list[CoefficientRow] = []  # between the categories of an ordinal outcome
     odds_ratios: list[OddsRatio]
     effects: list[Effect]
     offsets: list[str]
     cases: int
-    events: int
+    events: int | None
+
+    @property
+    def outcomes(self) -> list[str]:
+        """Those that have an equation of their own."""
+        return list(dict.fromkeys(term.outcome for term in self.terms if term.outcome is not None))
 
 
 class Coefficients(Step[CoefficientsResult]):
@@ -59,30 +64,35 @@ class Coefficients(Step[CoefficientsResult]):
     in_sas = "`MODEL / CLPARM=PL CLODDS=PL`, `UNITS`"
 
     def run(self, fit: Fitted) -> CoefficientsResult:
-        inferred = zip(fit.design.names, fit.infer(np.eye(len(fit.design.names))), strict=True)
         rows = [row for effect in fit.shared(effects_of) for row in effect.estimates if fit.info.ratios]
         return CoefficientsResult(
-            odds_ratios=[OddsRatio.of(row.term, *row.ratios, row.agreeing_p, row.std_error) for row in rows],
-            terms=[CoefficientRow(term=name, **each.as_fields()) for name, each in inferred],
+            odds_ratios=[
+                OddsRatio.of(row.term, *row.ratios, row.agreeing_p, row.std_error, row.outcome) for row in rows
+            ],
+            terms=_rows(fit, fit.response.coefficients),
+            thresholds=_rows(fit, fit.response.thresholds),
             effects=fit.shared(effects_of),
             offsets=[str(node.children[0]) for node in fit.formula.offsets],
             cases=fit.sample.cases,
-            events=fit.sample.total_events,
+            events=fit.sample.total_events if fit.can(can.BINARY) else None,
             findings=estimability.estimability(fit),
         )
 
     def present(self, result: CoefficientsResult, page: Page) -> list[Block]:
-        details = [*_equation(result, page), _coefficient_table(result, page), *_worked(result, page)]
-        model = Section("The fitted model", details, folded=len(result.terms) > _MOST_IN_EQUATION)
+        details = [*_equations(result, page), *_coefficient_tables(result, page), *_worked(result, page)]
+        model = Section("The fitted model", details, folded=len(result.terms) > MOST_IN_EQUATION)
         if not result.effects:
             return [model]
         headlined = _headlined(result.effects, page)
-        blocks: list[Block] = [_effects_table(result, page)]
+        tables: list[Block] = [_effects_table(result, page)]
+        if result.outcomes:
+            tables = outcomes_side_by_side(result.effects, result.outcomes, _table_note(result, page), page)
+        blocks: list[Block] = []
         if others := [show.sentences(effect, page) for effect in result.effects if effect not in headlined]:
             title = "The other effects, in words" if headlined else "In words"
             blocks.append(Section(title, [Bullets(others)], folded=len(others) > 8))
         caution = Paragraph("These are associations. Whether they are causes depends on the study's design.", True)
-        return [blocks[0], caution, *blocks[1:], model]
+        return [*tables, caution, *blocks, model]
 
     def headlines(self, result: CoefficientsResult, page: Page) -> list[Text]:
         headlined, alpha = _headlined(result.effects, page), page.info.alpha
@@ -102,6 +112,14 @@ class Coefficients(Step[CoefficientsResult]):
         info = page.info
         words = f"We report each {info.effect} with its {page.numbers.level} {info.notes.interval} confidence interval."
         return Method(f"{words} {info.notes.details}".strip(), info.notes.references)
+
+
+def _rows(fit: Fitted, parameters: list[Parameter]) -> list[CoefficientRow]:
+    inferred = fit.infer(np.array([each.contrast for each in parameters])) if parameters else []
+    return [
+        CoefficientRow(term=each.term, outcome=each.outcome, **value.as_fields())
+        for each, value in zip(parameters, inferred, strict=True)
+    ]
 
 
 def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
@@ -131,23 +149,43 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
             cells.insert(0, show.events_cell(value))
         rows.append(Row([*row.cells, *cells], row.indent))
         drawn.append((show.row_label(effect, value, page) if value else "", value))
-    kinds = {effect.kind for effect in result.effects}
+    caption = f"{'Odds ratios' if info.ratios else f'Effects on the {info.scale} scale'} for {info.event}."
+    header = ["Predictor", show.column_title(page), "p"]
+    if counts:
+        header.insert(1, sentence(info.unit.many) if result.events is None else "Events/cases")
+    return Table(caption, header, rows, _table_note(result, page), forest=show.forest_of(drawn, page))
+
+
+def _table_note(result: CoefficientsResult, page: Page) -> str:
+    info, kinds = page.info, {effect.kind for effect in result.effects}
     notes = [f"{sentence(info.notes.interval)} intervals, with the p-values that agree with them."]
+    if result.outcomes:
+        notes = [
+            f"{sentence(info.notes.interval)} intervals. The joint p is the {info.notes.test} test that the "
+            "predictor has no effect on any category."
+        ]
     if any(effect.adjusted_for for effect in result.effects):
         notes.append("Each effect is adjusted for the other predictors.")
     if "interaction" in kinds and info.ratios:
         notes.append(f"An interaction's rows are ratios of {info.effect}s.")
     if kinds & {"curve", "conditional"}:
         notes.append("An effect that varies is tested over all its terms together.")
-    notes.append(f"{counted(result.cases, 'case')}, {counted(result.events, 'event')}.")
-    caption = f"{'Odds ratios' if info.ratios else f'Effects on the {info.scale} scale'} for {info.event}."
-    header = ["Predictor", show.column_title(page), "p"]
-    if counts:
-        header.insert(1, "Events/cases")
-    return Table(caption, header, rows, " ".join(notes), forest=show.forest_of(drawn, page))
+    events = "" if result.events is None else f", {counted(result.events, 'event')}"
+    return " ".join([*notes, f"{info.unit.counted(result.cases)}{events}."])
 
 
-def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
+def _coefficient_tables(result: CoefficientsResult, page: Page) -> list[Table]:
+    info, tables = page.info, []
+    for outcome in dict.fromkeys(term.outcome for term in result.terms):
+        subject = "" if outcome is None else f" for {info.for_equation(outcome).event}"
+        terms = [term for term in result.terms if term.outcome == outcome]
+        tables.append(_coefficient_table(f"Coefficients{subject}", terms, info.intervals == "profile", page))
+    if result.thresholds:
+        tables.append(_coefficient_table("Thresholds between the categories", result.thresholds, False, page))
+    return tables
+
+
+def _coefficient_table(title: str, terms: list[CoefficientRow], by_profile: bool, page: Page) -> Table:
     info, numbers = page.info, page.numbers
     rows = [
         [
@@ -158,42 +196,26 @@ def _coefficient_table(result: CoefficientsResult, page: Page) -> Table:
             numbers.p(term.p_value),
             numbers.estimate_range(term.conf_low, term.conf_high),
         ]
-        for term in result.terms
+        for term in terms
     ]
     header = ["Term", "Estimate", "SE", "t" if info.notes.uses_t else "z", "Wald p", numbers.ci]
     note = f"{sentence(info.notes.interval)} intervals"
-    if info.intervals == "profile":
+    if info.intervals == "profile" and not by_profile:
+        note = "Wald intervals"
+    if by_profile:
         header.append("LR p")
-        rows = [[*row, numbers.p(term.lr_p_value)] for row, term in zip(rows, result.terms, strict=True)]
+        rows = [[*row, numbers.p(term.lr_p_value)] for row, term in zip(rows, terms, strict=True)]
         note += ", which agree with the likelihood-ratio (LR) p"
-    return Table.of(f"Coefficients, on the {info.scale} scale.", header, rows, f"{note}.")
+    return Table.of(f"{title}, on the {info.scale} scale.", header, rows, f"{note}.")
 
 
-def _equation(result: CoefficientsResult, page: Page) -> list[Block]:
+def _equations(result: CoefficientsResult, page: Page) -> list[Block]:
     if any(finding.code == "separation" for finding in result.findings):
         return [Paragraph("Under separation there is no finite equation.")]
-    terms = [term for term in result.terms if not math.isnan(term.estimate)]
-    legend = [f"p̂ is the fitted probability of {page.info.event}"]
-
-    def symbol(name: str) -> str:
-        # Only plain names enter the LaTeX. Any other gets a symbol, and is spelt out as text beneath.
-        if re.fullmatch(r"[A-Za-z0-9 _.,:()\[\]]{1,40}", name):
-            return rf"\text{{{name.replace('_', ' ')}}}"
-        legend.append(f"x{len(legend)} is {name}")
-        return f"x_{{{len(legend) - 1}}}"
-
-    parts = [page.info.scale.left_side + " ="]
-    for index, term in enumerate(terms[:_MOST_IN_EQUATION]):
-        sign = "-" if term.estimate < 0 else "+"
-        sign = f"{{}} {sign}" if index else sign.strip("+")
-        variable = "" if term.term == "Intercept" else rf" \times {symbol(term.term)}"
-        parts.append(f"{sign} {latex(page.numbers.estimate(abs(term.estimate)))}{variable}")
-    if len(terms) > _MOST_IN_EQUATION:
-        parts.append(r"{} + \cdots")
-    parts += [f"{{}} + {symbol(name)}" for name in result.offsets]
-    if any(row.term.endswith("]") for effect in result.effects if effect.reference for row in effect.estimates):
-        legend.append("a level in square brackets counts 1 for cases at that level, and 0 for others")
-    return [Equation(parts), Paragraph(f"Here {'; '.join(legend)}.", aside=True)]
+    has_levels = any(
+        row.term.endswith("]") for effect in result.effects if effect.reference for row in effect.estimates
+    )
+    return equations(result.terms, result.offsets, bool(result.thresholds), has_levels, page)
 
 
 def _worked(result: CoefficientsResult, page: Page) -> list[Block]:
@@ -201,8 +223,9 @@ def _worked(result: CoefficientsResult, page: Page) -> list[Block]:
     if not term or page.info.notes.uses_t:
         return []
     estimate, error = (latex(page.numbers.estimate(value)) for value in (term.estimate, term.std_error))
+    subject = term.term if term.outcome is None else f"{term.term} for {term.outcome}"
     return page.worked(
-        f"the coefficient of {term.term} is 0.",
+        f"the coefficient of {subject} is 0.",
         "it is not 0.",
         [r"z^2 = \left(\frac{\hat{\beta}}{\text{SE}}\right)^2", rf"= \left(\frac{{{estimate}}}{{{error}}}\right)^2"],
         Test.chi_square(term.statistic**2, 1),

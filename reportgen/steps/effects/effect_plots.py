@@ -12,7 +12,15 @@ from reportgen.model.scenarios import Value, levels_of, predict_at, typical, val
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
-from reportgen.steps.shared.variables import MOST_PANELS, MOST_SERIES, axis_of, percent_axis, value_text
+from reportgen.steps.shared.variables import (
+    MOST_PANELS,
+    MOST_SERIES,
+    axis_of,
+    outcome_text,
+    outcomes_text,
+    percent_axis,
+    value_text,
+)
 
 _ALONG, _SLICES = np.linspace(0, 1, POINTS_ON_CURVE), np.array([0.1, 0.5, 0.9])
 
@@ -22,6 +30,7 @@ class Plot(Record):
     levels: list[str]  # if it has any, each x is an index into these
     by: str | None
     curves: dict[str, list[CurvePoint]]
+    outcome: str | None = None  # where there are several
 
 
 class EffectPlotsResult(Result):
@@ -36,7 +45,7 @@ class EffectPlots(Step[EffectPlotsResult]):
     name = "effect_plots"
     heading = "Effect plots"
     result = EffectPlotsResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PROBABILITIES}
     in_r = "`marginaleffects::plot_predictions`, `effects::allEffects`"
     in_sas = "`EFFECTPLOT SLICEFIT`"
 
@@ -51,9 +60,10 @@ class EffectPlots(Step[EffectPlotsResult]):
             raise NotApplicable("The model has no predictors.")
         free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
         held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
-        return EffectPlotsResult(variables=[self._plot(fit, fit.predictor_named(name)) for name in names], held=held)
+        plots = [self._plot(fit, fit.predictor_named(name), each) for name in names for each in fit.response.outcomes]
+        return EffectPlotsResult(variables=plots, held=held)
 
-    def _plot(self, fit: Fitted, name: str) -> Plot:
+    def _plot(self, fit: Fitted, name: str, outcome: str | None) -> Plot:
         levels = levels_of(fit, name) or []
         x = np.arange(len(levels)) if levels else values_across(fit, name, _ALONG, even=True)
         partners = [fit.predictor_named(self.by)] if self.by else _interacting(fit, name)
@@ -63,16 +73,18 @@ class EffectPlots(Step[EffectPlotsResult]):
             values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.info, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
         curves = {
-            label: CurvePoint.from_columns(x, *predict_at(fit, {name: levels or x.tolist(), **setting}, len(x)))
+            label: CurvePoint.from_columns(
+                x, *predict_at(fit, {name: levels or x.tolist(), **setting}, len(x), outcome)
+            )
             for label, setting in settings.items()
         }
-        return Plot(variable=name, levels=levels, by=by, curves=curves)
+        return Plot(variable=name, levels=levels, by=by, curves=curves, outcome=outcome)
 
     def present(self, result: EffectPlotsResult, page: Page) -> list[Block]:
         info = page.info
         held = listed((f"{info.label(name)} {value}" for name, value in result.held.items()), most=20)
         caption = (
-            f"The fitted probability of {info.event}, with {page.numbers.level} intervals. A flat line means no "
+            f"The fitted probability of {outcomes_text(info)}, with {page.numbers.level} intervals. A flat line means no "
             "effect, and a narrow band a precise one."
         )
         if len(result.held) > 1:
@@ -94,7 +106,9 @@ def _panel(plot: Plot, page: Page) -> Panel:
         marks += [points] if plot.levels else curve_marks(curve, series)
     ends = f"{percent(y[0])} at one end, {percent(y[-1])} at the other"
     alt = f"Fitted probability by {info.label(plot.variable)}: {ends}."
-    title = f"By {info.label(plot.by)}" if plot.by else ""
+    title = outcome_text(info, plot.outcome)
+    if plot.by:
+        title = f"{title}, by {info.label(plot.by)}" if title else f"By {info.label(plot.by)}"
     if plot.levels:
         return Panel(percent_axis(), Axis(info.axis_label(plot.variable), categories=plot.levels), marks, alt, title)
     return Panel(axis_of(info, plot.variable), percent_axis(), marks, alt, title)

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at, r
 from reportgen.schema import Names
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.effects import p_cell
-from reportgen.steps.shared.variables import points_interval
+from reportgen.steps.shared.variables import outcome_text, outcomes_text, points_interval
 
 
 class MarginalEffect(Inferred):
     term: str
     variable: str
     contrast: str | None = None  # for a level; a slope is per unit
+    outcome: str | None = None  # where there are several
 
 
 class MarginalEffectsResult(Result):
@@ -34,7 +36,7 @@ class MarginalEffects(Step[MarginalEffectsResult]):
     name = "marginal_effects"
     heading = "Average marginal effects"
     result = MarginalEffectsResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PROBABILITIES}
     names_terms = True
     in_r = "`marginaleffects::avg_slopes`"
     in_sas = "The `%Margins` macro"
@@ -43,16 +45,8 @@ class MarginalEffects(Step[MarginalEffectsResult]):
     """The predictors to show. By default, all."""
 
     def run(self, fit: Fitted) -> MarginalEffectsResult:
-        terms = []
-        for name in map(fit.predictor_named, self.variables or free_predictors(fit)):
-            if not (levels := levels_of(fit, name)):
-                terms.append(MarginalEffect(term=name, variable=name, **_slope(fit, name).as_fields()))
-                continue
-            base = risk_at(fit, name, levels[0])
-            for level in levels[1:]:
-                term = name if levels == ["0", "1"] and fit.categories(name) is None else f"{name}[{level}]"
-                change = risk_difference(fit, base, risk_at(fit, name, level)).as_fields()
-                terms.append(MarginalEffect(term=term, variable=name, contrast=f"{level} vs {levels[0]}", **change))
+        names = map(fit.predictor_named, self.variables or free_predictors(fit))
+        terms = [term for name in names for outcome in fit.response.outcomes for term in _effects(fit, name, outcome)]
         if not terms:
             raise NotApplicable("The model has no predictors.")
         if all(math.isnan(term.estimate) for term in terms):
@@ -65,6 +59,8 @@ class MarginalEffects(Step[MarginalEffectsResult]):
             variable = info.variables[term.variable]
             change = f": {term.contrast}" if term.contrast else f", per {amount(variable.per, variable.unit)}"
             value = term if term.contrast else term.times(variable.per)
+            if term.outcome is not None:
+                change += f", on {outcome_text(info, term.outcome)}"
             forest.labels.append(info.heading(variable.label) + change)
             forest.estimates.append(None if math.isnan(value.conf_low) else value.triple)
             rows.append([forest.labels[-1], points_interval(value), p_cell(value, page)])
@@ -76,14 +72,28 @@ class MarginalEffects(Step[MarginalEffectsResult]):
             "Average marginal effects.", ["Predictor", f"Percentage points ({page.numbers.ci})", "p"], rows, note
         )
         table.forest = forest if any(forest.estimates) else None
-        words = f"How the probability of {info.event} changes with each predictor, averaged over the cases as they are."
+        words = (
+            f"How the probability of {outcomes_text(info)} changes with each predictor, averaged over the "
+            f"{info.unit.many} as they are."
+        )
         return [Paragraph(words), table]
 
     def methods(self, result: MarginalEffectsResult, page: Page) -> Method:
         return Method("Average marginal effects were computed on the probability scale, with delta-method errors.")
 
 
-def _slope(fit: Fitted, name: str) -> Inferred:
+def _effects(fit: Fitted, name: str, outcome: str | None) -> Iterator[MarginalEffect]:
+    if not (levels := levels_of(fit, name)):
+        yield MarginalEffect(term=name, variable=name, outcome=outcome, **_slope(fit, name, outcome).as_fields())
+        return
+    base = risk_at(fit, name, levels[0], outcome)
+    for level in levels[1:]:
+        term = name if levels == ["0", "1"] and fit.categories(name) is None else f"{name}[{level}]"
+        change = risk_difference(fit, base, risk_at(fit, name, level, outcome)).as_fields()
+        yield MarginalEffect(term=term, variable=name, contrast=f"{level} vs {levels[0]}", outcome=outcome, **change)
+
+
+def _slope(fit: Fitted, name: str, outcome: str | None) -> Inferred:
     """By central differences, with steps that never cross zero, below which a logarithm fails."""
     derived = followers(fit, name)
     if any(fit.info.derivations[other].has_jumps for other in derived):
@@ -99,7 +109,7 @@ def _slope(fit: Fitted, name: str) -> Inferred:
     higher, lower = x + step, x - step
     try:
         (up, up_gradient), (down, down_gradient) = (
-            average_risk(fit, name, at, 1 / (higher - lower)) for at in (higher, lower)
+            average_risk(fit, name, at, 1 / (higher - lower), outcome) for at in (higher, lower)
         )
     except InputError:
         return Inferred()

@@ -1,6 +1,7 @@
 import math
 from itertools import product
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from reportgen import limits
@@ -14,7 +15,7 @@ from reportgen.model.scenarios import predict_at, typical
 from reportgen.schema import Names, Number, Record, as_list
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.estimability import extrapolation
-from reportgen.steps.shared.variables import value_text
+from reportgen.steps.shared.variables import outcomes_text, value_text
 
 
 class Prediction(Record):
@@ -22,6 +23,7 @@ class Prediction(Record):
     probability: Number
     conf_low: Number
     conf_high: Number
+    outcome: str | None = None  # where there are several
 
 
 class PredictionsResult(Result):
@@ -35,7 +37,7 @@ class Predictions(Step[PredictionsResult]):
     name = "predictions"
     heading = "Predictions"
     result = PredictionsResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PROBABILITIES}
     codes = ("extrapolation",)
     in_r = "`predict(newdata = , se.fit = TRUE)`"
     in_sas = "`SCORE / CLM`"
@@ -58,10 +60,14 @@ class Predictions(Step[PredictionsResult]):
         usual = {name: fit.shared(typical, name) for name in known if name not in derived}
         rows = [usual | dict(zip(at, values, strict=True)) for at in self.at for values in product(*at.values())]
         settings = {name: [row[name] for row in rows] for name in names}
-        heights = predict_at(fit, settings, len(rows))
+        found = {each: np.array(predict_at(fit, settings, len(rows), each)) for each in fit.response.outcomes}
         labels = [{name: value_text(fit.info, name, row[name], 4) for name in names} for row in rows]
         return PredictionsResult(
-            rows=Prediction.from_columns(labels, *heights),
+            rows=[
+                Prediction.of(label, *estimates[:, index], outcome)
+                for index, label in enumerate(labels)
+                for outcome, estimates in found.items()
+            ],
             held={name: value_text(fit.info, name, value, 4) for name, value in usual.items() if name not in names},
             findings=extrapolation(fit, settings),
         )
@@ -73,10 +79,15 @@ class Predictions(Step[PredictionsResult]):
             for row in result.rows
         ]
         held = listed((f"{info.label(name)} at {value}" for name, value in result.held.items()), most=30)
-        words = f"The fitted probability of {info.event} at chosen values"
+        words = f"The fitted probability of {outcomes_text(info)} at chosen values"
         header = [*map(info.axis_label, names), f"Probability ({page.numbers.ci})"]
         table_note = f"Wald intervals, formed on the {info.scale} scale."
+        if result.rows[0].outcome is not None:
+            header.insert(-1, info.heading(info.outcome.label))
+            table_note = "Delta-method intervals, formed on the log-odds of each probability."
+            for cells, row in zip(rows, result.rows, strict=True):
+                cells.insert(-1, str(row.outcome))
         return [
             Paragraph(f"{words}, with {held}." if held else f"{words}."),
-            Table.of("Predicted probabilities.", header, rows, table_note, len(names)),
+            Table.of("Predicted probabilities.", header, rows, table_note, len(header) - 1),
         ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
@@ -37,7 +38,9 @@ def p_cell(value: Inferred, page: Page) -> str:
 
 
 def events_cell(row: Comparison | None) -> str:
-    return f"{count(row.events or 0)}/{count(row.cases)}" if row and row.cases else ""
+    if not (row and row.cases):
+        return ""
+    return count(row.cases) if row.events is None else f"{count(row.events)}/{count(row.cases)}"
 
 
 def column_title(page: Page, lead: str = "") -> str:
@@ -64,7 +67,9 @@ def row_label(effect: Effect, row: Comparison, page: Page) -> str:
     label = page.info.heading(effect_label(effect))
     if row.level:
         label += f": {row.level} vs {effect.reference}" if effect.reference else f": {row.level}"
-    return f"{label}, {where(row, page)}" if row.at else label
+    if row.at:
+        label += f", {where(row, page)}"
+    return label if row.outcome is None else f"{label} ({row.outcome} vs {page.info.outcome.reference})"
 
 
 def where(row: Comparison, page: Page) -> str:
@@ -92,7 +97,9 @@ def table_lines(effects: Sequence[Effect], page: Page) -> Iterator[tuple[Effect,
 def sentences(effect: Effect, page: Page) -> Text:
     """One effect in words, led by its label."""
     info, test = page.info, effect.test
-    if effect.kind == "conditional":
+    if effect.outcomes and effect.kind != "interaction":
+        words = _across_outcomes(effect, page)
+    elif effect.kind == "conditional":
         words = _conditional(effect, page)
     elif test and math.isnan(test.p_value):
         words = "It cannot be tested on these data."
@@ -119,6 +126,31 @@ def _evidence(effect: Effect, page: Page) -> str:
     return "There is evidence" if effect.p_value < page.info.alpha else "There is no clear evidence"
 
 
+def _across_outcomes(effect: Effect, page: Page) -> str:
+    """The joint test comes first, as one comparison in many can differ by chance."""
+    info, words = page.info, []
+    if effect.kind == "conditional":
+        words.append(f"The model lets its effect vary with {listed(map(info.label, effect.rows[0].at))}.")
+    if not math.isnan(effect.p_value):
+        p = page.numbers.p_equals(effect.p_value)
+        words.append(f"{_evidence(effect, page)} of an association with {info.outcome.label} (joint test, {p}).")
+    rows = [row for row in effect.estimates if row.is_typical]
+    if len(rows) > _MOST_LEVELS_IN_WORDS:
+        clear = [row for row in rows if row.agreeing_p < info.alpha and effect.p_value < info.alpha]
+        clearest = sorted(clear, key=lambda row: row.agreeing_p)[:2]
+        words.append(f"The table has its {len(rows)} comparisons{', and the clearest follow' if clearest else ''}.")
+        rows = clearest
+    for row in rows:
+        of_outcome = replace(page, info=info.for_equation(row.outcome))
+        words.append(_comparison_where(effect.for_outcome(str(row.outcome)), row, of_outcome))
+    return " ".join(words)
+
+
+def _comparison_where(effect: Effect, row: Comparison, page: Page) -> str:
+    words = _comparison(effect, row, page)
+    return f"{sentence(where(row, page))}, {words[0].lower()}{words[1:]}" if row.at else words
+
+
 def _conditional(effect: Effect, page: Page) -> str:
     info, rows = page.info, [row for row in effect.rows if row.is_typical]
     words = f"The model lets its effect vary with {listed(map(info.label, effect.rows[0].at))}."
@@ -126,9 +158,7 @@ def _conditional(effect: Effect, page: Page) -> str:
         p = page.numbers.p_equals(effect.p_value)
         words += f" {_evidence(effect, page)} of an association (all its terms together, {p})."
     if len(rows) <= _MOST_LEVELS_IN_WORDS:
-        for row in rows:
-            comparison = _comparison(effect, row, page)
-            words += f" {sentence(where(row, page))}, {comparison[0].lower()}{comparison[1:]}"
+        words = " ".join([words, *(_comparison_where(effect, row, page) for row in rows)])
     elif known := sorted((row for row in rows if not math.isnan(row.estimate)), key=lambda row: row.estimate):
         number = page.numbers.ratio if info.ratios else page.numbers.estimate
         low, high = (number(shown(row, page)[0]) for row in (known[0], known[-1]))
@@ -164,14 +194,17 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
         level, reference = _sides(effect, row, page)
         return f"{level} {joiner} {reference}"
 
+    measure = f"The {info.effect} {change('rather than')}"
+    if row.outcome is not None:
+        measure = f"For {info.event}, the {info.effect} {change('rather than')}"
     if math.isnan(row.estimate):
-        return f"The {info.effect} {change('rather than')} cannot be estimated."
+        return f"{measure} cannot be estimated."
     if math.isnan(row.agreeing_p):
-        return f"The {info.effect} {change('rather than')} is {cell(row, page)}."
+        return f"{measure} is {cell(row, page)}."
     value, low, high = numbers.ratios(*row.ratios) if info.ratios else map(numbers.estimate, row.triple)
     evidence = f"{numbers.ci} {low} to {high}; {numbers.p_equals(row.agreeing_p)}"
     if row.agreeing_p >= info.alpha:
-        return f"The {info.effect} {change('rather than')} is {value} ({evidence}), which leaves the direction open."
+        return f"{measure} is {value} ({evidence}), which leaves the direction open."
     direction, ratio = "higher" if row.estimate > 0 else "lower", row.ratios[0]
     if not info.ratios:
         size = f"The probability of {info.event} is {direction} {change('than')}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from reportgen.data.sample import Categorical
+from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import fixed
 from reportgen.document.words import listed
 from reportgen.model import capabilities as can
@@ -12,7 +12,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
 
-CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster")
+CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster", "absent_category")
 FEW_EVENTS = 10  # for each coefficient (Peduzzi and others, 1996)
 
 
@@ -22,9 +22,12 @@ def estimability(fit: Fitted) -> list[Finding]:
         where = "some of the data"
         if fit.separated is not None:
             where = fit.info.unit.counted(fit.sample.trials[fit.separated].sum())
+        told = "rule out some categories" if fit.can(can.CATEGORIES) else "tell the outcome without error"
+        reported, contrasts = _reported(fit)
+        infinite = listed(reported[np.isnan(fit.std_errors(contrasts, model_based=True))]) or "some parameters"
         message = (
-            f"Separation: the predictors tell the outcome without error in {where}, so there is no finite estimate "
-            f"for {listed(names[fit.infinite]) or 'some parameters'}. {fit.remedy_for_separation}"
+            f"Separation: the predictors {told} in {where}, so there is no finite estimate for {infinite}. "
+            f"{fit.remedy_for_separation}"
         )
         findings.append(warning("separation", message))
     if fit.aliased.any():
@@ -66,9 +69,15 @@ def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[
     return [note("extrapolation", f"Some values of {beyond} lie outside the data's range.")] if beyond else []
 
 
+def _reported(fit: Fitted) -> tuple[Array, Array]:
+    """The names of the coefficients and thresholds, and their contrasts."""
+    parameters = [*fit.response.coefficients, *fit.response.thresholds]
+    return np.array([each.name for each in parameters]), np.array([each.contrast for each in parameters])
+
+
 def _of_clusters(fit: Fitted) -> list[Finding]:
-    names, findings = np.array(fit.design.names), []
-    if lone := listed(names[fit.rests_on_one_cluster(np.eye(len(names)))]):
+    (names, contrasts), findings = _reported(fit), []
+    if lone := listed(names[fit.rests_on_one_cluster(contrasts)]):
         message = (
             f"There is no valid clustered interval or test for {lone}: each rests on the data of single clusters, "
             "so the spread between clusters cannot measure its error."

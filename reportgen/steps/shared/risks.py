@@ -24,9 +24,9 @@ class Risk(Record):
     risk_ratio: Number = math.nan
 
 
-def risks_at(fit: Fitted, name: str, values: Sequence[Value]) -> list[Risk]:
+def risks_at(fit: Fitted, name: str, values: Sequence[Value], outcome: str | None = None) -> list[Risk]:
     """The average risk if everyone had each value."""
-    averages = [risk_at(fit, name, value) for value in values]
+    averages = [risk_at(fit, name, value, outcome) for value in values]
     rows: list[Risk] = []
     base, base_gradient = averages[0]
     for value, (risk, gradient) in zip(values, averages, strict=True):

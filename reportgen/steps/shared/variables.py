@@ -22,6 +22,16 @@ def value_text(info: ModelInfo, name: str, value: float | str, digits: int = 10)
     return f"{moment:%Y-%m-%d}" if kind == "date" else f"{moment:%Y-%m-%d %H:%M}"
 
 
+def outcome_text(info: ModelInfo, outcome: str | None) -> str:
+    """One category of an outcome that has several."""
+    return "" if outcome is None else f"{info.outcome.label} = {outcome}"
+
+
+def outcomes_text(info: ModelInfo) -> str:
+    """What follows 'the probability of', where that is given for every outcome."""
+    return f"each category of {info.outcome.label}" if info.outcome.categories else info.event
+
+
 def group_values(info: ModelInfo, sample: Sample, index: int) -> list[str]:
     return [
         (*column.levels, "missing")[column.codes[index]]

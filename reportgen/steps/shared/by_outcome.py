@@ -1,0 +1,57 @@
+"""The effects of a model with an equation for each outcome, side by side."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reportgen.document.blocks import Block, Figure, Row, Table
+from reportgen.document.words import sentence
+from reportgen.model.effects import Effect
+from reportgen.steps.base import Page
+from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.variables import MOST_PANELS
+
+_MOST_ACROSS = 3  # outcomes that a table's width holds
+
+
+def outcomes_side_by_side(effects: Sequence[Effect], outcomes: list[str], note: str, page: Page) -> list[Block]:
+    """Tables with a column for each outcome, and a forest plot for each."""
+    blocks: list[Block] = [
+        _table(effects, outcomes[first : first + _MOST_ACROSS], outcomes[0], note, page)
+        for first in range(0, len(outcomes), _MOST_ACROSS)
+    ]
+    panels = []
+    for outcome in outcomes[:MOST_PANELS]:
+        parts = [effect.for_outcome(outcome) for effect in effects]
+        rows = [(show.row_label(effect, row, page), row) for effect in parts for row in effect.estimates]
+        if forest := show.forest_of(rows, page):
+            panels.append(replace(forest.panel(), title=f"{outcome} vs {page.info.outcome.reference}"))
+    if panels:
+        caption = (
+            f"{sentence(page.info.effect)}s with {page.numbers.level} intervals, for each category against "
+            f"“{page.info.outcome.reference}”. An interval that crosses the dashed line leaves the direction open."
+        )
+        blocks.append(Figure(caption, panels))
+    return blocks
+
+
+def _table(effects: Sequence[Effect], outcomes: list[str], counted_in: str, note: str, page: Page) -> Table:
+    info = page.info
+    first, *columns = (
+        list(show.table_lines([effect.for_outcome(outcome) for effect in effects], page))
+        for outcome in [counted_in, *outcomes]
+    )
+    joint = {effect.term: effect.p_value for effect in effects}
+    has_counts, rows = any(row.cases for effect in effects for row in effect.rows), []
+    for (effect, value, row), *lines in zip(first, *columns, strict=True):
+        varies = "varies" if effect.kind == "curve" else ""
+        cells = [show.cell(each, page) if each else varies for _, each, _ in lines]
+        if has_counts:
+            cells.insert(0, show.events_cell(value))
+        has_test = not (row.indent or math.isnan(joint[effect.term]))
+        rows.append(Row([*row.cells, *cells, page.numbers.p(joint[effect.term]) if has_test else ""], row.indent))
+    header = ["Predictor", *(f"{outcome} vs {info.outcome.reference}" for outcome in outcomes), "Joint p"]
+    if has_counts:
+        header.insert(1, sentence(info.unit.many))
+    caption = f"{sentence(info.effect)}s ({page.numbers.ci}) for each category of {info.outcome.label}."
+    return Table(caption, header, rows, note)
