@@ -60,11 +60,11 @@ def _as_text(sql: str) -> str:
 
 def rows_with(table: TypedTable, numbers: Array, added: dict[str, Array]) -> RowsWith:
     """`added` has a value for each of the numbered rows; the other rows get none."""
-    table.reader.database.register("added", {"number": numbers, **added})
+    values = {f"value{index}": column for index, column in enumerate(added.values())}  # a name may hold any text
+    table.reader.database.register("added", {"number": numbers, **values})
     columns = dict(table.source_columns)
-    for name in added:
-        own = name
-        while loose(own) in map(loose, columns):
-            own = f"predicted_{own}"
-        columns[own] = f"added.{name}"
+    for name, sql in zip(added, values, strict=True):
+        while loose(name) in map(loose, columns):
+            name = f"predicted_{name}"
+        columns[name] = f"added.{sql}"
     return RowsWith(table, columns, len(numbers))

@@ -103,6 +103,27 @@ class Sample:
     def observations(self) -> int:
         return len(self) if self.grouped else self.cases
 
+    @property
+    def categories(self) -> list[str]:
+        """Those of the outcome that these rows have, in order."""
+        return [] if self.category is None else [self.category.levels[code] for code in self.category.present()]
+
+    def is_in(self, categories: Sequence[str]) -> Array:
+        """Whether each row has one of some categories."""
+        assert self.category is not None
+        return np.isin(self.category.levels, categories)[self.category.codes]
+
+    def as_binary(self, categories: Sequence[str]) -> "Sample":
+        """The same rows, with some of the outcome's categories as the event."""
+        return replace(self, events=self.trials * self.is_in(categories), category=None)
+
+    @property
+    def outcome_counts(self) -> Array:
+        """The events and the non-events, or else the cases in each category."""
+        if self.category is None:
+            return np.array([self.events.sum(), self.trials.sum() - self.events.sum()])
+        return np.bincount(self.category.codes, self.trials, len(self.category.levels))
+
     @cached_property
     def weights(self) -> Array:
         """Each row's sampling weight, scaled to average 1 over the cases. Without a survey, all are 1."""

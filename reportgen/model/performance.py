@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.data.sample import Array
+from reportgen.data.sample import Array, Sample
 from reportgen.data.tally import Tally
 
 
@@ -38,7 +38,7 @@ def mean_gap(ranking: Tally) -> float:
     return float(np.abs(bins.events - bins.values * bins.trials).sum() / bins.trials.sum())
 
 
-def is_trivial(gap: float, ranking: Tally) -> bool:
-    """Under one percentage point, and under a twentieth of the rarer outcome's share."""
-    rate = ranking.events.sum() / ranking.trials.sum()
-    return bool(gap < min(0.01, rate / 20, (1 - rate) / 20))
+def is_trivial(gap: float, sample: Sample) -> bool:
+    """Under one percentage point, and under a twentieth of the rarest outcome's share."""
+    counts = sample.population.outcome_counts
+    return bool(gap < min(0.01, counts[counts > 0].min() / counts.sum() / 20))

@@ -60,6 +60,11 @@ class Response:
         return len(self.names) * len(self.equations)
 
     @property
+    def labels(self) -> list[str]:
+        """A name for each parameter."""
+        return [Parameter(name, outcome, np.empty(0)).name for outcome in self.equations for name in self.names]
+
+    @property
     def splits(self) -> list[Split]:
         return []
 
@@ -135,6 +140,11 @@ class OrdinalResponse(CategoricalResponse):
     @property
     def size(self) -> int:
         return len(self.names) + len(self.categories) - 2
+
+    @property
+    def labels(self) -> list[str]:
+        first, *others = (threshold.term for threshold in self.thresholds)
+        return [*self.names, *(f"{other} less {first}" for other in others)]
 
     @property
     def splits(self) -> list[Split]:

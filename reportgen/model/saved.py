@@ -20,10 +20,12 @@ from reportgen.model.families.averaged_link import AveragedLink, InterceptSpread
 from reportgen.model.families.links import Link, link_named
 from reportgen.model.inference import critical_value
 from reportgen.model.info import ModelInfo
+from reportgen.model.responses import Response, response_for
 from reportgen.model.solver.basis import is_combination
 from reportgen.schema import Number, Record
 
 REJECTED = "rejected"  # the folder, among the models, for those of a fit that failed a check
+_PREDICTED = ("probability", "conf_low", "conf_high")
 
 
 class Binning(Record):
@@ -102,9 +104,10 @@ class SavedModel(Record):
     intercept_spread: InterceptSpread | None = None  # its probabilities are then averaged over clusters
     t_df: int | None = None
     encoding: Encoding
-    performance: Performance
-    score_bins: Binning
-    predictor_bins: dict[str, Binning]
+    # What later data are compared with. Only the model of one event has these.
+    performance: Performance | None = None
+    score_bins: Binning = Binning()
+    predictor_bins: dict[str, Binning] = {}
     baselines: list[Baseline] = []
 
     @classmethod
@@ -114,7 +117,8 @@ class SavedModel(Record):
 
         try:
             model = cls.model_validate_json(path.read_bytes())
-            is_intact = model.design.names == list(model.coefficients) and bool(model.baselines)
+            has_baseline = bool(model.about.outcome.categories or (model.baselines and model.performance))
+            is_intact = has_baseline and model.response.labels == list(model.coefficients)
         except OSError as error:
             hint = "A run writes it as models/NAME.json."
             if (path.parent / REJECTED / path.name).exists():
@@ -135,12 +139,20 @@ class SavedModel(Record):
 
     def require_finite(self, name: str) -> None:
         if None in self.coefficients.values():
-            why = "has infinite coefficients (separation), so it cannot score. Fit it with `method: firth`."
+            mend = (
+                "Merge sparse levels or categories" if self.about.outcome.categories else "Fit it with `method: firth`"
+            )
+            why = f"has infinite coefficients (separation), so it cannot score. {mend}."
             raise InputError(Problem(f"The saved model {name} {why}", ("fitted",)))
 
     @cached_property
     def design(self) -> Design:
         return Design(Formula.parse(self.about.formula, self.dot), self.encoding)
+
+    @cached_property
+    def response(self) -> Response:
+        outcome = self.about.outcome
+        return response_for(outcome, link_named(self.about.link), self.design.names, outcome.categories)
 
     @property
     def reading(self) -> dict[str, Variable]:
@@ -176,20 +188,24 @@ class SavedModel(Record):
     def probability(self, columns: Columns, size: int) -> Array:
         return self.link.probability(self.eta(columns, size))
 
-    def predict(self, columns: Columns, size: int, confidence: float) -> tuple[Array, Array, Array]:
-        """Probabilities, and their Wald intervals formed on the scale of the link."""
-        eta, reach, covariance = self.eta(columns, size), np.empty(size), np.array(self.covariance)
-        if self.intercept_spread:
-            covariance = np.pad(covariance, (0, 1))
-            covariance[-1] = covariance[:, -1] = self.intercept_spread.covariances
-        for rows, each in self.design.chunks(columns, size):
-            matrix = np.array(list(each), float)
-            if isinstance(self.link, AveragedLink):
-                matrix = np.vstack([matrix, self.link.sd_column(eta[rows])])
-            reach[rows] = np.sqrt(np.abs(np.einsum("ij,ij->j", covariance @ matrix, matrix)))
-        reach *= critical_value(confidence, self.t_df)
-        probability = self.link.probability
-        return probability(eta), probability(eta - reach), probability(eta + reach)
+    def predict(self, columns: Columns, size: int, confidence: float) -> dict[str, Array]:
+        """Each outcome's probabilities and the ends of their Wald intervals, under the names of their columns."""
+        response, covariance = self.response, np.array(self.covariance)
+        parameters, critical = np.array(list(self.coefficients.values())), critical_value(confidence, self.t_df)
+        found = np.empty((len(response.outcomes), len(_PREDICTED), size))
+        if size:
+            if self.aliases:
+                self._require_estimable(columns, size)
+            for rows, matrix, eta in response.in_chunks(parameters, self.design, columns, size):
+                for outcome in range(len(found)):
+                    values, gradients = response.unbounded(eta, matrix, outcome)
+                    reach = critical * np.sqrt(np.abs(np.einsum("ij,ij->j", covariance @ gradients, gradients)))
+                    found[outcome, :, rows] = response.bounded(np.array([values, values - reach, values + reach]))
+        return {
+            name if outcome is None else f"{name}_{outcome}": values
+            for outcome, of_outcome in zip(response.outcomes, found, strict=True)
+            for name, values in zip(_PREDICTED, of_outcome, strict=True)
+        }
 
     def baseline_for(self, segment: Mapping[str, str]) -> Baseline:
         """The overall one, for a segment that has none."""

@@ -157,7 +157,7 @@ def average_risk(
     _require_limits(fit)
     sample, response, index = fit.sample, fit.response, fit.response.outcomes.index(outcome)
     columns = followed(fit, {**sample.columns, name: values}, [name])
-    shares = sample.trials / sample.trials.sum() * scale
+    shares = sample.population.trials / sample.trials.sum() * scale
     risk, gradient = 0.0, np.zeros(response.size)
     for rows, matrix, eta in response.in_chunks(fit.parameters, fit.design, columns, len(sample)):
         if fit.is_separated:

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     import pandas
 
 T = TypeVar("T")
-COLUMNS = ("probability", "conf_low", "conf_high")
 
 
 @dataclass(frozen=True)
@@ -139,6 +138,6 @@ def _scored(saved: SavedModel, data: Any, scoring: Scoring, finish: Callable[[Ro
                 unseen = saved.has_unseen_level(columns, len(numbers))
                 numbers, columns = numbers[~unseen], {name: column[~unseen] for name, column in columns.items()}
             values = saved.predict(columns, len(numbers), scoring.confidence or saved.about.confidence)
-        return finish(rows_with(table, numbers, dict(zip(COLUMNS, values, strict=True))), int(unseen.sum()))
+        return finish(rows_with(table, numbers, values), int(unseen.sum()))
 
     return with_table(_request(saved, data, scoring), score)

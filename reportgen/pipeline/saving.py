@@ -14,6 +14,7 @@ from reportgen.data.table import TypedTable
 from reportgen.data.tally import Tally
 from reportgen.errors import InputError
 from reportgen.formula.terms import Formula
+from reportgen.model.capabilities import PREDICTS
 from reportgen.model.fitted import Fitted
 from reportgen.model.performance import auc, brier
 from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
@@ -82,20 +83,24 @@ def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], l
 
 def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedModel:
     sample, aliased = fit.sample, np.array(fit.design.names)[fit.aliased].tolist()
-    coefficients = zip(fit.design.names, fit.coefficients.tolist(), fit.infinite, strict=True)
+    response = fit.response
+    infinite = np.isnan(fit.std_errors(np.eye(response.size), model_based=True))
+    coefficients = zip(response.labels, fit.parameters[: response.size].tolist(), infinite, strict=True)
     model = SavedModel(
         about=fit.info.model_copy(update={"statements": {}}),
         **vars(recipe),
-        coefficients={name: None if infinite else value for name, value, infinite in coefficients},
-        covariance=fit.covariance.tolist(),
+        coefficients={name: None if is_infinite else value for name, value, is_infinite in coefficients},
+        covariance=fit.parameter_covariance[: response.size, : response.size].tolist(),
         aliases=dict(zip(aliased, fit.aliases.tolist(), strict=True)),
         intercept_spread=fit.intercept_spread,
         t_df=fit.t_df,
         encoding=fit.design.encoding,
-        performance=Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking)),
-        score_bins=_deciles(fit.ranking, fit.info.disclosure),
-        predictor_bins={name: _binning(fit, name) for name in fit.formula.predictors},
     )
+    if not fit.can(PREDICTS):
+        return model
+    model.performance = Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking))
+    model.score_bins = _deciles(fit.ranking, fit.info.disclosure)
+    model.predictor_bins = {name: _binning(fit, name) for name in fit.formula.predictors}
     baseline = _baseline_of_fit(fit, model)
     if population is None:
         baseline.missing = dict.fromkeys(model.predictor_bins, 0)
@@ -108,7 +113,7 @@ def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedM
 
 def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, population: Sample | None) -> None:
     """So that each segment of later data is compared with its column past."""
-    if None in model.coefficients.values() or not (population or sample).cases:
+    if not model.baselines or None in model.coefficients.values() or not (population or sample).cases:
         return
     with suppress(InputError), np.errstate(all="ignore"):
         baseline = model.distribution(segment, population or sample)

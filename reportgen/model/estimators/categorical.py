@@ -19,7 +19,7 @@ from reportgen.model.options import Model
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.estimate import Estimate
 
-CATEGORICAL_FEATURES = frozenset({"weights", "hc0", "hc1", "cluster"})
+CATEGORICAL_FEATURES = frozenset({"weights", "hc0", "hc1", "cluster", "survey"})
 
 
 class CategoricalEstimator(Estimator):
@@ -48,6 +48,11 @@ class CategoricalFit(MaximisedFit):
         return self.likelihood_on(self.basis)
 
     @cached_property
+    def frequencies(self) -> Array:
+        """Weighted, in a survey."""
+        return self.sample.population.trials
+
+    @cached_property
     def codes(self) -> Array:
         """Each row's index into `coded`."""
         assert self.sample.category is not None
@@ -66,12 +71,12 @@ class CategoricalFit(MaximisedFit):
 
     def null_log_likelihood(self) -> float:
         """With the offset and, if the model has them, intercepts."""
-        totals = np.bincount(self.codes, self.sample.trials)
+        totals = np.bincount(self.codes, self.frequencies)
         if not self.formula.intercept:
             return float(-totals.sum() * np.log(len(totals)))
         if not self.formula.offsets:
             return float(totals @ np.log(totals / totals.sum()))
-        return Estimate(self.likelihood_on(Basis.of(np.ones((1, len(self.sample))), self.sample.trials))).optimum.value
+        return Estimate(self.likelihood_on(Basis.of(np.ones((1, len(self.sample))), self.frequencies))).optimum.value
 
     @property
     def wholly_separated(self) -> bool:
@@ -79,7 +84,7 @@ class CategoricalFit(MaximisedFit):
 
     def extended(self, columns: Array) -> Fitted:
         """It keeps this basis and starts from this optimum, which saves most of a fit."""
-        basis, start = self.basis.extended(columns.copy(), self.sample.trials), None
+        basis, start = self.basis.extended(columns.copy(), self.frequencies), None
         if not self.is_separated:
             slopes, ancillary = np.split(self.estimate.optimum.coordinates, [self.rank - self.ancillary])
             added = basis.vectors.count - self.basis.vectors.count
@@ -93,7 +98,7 @@ class CategoricalFit(MaximisedFit):
     def mean_gap(self, other: Fitted) -> float:
         """The share of an observation's probability that lies in other categories, on average."""
         moved = np.abs(self.probabilities - other.probabilities).sum(axis=0) / 2
-        return float(np.average(moved, weights=self.sample.trials))
+        return float(np.average(moved, weights=self.frequencies))
 
     @cached_property
     def probabilities(self) -> Array:

@@ -136,13 +136,13 @@ class CutsFit(MaximisedFit):
         )
         parts = zip(self.response.equations, self.likelihood().parts(self.estimate.optimum.coordinates), strict=True)
         gaps = (np.abs(self.link.probability(cut.eta(part)) - at_or_below[str(label)]) for label, (cut, part) in parts)
-        return max(float(np.average(gap, weights=self.sample.trials)) for gap in gaps)
+        return max(float(np.average(gap, weights=self.sample.population.trials)) for gap in gaps)
 
 
 def _candidates(ordinal: Fitted) -> list[Split]:
     """The cuts with enough observations on each side. Of many, those nearest to equal steps in the share below."""
     sample, splits = ordinal.sample, ordinal.response.splits
-    below = np.array([round(sample.cases_in(split.others)) for split in splits])
+    below = np.array([sample.as_binary(split.others).total_events for split in splits])
     is_usable = np.minimum(below, sample.cases - below) >= FEWEST_FOR_EACH * ordinal.basis.vectors.count
     usable = np.flatnonzero(is_usable)
     if len(usable) > MOST_CUTS:
@@ -153,12 +153,12 @@ def _candidates(ordinal: Fitted) -> list[Split]:
 
 def _fitted(ordinal: Fitted, split: Split) -> Estimate | None:
     """None if the cut has no finite estimates."""
-    sample, offset = ordinal.sample, ordinal.design.offset(ordinal.sample.columns)
-    events = sample.trials * sample.is_in(split.others)
+    sample = ordinal.sample.population.as_binary(split.others)
+    offset = ordinal.design.offset(sample.columns)
     negated_offset = None if offset is None else -offset
     with suppress(FitError):
         estimate = Estimate(
-            BinomialLikelihood(ordinal.basis.vectors, events, sample.trials, negated_offset, ordinal.link)
+            BinomialLikelihood(ordinal.basis.vectors, sample.events, sample.trials, negated_offset, ordinal.link)
         )
         if not estimate.is_separated:
             return estimate

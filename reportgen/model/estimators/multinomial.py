@@ -15,7 +15,6 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import LOG_ODDS, EffectScale, MethodNotes
-from reportgen.model.responses import categories_in
 from reportgen.model.solver.basis import Basis
 
 AGRESTI = "Agresti A (2013). Categorical Data Analysis, 3rd edition. Wiley."
@@ -25,10 +24,10 @@ class Multinomial(CategoricalEstimator):
     name = "multinomial"
     title = "`family: multinomial`"
     takes = frozenset({*CATEGORICAL_FEATURES, "multinomial"})
-    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.CATEGORIES})
+    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.UNWEIGHTED, can.CATEGORIES})
 
     def fit(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> Fitted:
-        outcome, categories = info.outcome, categories_in(sample)
+        outcome, categories = info.outcome, sample.categories
         if outcome.reference not in categories:
             raise NotApplicable(
                 f"{outcome.label} is never “{outcome.reference}” here, and the other categories are compared with "
@@ -62,10 +61,10 @@ class Multinomial(CategoricalEstimator):
 class MultinomialFit(CategoricalFit):
     @cached_property
     def coded(self) -> list[str]:
-        return sorted(categories_in(self.sample), key=lambda category: category != self.info.outcome.reference)
+        return sorted(self.sample.categories, key=lambda category: category != self.info.outcome.reference)
 
     def likelihood_on(self, basis: Basis) -> MultinomialLikelihood:
-        return MultinomialLikelihood(basis.vectors, self.codes, self.sample.trials, len(self.coded))
+        return MultinomialLikelihood(basis.vectors, self.codes, self.frequencies, len(self.coded))
 
     @property
     def equations(self) -> int:  # type: ignore[override]
@@ -74,7 +73,7 @@ class MultinomialFit(CategoricalFit):
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
         from reportgen.model.subclasses.multinomial import BaselineCategoryModel, BaselineCategoryResults
 
-        model = BaselineCategoryModel(*self.statsmodels_data(), self.sample.trials, self.formula.intercept)
+        model = BaselineCategoryModel(*self.statsmodels_data(), self.frequencies, self.formula.intercept)
         return BaselineCategoryResults(
             model, parameters, covariance_root, self.log_likelihood, self.null_log_likelihood
         )

@@ -12,13 +12,13 @@ from reportgen.formula.design import Design
 from reportgen.formula.terms import Formula
 from reportgen.model import capabilities as can
 from reportgen.model.estimators.categorical import CATEGORICAL_FEATURES, CategoricalEstimator, CategoricalFit
+from reportgen.model.estimators.cuts import CutsFit
 from reportgen.model.families.ordinal import OrdinalLikelihood
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import around
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.options import Model
-from reportgen.model.responses import categories_in
 from reportgen.model.solver.basis import Basis
 
 MCCULLAGH = (
@@ -35,7 +35,7 @@ class Ordinal(CategoricalEstimator):
     name = "ordinal"
     title = "`family: ordinal`"
     takes = frozenset({*CATEGORICAL_FEATURES, "ordinal", "link", "offset"})
-    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.CATEGORIES, can.ORDERED})
+    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.UNWEIGHTED, can.CATEGORIES, can.ORDERED, can.CUTS})
 
     def conflicts(self, settings: Model, formula: Formula) -> Iterator[tuple[str, str]]:
         yield from super().conflicts(settings, formula)
@@ -66,10 +66,10 @@ class Ordinal(CategoricalEstimator):
 class OrdinalFit(CategoricalFit):
     @cached_property
     def coded(self) -> list[str]:
-        return categories_in(self.sample)
+        return self.sample.categories
 
     def likelihood_on(self, basis: Basis) -> OrdinalLikelihood:
-        offset, frequencies = self.design.offset(self.sample.columns), self.sample.trials
+        offset, frequencies = self.design.offset(self.sample.columns), self.frequencies
         categories = len(self.coded)
         return OrdinalLikelihood(basis.vectors, self.codes, frequencies, categories, offset, self.link, self._scale)
 
@@ -82,7 +82,7 @@ class OrdinalFit(CategoricalFit):
 
     @property
     def _scale(self) -> float:
-        return float(np.sqrt(self.sample.trials.sum()))
+        return float(np.sqrt(self.frequencies.sum()))
 
     @cached_property
     def to_results(self) -> Array:
@@ -94,8 +94,11 @@ class OrdinalFit(CategoricalFit):
         from reportgen.model.subclasses.ordinal import CumulativeLinkModel, CumulativeLinkResults
 
         (outcome, design), offset = self.statsmodels_data(), self.design.offset(self.sample.columns)
-        model = CumulativeLinkModel(outcome, design.iloc[:, 1:], self.sample.trials, offset, self.info.link)
+        model = CumulativeLinkModel(outcome, design.iloc[:, 1:], self.frequencies, offset, self.info.link)
         return CumulativeLinkResults(model, parameters, covariance_root, self.log_likelihood, self.null_log_likelihood)
+
+    def by_cut(self) -> Fitted:
+        return CutsFit(self)
 
     def _profile(self, contrasts: Array, confidence: float) -> Array:
         """A threshold keeps Wald's interval, as in R."""

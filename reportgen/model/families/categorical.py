@@ -95,9 +95,11 @@ class CategoricalLikelihood(Likelihood):
 
     def score_products(self, coordinates: Array, multipliers: Array) -> Array:
         row_weights = multipliers * self.frequencies
-        return sum_blocks(lambda rows: (cross(self.case_scores(coordinates, rows), row_weights[rows]),), *self._shape)[
-            0
-        ]
+
+        def block(rows: slice) -> tuple[Array]:
+            return (cross(self.case_scores(coordinates, rows), row_weights[rows]),)
+
+        return sum_blocks(block, *self._shape)[0]
 
     @property
     def _shape(self) -> tuple[int, int]:

@@ -72,9 +72,9 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
                 rows.append(Row([row.level, risk, *cells], indent=True))
         header = ["", *(f"{title} ({numbers.ci})" for title in ("Risk", "Difference, points", "Risk ratio"))]
         words = (
-            f"Each risk is the average probability of {outcomes_text(info)} that the model gives when every case is set to "
-            "that level and keeps its other values. It describes a population only if the cases were not sampled by "
-            "their outcome, as they are in a case-control study."
+            f"Each risk is the average probability of {outcomes_text(info)} that the model gives when every "
+            f"{info.unit.one} is set to that level and keeps its other values. It describes a population only if they "
+            "were not sampled by their outcome, as they are in a case-control study."
         )
         caption = f"Adjusted risks with {numbers.level} intervals. The table gives the interval of each difference."
         return [

@@ -84,8 +84,8 @@ class EffectPlots(Step[EffectPlotsResult]):
         info = page.info
         held = listed((f"{info.label(name)} {value}" for name, value in result.held.items()), most=20)
         caption = (
-            f"The fitted probability of {outcomes_text(info)}, with {page.numbers.level} intervals. A flat line means no "
-            "effect, and a narrow band a precise one."
+            f"The fitted probability of {outcomes_text(info)}, with {page.numbers.level} intervals. A flat line "
+            "means no effect, and a narrow band a precise one."
         )
         if len(result.held) > 1:
             caption += f" Predictors not varied in a panel are held at: {held}."
