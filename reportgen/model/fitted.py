@@ -26,7 +26,7 @@ from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.influence import Diagnostics
 from reportgen.model.info import ModelInfo
-from reportgen.model.responses import Response, categories_in, response_for
+from reportgen.model.responses import Response, response_for
 from reportgen.model.scored import Scored
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import join_blocks
@@ -108,6 +108,10 @@ class Fitted(Scored, ABC):
     def pattern_results(self) -> Any:
         """The statsmodels results of the same fit, with each of `patterns` as one observation."""
         raise NotApplicable(BINOMIAL.reason)
+
+    def by_cut(self) -> "Fitted":
+        """An ordinal model with an equation for each cut of its outcome."""
+        raise NotImplementedError
 
     def bootstrap(self) -> Bootstrap:
         raise NotApplicable(RESAMPLES.reason)
@@ -250,7 +254,7 @@ class Fitted(Scored, ABC):
     @cached_property
     def response(self) -> Response:
         """How the parameters give the probability of each outcome."""
-        return response_for(self.info.outcome, self.link, self.design.names, categories_in(self.sample))
+        return response_for(self.info.outcome, self.link, self.design.names, self.sample.categories)
 
     @cached_property
     def probabilities(self) -> Array:

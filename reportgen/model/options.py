@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from reportgen.data.sample import FamilyName
 from reportgen.data.survey_design import SurveyOptions
 from reportgen.formula.terms import Formula
 from reportgen.model.families.links import LinkName
@@ -41,6 +42,8 @@ class Clustered(Options):
 
 
 class ModelSettings(Options):
+    family: FamilyName = "binomial"
+    """The kind of outcome: one event, categories with an order, or categories with none."""
     event: str | None = None
     """The outcome's value that is modelled. Needed unless that is 1, true or yes."""
     link: Annotated[LinkName, BeforeValidator(_link)] = "logit"
@@ -81,6 +84,8 @@ def features_of(settings: Model, formula: Formula) -> dict[str, tuple[str, str]]
     A kind of model lists the features that it takes, so a new one is refused by all those that do not know it.
     """
     features: dict[str, tuple[str, str]] = {}
+    if settings.family != "binomial":
+        features[settings.family] = "family", f"`family: {settings.family}`"
     if settings.method != "ml":
         features[settings.method] = "method", f"`method: {settings.method}`"
     if settings.link != "logit":

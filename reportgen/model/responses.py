@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from reportgen.data.sample import Array, Columns, OutcomeInfo, Sample
+from reportgen.data.sample import Array, Columns, OutcomeInfo
 from reportgen.formula.design import Design
 from reportgen.model.families.links import Link
 from reportgen.model.families.ordinal import chance_between
@@ -205,12 +205,6 @@ class MultinomialResponse(CategoricalResponse):
         slopes[outcome] = probabilities[outcome] * np.delete(probabilities, outcome, axis=0).sum(axis=0)
         slopes = np.delete(slopes, self.categories.index(self.reference), axis=0)
         return (slopes[:, None] * matrix).reshape(self.size, -1)
-
-
-def categories_in(sample: Sample) -> list[str]:
-    """Those of the outcome that the sample has, in order."""
-    category = sample.category
-    return [] if category is None else [category.levels[code] for code in category.present()]
 
 
 def response_for(outcome: OutcomeInfo, link: Link, names: list[str], categories: list[str]) -> Response:

@@ -105,7 +105,7 @@ class SavedModel(Record):
     t_df: int | None = None
     encoding: Encoding
     # What later data are compared with. Only the model of one event has these.
-    performance: Performance | None = None
+    performance: Performance = Performance.of(0, 0, math.nan, math.nan)
     score_bins: Binning = Binning()
     predictor_bins: dict[str, Binning] = {}
     baselines: list[Baseline] = []
@@ -117,7 +117,7 @@ class SavedModel(Record):
 
         try:
             model = cls.model_validate_json(path.read_bytes())
-            has_baseline = bool(model.about.outcome.categories or (model.baselines and model.performance))
+            has_baseline = bool(model.about.outcome.categories or model.baselines)
             is_intact = has_baseline and model.response.labels == list(model.coefficients)
         except OSError as error:
             hint = "A run writes it as models/NAME.json."

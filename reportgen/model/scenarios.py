@@ -60,7 +60,7 @@ def levels_of(fit: Fitted, name: str) -> list[str] | None:
 
 def typical(fit: Fitted, name: str) -> Value:
     """The commonest level, or the mean."""
-    trials = fit.sample.trials
+    trials = fit.sample.population.trials
     if (column := _categories(fit, name)) is not None:
         return column.levels[np.bincount(column.codes, trials).argmax()]
     values = np.asarray(fit.column(name))

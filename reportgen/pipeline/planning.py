@@ -53,6 +53,12 @@ def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
     )
     if not saved:
         return [_planned("main", settings, ("outcome",))]
+    if saved.about.outcome.categories:
+        message = (
+            "The saved model has an outcome of several categories, and `fitted` checks the probability of one event. "
+            "To score new data with it, use `reportgen predict`."
+        )
+        raise InputError(Problem(message, ("fitted",)))
     known, (left, _, right) = saved.about.outcome, saved.about.formula.partition("~")
     settings.formula = f"{spec.outcome or left.strip()} ~{right}"
     if not spec.outcome:
@@ -69,7 +75,8 @@ def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None)
     except FormulaError as error:
         raise InputError(Problem(str(error), key)) from None
     weights = None if settings.weights == formula.trials else settings.weights
-    outcome = Outcome(formula.outcome_form, [str(part) for part in formula.outcome_parts], settings.event, weights)
+    columns = [str(part) for part in formula.outcome_parts]
+    outcome = Outcome(formula.outcome_form, columns, settings.event, weights, family=settings.family)
     return ModelPlan(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
 
 

@@ -15,6 +15,12 @@ def study():
 
 
 @pytest.fixture(scope="session")
+def graded(study):
+    """The study, with an ordinal `grade` and a multinomial `choice`."""
+    return study.join(pd.read_csv(REFERENCE / "graded.csv")).assign(w=study.k + 1)
+
+
+@pytest.fixture(scope="session")
 def groups():
     return pd.read_csv(REFERENCE / "groups.csv")
 

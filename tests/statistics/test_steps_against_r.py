@@ -10,7 +10,7 @@ import reportgen
 REFERENCE = Path(__file__).parent / "reference"
 CASES = {
     name: case
-    for file in ("steps.json", "firth_and_margins.json")
+    for file in ("steps.json", "firth_and_margins.json", "categories.json")
     for name, case in json.loads((REFERENCE / file).read_text()).items()
 }
 
@@ -31,9 +31,9 @@ def differences(found, expected, tolerance, path):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_values_are_rs(name, study, groups):
+def test_values_are_rs(name, graded, groups):
     case = CASES[name]
-    frames = {"study": study.assign(risk=study.t / 4, sure=study.y * (study.k == 4)), "groups": groups}
+    frames = {"study": graded.assign(risk=graded.t / 4, sure=graded.y * (graded.k == 4)), "groups": groups}
     spec = {**case["spec"], "steps": [{step["name"]: step["options"]} for step in case["steps"]]}
     stored = json.loads(reportgen.run(spec, data=frames[case["data"]]).results.to_json())
     entries = [entry for entry in stored["results"] if entry["step"] != "data"]

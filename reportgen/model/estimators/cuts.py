@@ -14,6 +14,7 @@ from scipy.linalg import block_diag
 
 from reportgen.data.sample import Array
 from reportgen.errors import FitError, NotApplicable
+from reportgen.model.capabilities import Capability
 from reportgen.model.estimators.maximised import MaximisedFit
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.fitted import Fitted
@@ -23,6 +24,7 @@ from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood, Point
 
+CUTS = Capability(3, "It fits each cut of the outcome alone, which this kind of model cannot do.")
 MOST_CUTS = 10
 FEWEST_FOR_EACH = 2  # observations on each side of a cut, for each coefficient
 

@@ -12,7 +12,7 @@ from reportgen.formula.design import Design
 from reportgen.formula.terms import Formula
 from reportgen.model import capabilities as can
 from reportgen.model.estimators.categorical import CATEGORICAL_FEATURES, CategoricalEstimator, CategoricalFit
-from reportgen.model.estimators.cuts import CutsFit
+from reportgen.model.estimators.cuts import CUTS, CutsFit
 from reportgen.model.families.ordinal import OrdinalLikelihood
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import around
@@ -35,7 +35,7 @@ class Ordinal(CategoricalEstimator):
     name = "ordinal"
     title = "`family: ordinal`"
     takes = frozenset({*CATEGORICAL_FEATURES, "ordinal", "link", "offset"})
-    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.UNWEIGHTED, can.CATEGORIES, can.ORDERED, can.CUTS})
+    claims = frozenset({can.FITTED, can.LIKELIHOOD, can.UNWEIGHTED, can.CATEGORIES, can.ORDERED, CUTS})
 
     def conflicts(self, settings: Model, formula: Formula) -> Iterator[tuple[str, str]]:
         yield from super().conflicts(settings, formula)

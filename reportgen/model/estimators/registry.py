@@ -7,11 +7,15 @@ from reportgen.model.estimators.firth import Firth
 from reportgen.model.estimators.gee import EstimatingEquations
 from reportgen.model.estimators.glm import MaximumLikelihood
 from reportgen.model.estimators.mixed import Mixed
+from reportgen.model.estimators.multinomial import Multinomial
+from reportgen.model.estimators.ordinal import Ordinal
 from reportgen.model.estimators.poisson import ModifiedPoisson
 from reportgen.model.options import Model
 
 # The first that suits a spec is taken, so the most particular come first.
 _ALL: list[Estimator] = [
+    Ordinal(),
+    Multinomial(),
     Conditional(),
     EstimatingEquations(),
     Mixed(),

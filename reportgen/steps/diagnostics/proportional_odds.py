@@ -12,6 +12,7 @@ from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
 from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect, effects_of, plan
+from reportgen.model.estimators.cuts import CUTS
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test, holm
 from reportgen.model.info import ModelInfo
@@ -54,7 +55,7 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
     name = "proportional_odds"
     heading = "The same effect at every cut"
     result = ProportionalOddsResult
-    requires = {can.FITTED, can.ORDERED, can.CUTS}
+    requires = {can.FITTED, can.ORDERED, CUTS}
     diagnostic = "whether effects differ between cuts"
     codes = ("not_proportional", "small_misfit", "sparse_cuts")
     in_r = "`brant::brant`"
