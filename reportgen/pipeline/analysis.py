@@ -14,7 +14,7 @@ from reportgen.errors import FitError, InputError, NotApplicable, Problem
 from reportgen.formula.design import Design
 from reportgen.formula.splines import State
 from reportgen.formula.terms import Formula
-from reportgen.model.capabilities import PREDICTS
+from reportgen.model.capabilities import PROBABILITIES
 from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
@@ -105,7 +105,11 @@ def analyse(
             _add_unreported([entry for entry in done.entries if entry.model == fit.info.name], fit)
         done.designs = {fit.info.name: fit.design for fit in fitted}
         for subject in analysis.subjects:
-            if isinstance(model := fits[subject.info.name], Fitted) and model.can(PREDICTS) and not analysis.segment:
+            if (
+                isinstance(model := fits[subject.info.name], Fitted)
+                and model.can(PROBABILITIES)
+                and not analysis.segment
+            ):
                 done.models[subject.info.name] = saved_from(model, subject.recipe, subject.population)
         if keep_fits:
             done.fits = {fit.info.name: fit for fit in fitted}
@@ -137,7 +141,10 @@ def require_fittable(subject: Subject) -> None:
         if disclosure.min_count > 1:  # it is not said which, as that too would tell
             reason = f"The data have {disclosure.rule}, or would give away a segment that has"
         raise NotApplicable(f"{reason} ({disclosure.setting}).")
-    if info.origin == "fitted" and sample.total_events in (0, sample.cases):
+    if sample.category is not None:
+        if len(sample.categories) == 1:
+            raise NotApplicable(f"{info.outcome.label} is always “{sample.categories[0]}”, so nothing can be fitted.")
+    elif info.origin == "fitted" and sample.total_events in (0, sample.cases):
         share = "Every one" if sample.total_events else "None"
         raise NotApplicable(
             f"{share} of the {sample.cases:,} cases has the event ({info.event}), so nothing can be fitted."

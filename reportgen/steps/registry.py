@@ -22,9 +22,11 @@ from reportgen.steps.diagnostics.goodness_of_fit import GoodnessOfFit
 from reportgen.steps.diagnostics.hosmer_lemeshow import HosmerLemeshow
 from reportgen.steps.diagnostics.influence import Influence
 from reportgen.steps.diagnostics.linearity import Linearity
+from reportgen.steps.diagnostics.proportional_odds import ProportionalOdds
 from reportgen.steps.diagnostics.residuals import Residuals
 from reportgen.steps.diagnostics.sparse_fit import SparseFit
 from reportgen.steps.effects.adjusted_risks import AdjustedRisks
+from reportgen.steps.effects.category_probabilities import CategoryProbabilities
 from reportgen.steps.effects.coefficients import Coefficients
 from reportgen.steps.effects.contrasts import Contrasts
 from reportgen.steps.effects.crude_adjusted import CrudeAdjusted
@@ -67,6 +69,7 @@ _ALL: list[type[Step]] = [
     MarginalEffects,
     AdjustedRisks,
     Predictions,
+    CategoryProbabilities,
     EffectPlots,
     FitStatistics,
     GoodnessOfFit,
@@ -78,6 +81,7 @@ _ALL: list[type[Step]] = [
     MatchedLogits,
     MatchedResiduals,
     FittedCurve,
+    ProportionalOdds,
     Linearity,
     Collinearity,
     Influence,
@@ -99,7 +103,8 @@ STEPS = {step.name: step for step in _ALL}
 DEFAULT_FOR_FITS = [
     *("allocation", "table_one", "table_two", "exposure"),
     *("compare_models", "coefficients", "matched_sets", "random_effects", "working_correlation"),
-    *("likelihood_ratio", "fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
+    *("category_probabilities", "likelihood_ratio", "proportional_odds"),
+    *("fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
     *("empirical_logit", "residuals", "matched_logits", "matched_residuals"),
     *("fitted_curve", "linearity", "collinearity", "discrimination", "conditions"),
     "methods",

@@ -146,7 +146,8 @@ def test_a_level_wholly_in_the_top_category_has_no_estimate_and_the_rest_keep_th
     others = step_of("coefficients", frame[frame.sure == 0], formula="grade ~ x", family="ordinal", link=link)
     x, sure = entry["values"]["terms"]
     assert sure["estimate"] is sure["p_value"] is sure["conf_low"] is None
-    assert x == pytest.approx(others["values"]["terms"][0], 1e-4)
+    for field in "estimate", "std_error", "conf_low", "conf_high":
+        assert x[field] == pytest.approx(others["values"]["terms"][0][field], 1e-4)
     assert "no finite estimate for sure." in entry["findings"][0]["message"]
 
 

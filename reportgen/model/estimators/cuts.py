@@ -4,9 +4,10 @@ This is the unconstrained model of Brant (1990), "Assessing proportionality in t
 logistic regression", Biometrics 46, 1171–1178.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,13 @@ from scipy.linalg import block_diag
 
 from reportgen.data.sample import Array
 from reportgen.errors import FitError, NotApplicable
+from reportgen.formula.terms import Term
 from reportgen.model.capabilities import Capability
 from reportgen.model.estimators.maximised import MaximisedFit
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Test
+from reportgen.model.info import ModelInfo
 from reportgen.model.responses import Response, Split
 from reportgen.model.solver.basis import cross
 from reportgen.model.solver.blocks import sum_blocks
@@ -99,11 +103,11 @@ class CutsLikelihood(Likelihood):
 
 @dataclass(frozen=True)
 class CutsResponse(Response):
-    labels: list[str]
+    cuts: list[str]
 
     @property
     def equations(self) -> list[str | None]:
-        return [*self.labels]
+        return [*self.cuts]
 
 
 class CutsFit(MaximisedFit):
@@ -139,6 +143,27 @@ class CutsFit(MaximisedFit):
         parts = zip(self.response.equations, self.likelihood().parts(self.estimate.optimum.coordinates), strict=True)
         gaps = (np.abs(self.link.probability(cut.eta(part)) - at_or_below[str(label)]) for label, (cut, part) in parts)
         return max(float(np.average(gap, weights=self.sample.population.trials)) for gap in gaps)
+
+
+def separate_cuts(ordinal: Fitted) -> Fitted:
+    """For `Fitted.shared`."""
+    if not ordinal.df_model:
+        raise NotApplicable("The model has no predictors.")
+    if len(ordinal.response.splits) < 2:
+        raise NotApplicable("The outcome has two categories, and so only one cut.")
+    return ordinal.by_cut()
+
+
+def brant_test(ordinal: Fitted, terms: Sequence[Term]) -> Test:
+    """That these terms' coefficients are the same at every cut."""
+    by_cut, contrasts = ordinal.shared(separate_cuts), ordinal.without(terms)
+    in_each = [by_cut.response.in_equation(contrasts, cut) for cut in by_cut.response.equations]
+    return by_cut.test(np.vstack([higher - lower for lower, higher in pairwise(in_each)]), wald=True)
+
+
+def parallel_name(info: ModelInfo) -> str:
+    """The name of the assumption that Brant tests."""
+    return "proportional odds" if info.ratios else "parallel lines"
 
 
 def _candidates(ordinal: Fitted) -> list[Split]:

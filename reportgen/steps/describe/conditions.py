@@ -3,7 +3,9 @@ from typing import Literal
 
 from reportgen.document.blocks import Block, Span, Table, Text
 from reportgen.document.words import listed
+from reportgen.errors import NotApplicable
 from reportgen.model.curvature import curvature_of
+from reportgen.model.estimators.cuts import CUTS, brant_test, parallel_name, separate_cuts
 from reportgen.model.fitted import Fitted
 from reportgen.model.performance import is_trivial
 from reportgen.schema import Record
@@ -38,6 +40,9 @@ class Conditions(Step[ConditionsResult]):
     def run(self, fit: Fitted) -> ConditionsResult:
         verdict, basis = _linearity(fit)
         conditions = [Condition(condition="linearity", verdict=verdict, basis=basis)]
+        if fit.can(CUTS):
+            verdict, basis = _same_at_every_cut(fit)
+            conditions.append(Condition(condition=parallel_name(fit.info), verdict=verdict, basis=basis))
         for name, unseen in _UNSEEN.items():
             stated = fit.info.statements.get(name)
             if not stated and name == "randomness" and fit.info.study.is_trial:
@@ -57,7 +62,21 @@ class Conditions(Step[ConditionsResult]):
 
 
 def _matters(gap: float, fit: Fitted) -> bool:
-    return math.isnan(gap) or not is_trivial(gap, fit.ranking)
+    return math.isnan(gap) or not is_trivial(gap, fit.sample)
+
+
+def _same_at_every_cut(fit: Fitted) -> tuple[Verdict, str]:
+    try:
+        p_value = brant_test(fit, fit.formula.terms).p_value
+    except NotApplicable as reason:
+        return "Not tested", str(reason)
+    if math.isnan(p_value):
+        return "Not tested", "There are too few clusters for Brant's test."
+    if p_value >= fit.info.alpha:
+        return "No evidence against", "Brant's test finds no clear difference between the effects at each cut."
+    if _matters(fit.shared(separate_cuts).mean_gap(fit), fit):
+        return "In doubt", "Brant's test finds that the effects differ between the cuts."
+    return "Nearly met", "Brant's test finds that the effects differ between the cuts, but by too little to matter."
 
 
 def _linearity(fit: Fitted) -> tuple[Verdict, str]:

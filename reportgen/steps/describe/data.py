@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from reportgen.data.disclosure import Cases, Events, Observed, Role
+from reportgen.data.disclosure import Cases, Count, Events, Observed, Role
 from reportgen.data.sample import Account, Removal
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
@@ -33,7 +33,7 @@ class GroupCounts(Record):
 
 class DataResult(Result, Account):
     cases: int
-    events: int
+    events: Count  # NaN where the outcome has several categories, as is the rate
     event_rate: Number  # in a survey, weighted
     effective_cases: float | None = None  # in a survey, the size of a simple sample that would be as precise
     categories: dict[str, int] = {}  # the count of each, where the outcome has several
@@ -73,12 +73,15 @@ class Data(Step[DataResult]):
         shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fitted) else 0]
         values = [group_values(fit.info, shown, index) for index in range(len(shown))]
         scored = fit.saved.scorable(fit.population).cases if fit.saved else None
+        has_events, population = sample.category is None, sample.population
         return DataResult(
             **dict(fit.account),
             cases=sample.cases,
-            events=sample.total_events,
-            event_rate=sample.population.events.sum() / sample.population.trials.sum() if sample.cases else math.nan,
-            effective_cases=sample.effective_counts(np.zeros(len(sample), int))[1][0] if sample.survey else None,
+            events=sample.total_events if has_events else math.nan,
+            event_rate=population.events.sum() / population.trials.sum() if has_events and sample.cases else math.nan,
+            effective_cases=sample.effective_counts(np.zeros(len(sample), int))[1][0]
+            if sample.survey and has_events
+            else None,
             categories={} if sample.category is None else {k: round(n.sum()) for k, n in outcome_groups(fit).items()},
             observations=sample.observations,
             group_columns=list(sample.columns) if values else [],
@@ -139,10 +142,10 @@ class Data(Step[DataResult]):
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
         if not result.cases:
             return [("Scored", count(result.cases_scored or 0))]
-        if page.info.study.is_case_control:
-            return [("Cases", count(result.events)), ("Controls", count(result.cases - result.events))]
         if result.categories:
             return [(sentence(page.info.unit.many), count(result.cases))]
+        if page.info.study.is_case_control:
+            return [("Cases", count(result.events)), ("Controls", count(result.cases - result.events))]
         rate = percent(result.event_rate)
         return [
             (sentence(page.info.unit.many), count(result.cases)),
@@ -204,10 +207,10 @@ def _totals(result: DataResult, info: ModelInfo) -> str:
     size = info.unit.counted(result.cases)
     if info.grouped:
         size += f" in {counted(result.observations, 'group')}"
-    if info.study.is_case_control:
-        return f"{size}: {counted(result.events, 'case')} and {counted(result.cases - result.events, 'control')}"
     if result.categories:
         return f"{size}: {listed(f'{count(n)} “{category}”' for category, n in result.categories.items())}"
+    if info.study.is_case_control:
+        return f"{size}: {counted(result.events, 'case')} and {counted(result.cases - result.events, 'control')}"
     rate = f"{percent(result.event_rate)}, weighted" if info.survey else percent(result.event_rate)
     return f"{size}, with {counted(result.events, 'event')} ({rate})"
 

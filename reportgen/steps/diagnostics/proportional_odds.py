@@ -1,21 +1,17 @@
 import math
-from itertools import pairwise
 
 import numpy as np
 
-from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table
 from reportgen.document.numbers import Numbers
 from reportgen.document.plots import Axis, Panel, Rule, estimates_panel
 from reportgen.document.words import listed, sentence
-from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
 from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect, effects_of, plan
-from reportgen.model.estimators.cuts import CUTS
+from reportgen.model.estimators.cuts import CUTS, brant_test, parallel_name, separate_cuts
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test, holm
-from reportgen.model.info import ModelInfo
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import effects as show
@@ -62,17 +58,13 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
     in_sas = "Score Test for the Proportional Odds Assumption"
 
     def run(self, fit: Fitted) -> ProportionalOddsResult:
-        if not fit.df_model:
-            raise NotApplicable("The model has no predictors.")
-        if len(fit.response.splits) < 2:
-            raise NotApplicable("The outcome has two categories, and so only one cut.")
         by_cut = fit.shared(separate_cuts)
-        overall = _same_at_every_cut(by_cut, fit.without(fit.formula.terms))
+        overall = brant_test(fit, fit.formula.terms)
         terms = [
             ParallelTerm(
                 term=term_name(term),
                 label=fit.label(term),
-                **_same_at_every_cut(by_cut, fit.without([term])).as_fields(),
+                **brant_test(fit, [term]).as_fields(),
             )
             for term in fit.formula.terms
         ]
@@ -82,7 +74,7 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
         advice = "One number may then mislead: see each cut's own, or try `family: multinomial`."
         if differing := listed(term.label for term in terms if term.adjusted_p_value < fit.info.alpha):
             advice = f"It is clearest for {differing}. {advice}"
-        claim = f"The {fit.info.effect}s differ between the outcome's cuts" if fit.info.ratios else _NOT_PARALLEL
+        claim = f"The effects differ between the cuts of {fit.info.outcome.label}"
         findings = misfit(fit, "not_proportional", claim, overall.p_value, advice, gap)
         if len(cuts) < len(fit.response.splits):
             message = (
@@ -105,7 +97,7 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
             verdict = "There are too few clusters to test that for all the terms together."
         null = f"each {info.effect} is the same at every cut of {info.outcome.label}"
         blocks: list[Block] = [
-            Paragraph(f"The model assumes {_assumption(info)}: that {null}. {verdict}"),
+            Paragraph(f"The model assumes {parallel_name(info)}: that {null}. {verdict}"),
             *page.worked(f"{null}.", "at least one is not.", [r"\text{statistic}"], result.overall, conclusion),
         ]
         if len(result.terms) > 1:
@@ -125,23 +117,7 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
         return [*blocks, Figure(caption, panels), Section("The estimates", [_table(result, page)], folded=True)]
 
     def methods(self, result: ProportionalOddsResult, page: Page) -> Method:
-        return Method(f"The assumption of {_assumption(page.info)} was checked by Brant's test.", (BRANT,))
-
-
-_NOT_PARALLEL = "The effects differ between the outcome's cuts"
-
-
-def separate_cuts(fit: Fitted) -> Fitted:
-    return fit.by_cut()
-
-
-def _assumption(info: ModelInfo) -> str:
-    return "proportional odds" if info.ratios else "parallel lines"
-
-
-def _same_at_every_cut(by_cut: Fitted, contrasts: Array) -> Test:
-    in_each = [by_cut.response.in_equation(contrasts, cut) for cut in by_cut.response.equations]
-    return by_cut.test(np.vstack([higher - lower for lower, higher in pairwise(in_each)]), wald=True)
+        return Method(f"The assumption of {parallel_name(page.info)} was checked by Brant's test.", (BRANT,))
 
 
 def _effects(fit: Fitted, by_cut: Fitted) -> list[EffectByCut]:

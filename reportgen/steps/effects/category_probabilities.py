@@ -52,7 +52,7 @@ class CategoryProbabilities(Step[CategoryProbabilitiesResult]):
     name = "category_probabilities"
     heading = "Probabilities of each category"
     result = CategoryProbabilitiesResult
-    requires = {can.FITTED, can.CATEGORIES}
+    requires = {can.FITTED, can.CATEGORIES, can.RISKS}
     in_r = '`plot(effects::allEffects(fit), style = "stacked")`'
     in_sas = "`EFFECTPLOT / POLYBAR`"
 
