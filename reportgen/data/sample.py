@@ -224,7 +224,7 @@ class OutcomeInfo(Record):
 
 
 class Removal(Record):
-    reason: Literal["where", "missing", "no_cases", "min_trials", "unseen_level", "no_outcome"]
+    reason: Literal["where", "holdout", "missing", "no_cases", "min_trials", "unseen_level", "no_outcome"]
     detail: str = ""
     rows: int
 
