@@ -212,24 +212,15 @@ class SavedModel(Record):
         return next((baseline for baseline in self.baselines if baseline.segment == segment), self.baselines[0])
 
     def is_complete(self, columns: Columns, size: int) -> Array:
-        known = [is_known(columns[name]) for name in self.design.formula.variables]
+        known = [is_known(columns[name]) for name in self.design.formula.required]
         return np.logical_and.reduce([np.ones(size, bool), *known])
-
-    def has_unseen_level(self, columns: Columns, size: int) -> Array:
-        """For rows with no missing value."""
-        unseen = np.zeros(size, bool)
-        for node in self.design.formula.factors:
-            known = self.encoding.levels.get(str(node))
-            if size and known and isinstance(value := self.design.evaluate(node, columns), Categorical):
-                unseen |= np.isin(value.levels, known, invert=True)[value.codes]
-        return unseen
 
     def scorable(self, sample: Sample) -> Sample:
         """The rows that have every predictor, at a level that the model knows."""
         complete = self.is_complete(sample.columns, len(sample))
         if not complete.all():
             sample = sample[complete]
-        unseen = self.has_unseen_level(sample.columns, len(sample))
+        unseen = self.design.has_unseen_level(sample.columns, len(sample))
         return sample[~unseen] if unseen.any() else sample
 
     def distribution(self, segment: Mapping[str, str], sample: Sample) -> Baseline:

@@ -131,11 +131,11 @@ def _scored(saved: SavedModel, data: Any, scoring: Scoring, finish: Callable[[Ro
     variables = saved.design.formula.variables
 
     def score(table: TypedTable) -> T:
-        numbers, columns = Patterns(table, variables).rows(variables)
+        numbers, columns = Patterns(table, saved.design.formula.required).rows(variables)
         unseen = np.zeros(len(numbers), bool)
         with np.errstate(all="ignore"):
             if scoring.unseen_levels == "skip":
-                unseen = saved.has_unseen_level(columns, len(numbers))
+                unseen = saved.design.has_unseen_level(columns, len(numbers))
                 numbers, columns = numbers[~unseen], {name: column[~unseen] for name, column in columns.items()}
             values = saved.predict(columns, len(numbers), scoring.confidence or saved.about.confidence)
         return finish(rows_with(table, numbers, values), int(unseen.sum()))

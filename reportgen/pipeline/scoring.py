@@ -62,7 +62,7 @@ def settle_rows(
     overall = subjects[()]
     rows = overall.population or overall.sample
     complete = rows[saved.is_complete(rows.columns, len(rows))]
-    unseen = complete[saved.has_unseen_level(complete.columns, len(complete))]
+    unseen = complete[saved.design.has_unseen_level(complete.columns, len(complete))]
     if unseen and not skip_unseen:
         saved.eta(unseen.columns, len(unseen))  # it refuses, and names the level
     if unseen:
