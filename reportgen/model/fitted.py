@@ -321,7 +321,8 @@ class Fitted(Scored, ABC):
 
     def label(self, term: Term) -> str:
         wrappers = ("factor", "C", "I", "scale", "cut", "quantiles")
-        bare = [node.children[0] if node.is_call(*wrappers) else node for node in term]
+        bare = [node.children[0] if node.is_call("addNA") else node for node in term]
+        bare = [node.children[0] if node.is_call(*wrappers) else node for node in bare]
         return " × ".join(str(self._relabelled(node)) for node in bare)
 
     def _relabelled(self, node: Node) -> Node:
