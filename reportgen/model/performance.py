@@ -1,9 +1,14 @@
 """How well probabilities rank and match outcomes, from the tally of those probabilities."""
 
+import math
+
 import numpy as np
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import Array, Sample
 from reportgen.data.tally import Tally
+
+FEWEST_FOR_AUC_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
 
 
 def share_below(counts: Array) -> Array:
@@ -21,6 +26,16 @@ def auc(ranking: Tally) -> float:
 def brier(ranking: Tally, power: int = 2) -> float:
     errors = ranking.events @ (1 - ranking.values) ** power + ranking.values**power @ (ranking.trials - ranking.events)
     return float(errors / ranking.trials.sum())
+
+
+def brier_error(ranking: Tally) -> float:
+    return math.sqrt(max(brier(ranking, 4) - brier(ranking) ** 2, 0) / ranking.trials.sum())
+
+
+def roc_points(ranking: Tally, disclosure: Disclosure) -> list[tuple[float, float]]:
+    """1 − specificity and sensitivity, in steps that each hold enough cases to be shown."""
+    hits, alarms = above(ranking, ranking.values[disclosure.merged(ranking, ranking.bins(200))][::-1])
+    return [(0, 0), *zip((alarms / ranking.non_events).tolist(), (hits / ranking.events.sum()).tolist(), strict=True)]
 
 
 def above(ranking: Tally, thresholds: Array) -> tuple[Array, Array]:
