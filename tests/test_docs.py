@@ -24,15 +24,18 @@ def examples(language):
 @pytest.fixture
 def beside_the_data(configs, tmp_path, monkeypatch):
     shutil.copytree(configs / "data", tmp_path / "data")
+    shutil.copy(configs / "birth_weight.yaml", tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
 @pytest.mark.parametrize("text", examples("yaml"))
-def test_specs_run_and_fragments_are_valid(text, beside_the_data):
+def test_specs_run_and_fragments_are_valid(text, beside_the_data, command):
     (path := beside_the_data / "spec.yaml").write_text(text, encoding="utf-8")
     values = SpecText.of(path).values
-    if "data" in values and {"formula", "models"} & set(values):
+    if "for_each" in values:
+        assert command("run", path, "--jobs", 1, "--format", "md").exit_code == 0
+    elif "data" in values and {"formula", "models"} & set(values):
         report = reportgen.run(path)
         assert report.status() < 2
         assert report.write("out").stat().st_size > 1000

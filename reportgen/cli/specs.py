@@ -6,16 +6,29 @@ from pathlib import Path
 
 import click
 
+from reportgen.data.shared_source import SharedSource
 from reportgen.errors import InputError
 from reportgen.files import write_atomically
 from reportgen.pipeline import examples, inspection, starter
+from reportgen.pipeline.batch import jobs_of
 from reportgen.pipeline.job import Job
 from reportgen.spec.json_schema import json_schema
 from reportgen.spec.text import SpecText
 
 
 def check(spec: Path, params: dict[str, str]) -> None:
-    click.echo("\n".join([*inspection.check(Job(SpecText.of(spec), params)), f"{spec} is valid."]))
+    """Under `for_each`, the first run is described, and every run is checked."""
+    first, *others = jobs_of(SpecText.of(spec), params, {})
+    lines = inspection.check(first)
+    with SharedSource() as source:
+        for job in others:
+            try:
+                job.prepare(source)
+            except InputError as error:
+                values = ", ".join(f"{name} = {value}" for name, value in job.varied.items())
+                raise InputError(*(f"With {values}: {problem.message}" for problem in error.problems)) from None
+    scope = f" for all {len(others) + 1} runs, of which this is the first" if others else ""
+    click.echo("\n".join([*lines, f"{spec} is valid{scope}."]))
 
 
 def init(source: str | None, out: Path | None, options: dict[str, str], outcome: str | None) -> None:

@@ -59,7 +59,10 @@ def plan(specs: Sequence[Path], params: Mapping[str, str], for_each: Mapping[str
         for_others = declared - set(text.parameters)
         given, varied = ({k: v for k, v in each.items() if k not in for_others} for each in (params, for_each))
         try:
-            runs += [_run_of(spec, job, folders[spec]) for job in jobs_of(text, given, varied)]
+            runs += [
+                Run(spec, job.varied, job, folders[spec].joinpath(*job.series.values()))
+                for job in jobs_of(text, given, varied)
+            ]
         except InputError as error:
             runs.append(Run(spec, error=error))
     _require_separate_histories(runs)
@@ -76,11 +79,6 @@ def jobs_of(text: SpecText, params: Mapping[str, str], for_each: Mapping[str, st
     except InputError as error:
         raise text.located(error) from None
     return [Job(text, {**params, **values}) for values in each]
-
-
-def _run_of(spec: Path, job: Job, folder: Path) -> Run:
-    varied = {name: job.params.shown[name] for name in job.text.values.get("for_each", {})}
-    return Run(spec, varied, job, folder.joinpath(*job.series.values()))
 
 
 def _require_separate_histories(runs: list[Run]) -> None:

@@ -31,16 +31,19 @@ def spec_folders(specs: Iterable[Path], out: Path | None) -> dict[Path, Path]:
     return {spec: (out or Path("reports")) / name for spec, name in names.items()}
 
 
-def series_of(written: Mapping, params: Mapping[str, str]) -> dict[str, str]:
-    """Those of the parameters under `for_each` that do not name the period, each with a name for its folder."""
-    varied = {name: params[name] for name in written.get("for_each", {})}
+def period_parameters(written: Mapping, params: Mapping[str, str]) -> list[str]:
+    """The parameters that name a run's period."""
     if not written.get("history"):
-        periods = []
-    elif written.get("period"):
-        periods = PARAMETER.findall(written["period"])
-    else:
-        periods = [name for name, value in varied.items() if period_from({name: value})]
-    return {name: folder_name(value) for name, value in varied.items() if name not in periods}
+        return []
+    if written.get("period"):
+        return PARAMETER.findall(written["period"])
+    return [name for name, value in params.items() if period_from({name: value})]
+
+
+def series_of(written: Mapping, params: Mapping[str, str]) -> dict[str, str]:
+    """The other parameters under `for_each`, each with a name for its folder."""
+    periods = period_parameters(written, params)
+    return {name: folder_name(params[name]) for name in written.get("for_each") or {} if name not in periods}
 
 
 def folder_name(value: str) -> str:

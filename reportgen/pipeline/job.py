@@ -53,6 +53,7 @@ class Job:
             self.spec, self.params = load(self.text, params, frame is not None)
             self._look = look_of(self.spec, text.folder)
         self.period = period_of(self.spec, self.params)
+        self.varied = {name: self.params.shown[name] for name in text.varied}
         self.series = series_of(text.values, self.params.values)
 
     @property

@@ -11,6 +11,7 @@ from typing import Any
 from reportgen import __version__
 from reportgen.errors import InputError
 from reportgen.monitor.periods import period_from, selecting_parameters
+from reportgen.pipeline.destinations import period_parameters
 from reportgen.pipeline.preparation import Prepared
 from reportgen.results import Provenance
 from reportgen.spec.options import Spec
@@ -31,7 +32,7 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
     shown, selecting = public(text.values, params), selecting_parameters(text.values)
     names = [params.masked_in(name) for name in prepared.source.names]
     if spec.output.hide_spec:
-        shown, selecting, names = _fingerprints(text, spec, params, shown), ["selection"], ["not shown"]
+        shown, selecting, names = _fingerprints(text, params, shown), ["selection"], ["not shown"]
     versions = {name: import_module(name).__version__ for name in _LIBRARIES}
     return Provenance(
         software={"reportgen": __version__, "python": platform.python_version(), **versions},
@@ -46,16 +47,15 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
     )
 
 
-def _fingerprints(text: SpecText, spec: Spec, params: Parameters, shown: dict[str, Any]) -> dict[str, Any]:
+def _fingerprints(text: SpecText, params: Parameters, shown: dict[str, Any]) -> dict[str, Any]:
     """In place of a spec, and in its shape, so that a history can tell a rerun from an edit or from another job."""
 
     def fingerprint(values: Any) -> str:
         return HIDDEN + hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]
 
     unfilled = public(text.values, Parameters(params.values, dict.fromkeys(params.values, HIDDEN)))
-    period = period_of(spec, params) or ""
-    chosen = {name: params.shown[name] for name in selecting_parameters(text.values)}
-    chosen = {name: value for name, value in chosen.items() if value not in period}
+    periods = period_parameters(text.values, params.values)
+    chosen = {name: params.shown[name] for name in selecting_parameters(text.values) if name not in periods}
     return {
         "settings": fingerprint(unfilled),
         "data": "${selection}",

@@ -33,7 +33,10 @@ class Parameters:
             else:
                 problems.append(Problem(f"The spec has no parameter {name!r}. {_hint(name, given)}", ("params",)))
         for name, value in given.items():
-            if value is None:
+            if value is None and name in text.varied:
+                message = f"This makes one report, and `for_each` has several values of {name!r}. Give it one."
+                problems.append(Problem(message, ("for_each", name)))
+            elif value is None:
                 message = f"The parameter {name!r} has no value. Give one: --param {name}=VALUE"
                 problems.append(Problem(message, ("params", name)))
             elif not isinstance(value, str):

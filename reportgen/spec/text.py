@@ -63,9 +63,15 @@ class SpecText:
     @property
     def parameters(self) -> dict[str, Any]:
         """Those under `params`, with their defaults, and those that `for_each` sets."""
-        values = self.values if isinstance(self.values, dict) else {}
-        params, for_each = (values[key] if isinstance(values.get(key), dict) else {} for key in ("params", "for_each"))
-        return params | dict.fromkeys(for_each)
+        return self._mapping("params") | dict.fromkeys(self.varied)
+
+    @property
+    def varied(self) -> list[str]:
+        return list(self._mapping("for_each"))
+
+    def _mapping(self, key: str) -> dict[str, Any]:
+        value = self.values.get(key) if isinstance(self.values, dict) else None
+        return value if isinstance(value, dict) else {}
 
     def vary(self, for_each: dict[str, list[str]]) -> None:
         """Add to `for_each` from outside the file."""

@@ -1,9 +1,13 @@
 import os
+import re
+import socket
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
+import psutil
 import pytest
 
 from reportgen.pipeline import workers as pools
@@ -112,3 +116,30 @@ def test_a_job_does_not_wait_for_ever_when_every_worker_is_gone(running, draw, s
     assert {entry["status"] for entry in stored()["results"]} == {"ok", "error"}
     done = command("run", path, "--scheduler", running.address)
     assert (done.exit_code, "has no workers" in done.stderr) == (2, True)
+
+
+def test_the_recipe_in_the_docs_listens_on_loopback_only_and_runs_a_backfill(
+    draw, spec, command, contents, stopped_clock
+):
+    page = (Path(__file__).parents[2] / "docs" / "scheduling.md").read_text(encoding="utf-8")
+    lines = re.findall(r"^(dask .*) &$", page, re.MULTILINE)
+    assert len(lines) == 2
+    assert all("--host 127.0.0.1" in line and "--dashboard-address 127.0.0.1:" in line for line in lines)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    lines = [line.replace("8786", port).replace("--nworkers 2", "--nworkers 1") for line in lines]
+    data = {"path": "job.csv", "where": "kind = ${kind}"}
+    path = spec(draw(), data=data, for_each={"kind": list("pqr")}, formula="y ~ x", steps=["coefficients"])
+    command("run", path, "--jobs", 1, "--out", "local")
+    started = [psutil.Popen([sys.executable, "-m", *line.split()], stderr=subprocess.DEVNULL) for line in lines]
+    try:
+        with distributed.Client(f"tcp://127.0.0.1:{port}", timeout=120, set_as_default=False):
+            assert command("run", path, "--scheduler", f"tcp://127.0.0.1:{port}", "--out", "remote").exit_code == 0
+        processes = [each for process in started for each in (process, *process.children(recursive=True))]
+        listening = [one for each in processes for one in each.net_connections() if one.status == psutil.CONN_LISTEN]
+    finally:
+        for each in [each for process in started for each in (process, *process.children(recursive=True))]:
+            each.kill()
+        psutil.wait_procs(started)
+    assert len(listening) >= 4 and {one.laddr.ip for one in listening} == {"127.0.0.1"}
+    assert contents("remote") == contents("local")
