@@ -147,7 +147,7 @@ def _forbid(code: str, group: SegmentResults, model: str, alpha: float, comparis
     able = [entry for entry in group.entries if entry.model == model and code in STEPS[entry.step].codes]
     findings = [finding for entry in able for finding in entry.findings if finding.code == code]
     certain = [each for each in findings if math.isnan(each.p_value) or each.p_value * comparisons < alpha]
-    statuses = {entry.status for entry in able}
+    statuses = {entry.status for entry in able if entry.status != "ok" or entry.settings.looked_for(code, entry.result)}
     if certain:
         result.status, result.reason = "fail", certain[0].message
     elif findings:

@@ -136,6 +136,10 @@ class Step(Options, Generic[R]):
     def present(self, result: R, page: Page) -> list[Block]:
         raise NotImplementedError
 
+    def looked_for(self, code: str, result: R) -> bool:
+        """Whether the lack of one of its findings shows that there was nothing to find."""
+        return True
+
     def examined(self, info: ModelInfo) -> str:
         """What it has checked of this model, for a summary that has no warning."""
         return self.diagnostic

@@ -39,7 +39,8 @@ def every_step(births, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     cases.write(folder, [])
     scored = reportgen.run({"fitted": folder / "models" / "large.json"}, births)
-    return [cases, reportgen.run(grouped, births), scored]
+    trial = {"formula": "low ~ smoke + age", "exposure": "smoke", "study": {"design": "trial", "allocation": "equal"}}
+    return [cases, reportgen.run(grouped, births), scored, reportgen.run(trial | {"steps": ["table_two"]}, births)]
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from reportgen.data.disclosure import Count, Role
 from reportgen.data.sample import as_categorical
 from reportgen.document.blocks import Block, Row, Table
 from reportgen.document.words import listed, sentence
-from reportgen.errors import InputError
+from reportgen.errors import NotApplicable
 from reportgen.formula.syntax import Node
 from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect
@@ -38,7 +38,7 @@ class ExposureLevel(Record):
 class Adjustment(ModelEffects):
     levels: list[ExposureLevel]
     adjusted_for: list[str]
-    interval: str  # its kind
+    intervals: str  # their kind
     test: str
     p_value: Number  # of the exposure as a whole
     trend: Test | None = None
@@ -71,7 +71,7 @@ class TableTwo(Step[TableTwoResult]):
 
     def run(self, fit: Fitted) -> TableTwoResult:
         if not (name := self.exposure or fit.info.exposure):
-            raise InputError("Name the predictor to show, as `exposure: smoking`.")
+            raise NotApplicable("Name the predictor to show, as `exposure: smoking`.")
         fits = [peer for peer in fit.peers if peer.info.name in self.models or not self.models] or [fit]
         fits = [peer for peer in fits if name in peer.formula.predictors] or [fits[-1]]
         fits[-1].predictor_named(name)
@@ -115,7 +115,7 @@ class TableTwo(Step[TableTwoResult]):
                 words = f"adjusted for {listed(model.adjusted_for, most=40)}"
             notes.append(f"{model.name}: {words}." if len(result.models) > 1 else f"{sentence(words)}.")
             before = model.adjusted_for
-        intervals = listed(dict.fromkeys(model.interval for model in result.models))
+        intervals = listed(dict.fromkeys(model.intervals for model in result.models))
         tests = listed(dict.fromkeys(model.test for model in result.models))
         notes.append(f"{sentence(intervals)} intervals; p is from {tests} tests of the exposure as a whole.")
         if self._shows_trend(result):
@@ -147,7 +147,7 @@ def _adjustment(fit: Fitted, name: str) -> Adjustment:
         effects=effects,
         levels=levels,
         adjusted_for=covariates(fit, name),
-        interval=info.notes.interval,
+        intervals=info.notes.interval,
         test=info.notes.test,
         p_value=effects[0].p_value if len(effects) == 1 else fit.test(fit.without_variable(name)).p_value,
         trend=_trend(fit, name, effects[0]) if has_trend else None,
