@@ -75,25 +75,37 @@ def _rows_read(results: Results) -> int:
 
 
 def mismatches(stored: Results, fresh: Results) -> list[str]:
-    """Every number or status that a new run does not reproduce. What a later version adds is no mismatch."""
+    """Every number or status that a new run does not reproduce.
 
-    def outline(results: Results) -> dict[str, Any]:
-        tree: dict[str, Any] = {}
-        for entry in results.results:
-            findings = [finding.code for finding in entry.findings]
-            runs = tree.setdefault(f"{segment_name(entry.segment)}: {entry.model}/{entry.step}", [])
-            runs.append({"status": entry.status, "findings": findings, **entry.values, "version": None})
-        tree = {name: runs[0] if len(runs) == 1 else runs for name, runs in tree.items()}
-        checks = [from_json(check.model_dump_json(exclude={"reason", "doubt"})) for check in results.checks]
-        return tree | {"checks": checks}
+    Another version of reportgen may add results, or draw a curve at other points. Then only the estimates, each
+    step's own numbers and the checks' verdicts are compared.
+    """
+    in_full = stored.provenance.software["reportgen"] == fresh.provenance.software["reportgen"]
 
     def shown(value: Any) -> str:
         return "absent" if value is None else "present" if isinstance(value, dict | list) else repr(value)
 
-    found = list(_differing(outline(stored), outline(fresh), ()))
-    if stored.provenance.software["reportgen"] != fresh.provenance.software["reportgen"]:
-        found = [(path, was, now) for path, was, now in found if was is not None or path[-1].isdecimal()]
-    return [f"{'.'.join(path)} was {shown(was)}, and is now {shown(now)}." for path, was, now in found]
+    found = _differing(_outline(stored, in_full), _outline(fresh, in_full), ())
+    return [
+        f"{'.'.join(path)} was {shown(was)}, and is now {shown(now)}."
+        for path, was, now in found
+        if in_full or was is not None or path[0] == "checks"
+    ]
+
+
+def _outline(results: Results, in_full: bool) -> dict[str, Any]:
+    steps: dict[str, list[dict[str, Any]]] = {}
+    for entry in results.results:
+        if in_full:
+            values = {"findings": [finding.code for finding in entry.findings], **entry.values, "version": None}
+        else:
+            values = {name: value for name, value in entry.values.items() if isinstance(value, int | float)}
+            values |= {each.name: each.value for each in followed(entry, results.confidence, fitted=False)}
+        name = f"{segment_name(entry.segment)}: {entry.model}/{entry.step}"
+        steps.setdefault(name, []).append({"status": entry.status, **values})
+    fields = None if in_full else {"segment", "model", "metric", "estimate", "status"}
+    checks = [from_json(check.model_dump_json(include=fields, exclude={"reason"})) for check in results.checks]
+    return {name: runs[0] if len(runs) == 1 else runs for name, runs in steps.items()} | {"checks": checks}
 
 
 def _differing(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:

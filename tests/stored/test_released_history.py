@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.monitor.differences import mismatches
+from reportgen.results import Results
 
 SPEC = {
     "params": {"month": "2024-01"},
@@ -48,3 +50,13 @@ def test_its_period_can_be_run_again_and_its_segments_are_missed(loans):
         ("segment present", {"channel": "broker"})
     ]
     assert len(list(Path("history/replaced").iterdir())) == 1
+
+
+def test_its_results_can_be_verified(loans):
+    stored = Results.read(Path("history/run-2024-01.json"))
+    checks = [{"metric": check.metric, "min": check.min, "max": check.max} for check in stored.checks[:3]]
+    spec = {**SPEC, "checks": [{key: value for key, value in check.items() if value} for check in checks]}
+    stored.provenance.software["reportgen"] += " as released"
+    assert mismatches(stored, reportgen.run(spec, loans).results) == []
+    loans.loc[loans.index[loans.month == "2024-01"][:5], "defaulted"] = 1
+    assert mismatches(stored, reportgen.run(spec, loans).results)

@@ -20,6 +20,7 @@ from reportgen.steps.base import Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.variables import percent_axis, value_text
 
 _MODERATE, _LARGE = 0.1, 0.25
+_NOT_SCORED = "(not scored)"
 _NO_BASELINE = (
     "The saved model has no baseline for this segment, so it is compared with the whole baseline, and a lasting "
     "difference looks like a shift. Fit the model with the same `segments` to save one."
@@ -83,7 +84,7 @@ class Stability(Step[StabilityResult]):
             raise NotApplicable("No row can be scored.")
         now = saved.distribution(fit.segment, rows)
         shift = partial(_shift, comparable=then.segment == fit.segment)
-        labels = [*_labels(saved.score_bins, percent), "(not scored)"]
+        labels = [*_labels(saved.score_bins, percent), _NOT_SCORED]
         shifts = [
             shift("score", "the predicted risk", labels, [*then.score, then.unscored], [*now.score, now.unscored])
         ]
@@ -126,7 +127,11 @@ class Stability(Step[StabilityResult]):
         score = result.score
         excess = score.psi - score.chance_psi if score.p_value < page.info.alpha else 0
         size = "a large" if excess > _LARGE else "a moderate" if excess > _MODERATE else "little or no clear"
-        return [f"The predicted risks show {size} shift from the baseline (PSI {page.numbers.statistic(score.psi)})."]
+        words = f"The predicted risks show {size} shift from the baseline (PSI {page.numbers.statistic(score.psi)})."
+        if excess > _MODERATE and score.bins[-1] == _NOT_SCORED:
+            now, then = percent(score.current[-1]), percent(score.baseline[-1])
+            words += f" That counts the rows that could not be scored: {now} now, and {then} at the baseline."
+        return [words]
 
     def figures(self, result: StabilityResult, page: Page) -> list[tuple[str, str]]:
         return [("PSI", page.numbers.statistic(result.psi))]
