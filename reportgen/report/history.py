@@ -76,13 +76,13 @@ def _panel(trend: Trend, view: View) -> Panel:
     periods = results.history.periods if results.history and results.history.periods else list(named)
     periods = periods[periods.index(named[0]) :]
     x = list(map(periods.index, named))
-    tips = [f"{period}: {view.numbers.estimate(value)}" for period, value in zip(named, values, strict=True)]
+    described = [f"{period}: {view.numbers.estimate(value)}" for period, value in zip(named, values, strict=True)]
     name = f"{trend.name} ({trend.model})" if len(results.models) > 1 else trend.name
     limits = {bound for check in results.checks if _bounds(check, trend) for bound in (check.min, check.max)}
     marks: list[Mark] = [Rule("y", bound) for bound in sorted(bound for bound in limits if bound is not None)]
-    marks += [Line(x, values), Points(x, values, tips, (), low, high)]
+    marks += [Line(x, values), Points(x, values, low=low, high=high)]
     title = segment_name(trend.segment) if trend.segment else ""
-    alt = f"{name} over time, from {tips[0]} to {tips[-1]}. {title}".strip()
+    alt = f"{name} over time, from {described[0]} to {described[-1]}. {title}".strip()
     axis = Axis(name, "percent" if _measure(trend).is_percent else "linear")
     return Panel(Axis("Period", categories=periods), axis, marks, alt, title)
 

@@ -54,7 +54,7 @@ def _panel(title: str, measure: str, overall: float, estimates: dict[str, Estima
     axis = Axis(measure, "log" if measure.endswith(" ratio") else "percent" if measure == "Event rate" else "linear")
     if axis.scale == "log" and max(high) > 1e4 * min(low):  # one thin segment must not squeeze the rest
         axis.limits = min(values) / 3, max(values) * 3
-    tips = [f"{name}: {significant(value)}" for name, value in zip(names, values, strict=True)]
+    tips = [f"{name}; {measure}: {significant(value)}" for name, value in zip(names, values, strict=True)]
     alt = f"{measure} by segment, from {significant(min(values))} to {significant(max(values))}. {title}".strip()
     rules = [Rule("y" if ranked else "x", overall)] if math.isfinite(overall) else []
     if ranked:

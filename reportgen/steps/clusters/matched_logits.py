@@ -125,10 +125,10 @@ def _panel(variable: MatchedPredictor, page: Page) -> Panel:
     drawn = [(index, each) for index, each in enumerate(variable.bins) if not np.isnan(each.logit)]
     logits = [each.logit for _, each in drawn]
     low, high = (np.nan_to_num([getattr(each, end) for _, each in drawn]).tolist() for end in ("conf_low", "conf_high"))
-    tips = [f"{labels[index]}: {page.numbers.estimate(each.logit)}" for index, each in drawn]
-    axis, alt = Axis("Log odds ratio"), f"Log odds ratio within sets by {info.label(name)}, up to {tips[-1]}."
+    described = [f"{labels[index]}: {page.numbers.estimate(each.logit)}" for index, each in drawn]
+    axis, alt = Axis("Log odds ratio"), f"Log odds ratio within sets by {info.label(name)}, up to {described[-1]}."
     if _is_curve(variable):
-        points = Points([each.x or 0 for _, each in drawn], logits, tips, low=low, high=high)
+        points = Points([each.x or 0 for _, each in drawn], logits, low=low, high=high)
         return Panel(axis_of(info, name), axis, [Rule("y", 0), points], alt)
-    points = Points(logits, [index for index, _ in drawn], tips, low=low, high=high)
+    points = Points(logits, [index for index, _ in drawn], low=low, high=high)
     return Panel(axis, Axis(info.axis_label(name), categories=labels), [Rule("x", 0), points], alt)

@@ -6,7 +6,7 @@ from pydantic import Field
 from reportgen import limits
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph
-from reportgen.document.numbers import fixed, percent
+from reportgen.document.numbers import fixed
 from reportgen.document.plots import Band, Mark, Panel, Points, Rule
 from reportgen.model import capabilities as can
 from reportgen.model.estimators.conditional import MATCHED, ConditionalFit
@@ -69,8 +69,7 @@ class MatchedResiduals(Step[MatchedResidualsResult]):
         bins, level = result.bins, page.numbers.level
         x, outside = [each.expected for each in bins], sum(abs(each.residual) > each.band + 1e-9 for each in bins)
         band = Band(x, [-each.band for each in bins], [each.band for each in bins])
-        tips = [f"Near {percent(each.expected)}: {percent(each.residual)}" for each in bins]
-        marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]
+        marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins])]
         words = f"Of the {len(bins)} bins, {outside or 'none'} {'lie' if outside > 1 else 'lies'} outside the band."
         axes = percent_axis("Expected, given the set's total"), percent_axis("Observed − expected")
         caption = (

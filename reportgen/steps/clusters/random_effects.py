@@ -168,7 +168,7 @@ def _caterpillar(result: RandomEffectsResult, page: Page) -> Figure:
     info, drawn = page.info, result.intercepts
     names = [each.cluster or f"rank {count(each.rank)}" for each in drawn]
     values, low, high = ([getattr(each, field) for each in drawn] for field in ("estimate", "conf_low", "conf_high"))
-    tips = [f"{name}: {fixed(value, 2)}" for name, value in zip(names, values, strict=True)]
+    tips = [f"{name}; random intercept: {fixed(value, 2)}" for name, value in zip(names, values, strict=True)]
     axis = Axis(f"Intercept ({info.scale})")
     alt = f"Caterpillar plot of the clusters' intercepts, from {fixed(values[0], 2)} to {fixed(values[-1], 2)}."
     if any(each.cluster for each in drawn):

@@ -89,9 +89,9 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
 
 def _panel(each: Risks, page: Page) -> Panel:
     levels, risks, low, high = zip(*((o.level, o.risk, o.conf_low, o.conf_high) for o in each.levels), strict=True)
-    tips = [f"{level}: {percent(risk)}" for level, risk in zip(levels, risks, strict=True)]
-    alt = f"Adjusted risk by {page.info.label(each.variable)}. {'; '.join(tips[:6])}."
-    panel = estimates_panel(levels, percent_axis("Adjusted risk"), risks, low, high, alt, tips)
+    described = [f"{level}: {percent(risk)}" for level, risk in zip(levels, risks, strict=True)]
+    alt = f"Adjusted risk by {page.info.label(each.variable)}. {'; '.join(described[:6])}."
+    panel = estimates_panel(levels, percent_axis("Adjusted risk"), risks, low, high, alt)
     panel.y.label = page.info.axis_label(each.variable)
     panel.title = outcome_text(page.info, each.outcome)
     return panel

@@ -102,7 +102,7 @@ def _panel(plot: Plot, page: Page) -> Panel:
     info, marks = page.info, list[Mark]()
     for series, curve in plot.curves.items():
         x, y, low, high = zip(*((p.x, p.probability, p.conf_low, p.conf_high) for p in curve), strict=True)
-        points = Points(y, x, [percent(value) for value in y], (), low, high, series=series)
+        points = Points(y, x, low=low, high=high, series=series)
         marks += [points] if plot.levels else curve_marks(curve, series)
     ends = f"{percent(y[0])} at one end, {percent(y[-1])} at the other"
     alt = f"Fitted probability by {info.label(plot.variable)}: {ends}."

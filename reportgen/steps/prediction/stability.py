@@ -179,6 +179,6 @@ def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[in
 def _panel(label: str, shift: Shift) -> Panel:
     marks: list[Mark] = [Rule("x", 0)]
     for name, shares in ("Baseline", shift.baseline), ("Now", shift.current):
-        marks.append(Points(shares, range(len(shares)), [f"{name}: {percent(s)}" for s in shares], series=name))
+        marks.append(Points(shares, range(len(shares)), series=name))
     alt = f"{label}: shares of cases at the baseline and now, with a PSI of {significant(shift.psi, 2)}."
     return Panel(percent_axis("Share of cases"), Axis(label, categories=shift.bins), marks, alt)
