@@ -23,8 +23,7 @@ def step_sections(view: View, summary: Section) -> list[Section]:
     for entry, section in sections:
         step = entry.settings
         model = "" if view.is_joint(entry) or view.is_shared(entry) else entry.model
-        is_aside = bool(view.exposure) and model not in ("", view.models[-1]) and not step.models
-        if step.goes_to_appendix(view.pages[entry.model].info) or is_aside:
+        if step.goes_to_appendix(view.pages[entry.model].info) or view.is_aside(entry):
             appendix[model].append(section)
         elif not model or view.exposure:
             if model not in ("", view.models[-1]) and not step.title:

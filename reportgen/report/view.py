@@ -52,25 +52,24 @@ class View:
 
     def _methods(self, pages: Mapping[str, Page]) -> list[Method]:
         """One account of all the models: the data, then the models, then each step."""
+        said: dict[Method, list[Entry]] = {}
+        for entry in sorted(self.entries, key=lambda entry: entry.position):
+            step, page = entry.settings, pages[entry.model]
+            if entry.status != "ok" or self.is_aside(entry):
+                continue
+            if method := step.methods(entry.result, page):
+                said.setdefault(method, []).append(entry)
+        of_data, of_steps = [], []
+        for method, entries in said.items():
+            models = self.models if self.is_joint(entries[0]) else list(dict.fromkeys(each.model for each in entries))
+            credited = method._replace(sentence=self.credited(method.sentence, models))
+            (of_data if entries[0].settings.always else of_steps).append(credited)
+        return [*of_data, *model_methods([page.info for page in pages.values()], self.numbers), *of_steps]
 
-        def of_steps(model: str, data: bool) -> list[Method]:
-            entries = [entry for entry in self.done(model) if entry.settings.always == data]
-            methods = [entry.settings.methods(entry.result, pages[model]) for entry in entries]
-            return [method for method in methods if method]
-
-        def merged(methods: Mapping[str, Sequence[Method]]) -> list[Method]:
-            return [
-                method if method in joint else method._replace(sentence=self.credited(method.sentence, models))
-                for method, models in self.by_model(methods).items()
-            ]
-
-        done = [entry for entry in self.entries if entry.status == "ok" and self.is_joint(entry)]
-        joint = [entry.settings.methods(entry.result, pages[entry.model]) for entry in done]
-        return [
-            *merged({model: of_steps(model, data=True) for model in self.models}),
-            *model_methods([page.info for page in pages.values()]),
-            *merged({model: of_steps(model, data=False) for model in self.models}),
-        ]
+    def is_aside(self, entry: Entry) -> bool:
+        """An exposure's report is about the last model, and about another only in a step that names it."""
+        step = entry.settings
+        return bool(self.exposure) and entry.model != self.models[-1] and step.analyses and not step.models
 
     def is_joint(self, entry: Entry) -> bool:
         """Whether an entry is about all the models, and not only the one that it is stored under."""
@@ -109,7 +108,7 @@ class View:
 
     def credited(self, sentence: str, models: Sequence[str]) -> str:
         """A sentence that holds for only some of the models names them."""
-        if len(models) == len(self.models):
+        if len(models) == len(self.models) or (self.exposure and list(models) == self.models[-1:]):
             return sentence
         names = listed(f"“{model}”" for model in models)
         return f"{sentence[:-1]} ({'models' if len(models) > 1 else 'model'} {names})."

@@ -22,6 +22,7 @@ from reportgen.steps.shared.variables import group_values
 
 _MOST_GROUPS = 200
 _MANY_MISSING = 0.2
+_OF_THE_FIT = ("few_events", *CODES)  # the findings that it is given where no other step tells them
 
 
 class GroupCounts(Record):
@@ -38,6 +39,7 @@ class DataResult(Result, Account):
     effective_cases: float | None = None  # in a survey, the size of a simple sample that would be as precise
     categories: dict[str, int] = {}  # the count of each, where the outcome has several
     observations: int
+    is_fitted: bool = False
     group_columns: list[str] = []
     groups: list[GroupCounts] = []
     cases_scored: int | None = None  # by a saved model, with an outcome or without
@@ -61,7 +63,7 @@ class Data(Step[DataResult]):
     always = True
     analyses = False
     needs_outcomes = False
-    codes = ("missing_rows", "rounded", "unseen_levels", "few_events", *CODES)
+    codes = ("missing_rows", "rounded", "unseen_levels", *_OF_THE_FIT)
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"
 
@@ -84,6 +86,7 @@ class Data(Step[DataResult]):
             else None,
             categories={} if sample.category is None else {k: round(n.sum()) for k, n in outcome_groups(fit).items()},
             observations=sample.observations,
+            is_fitted=isinstance(fit, Fitted),
             group_columns=list(sample.columns) if values else [],
             groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
             cases_scored=scored,
@@ -128,6 +131,9 @@ class Data(Step[DataResult]):
             groups = Table.of("The counts in each group.", header, cells, cut, len(result.group_columns))
             blocks.append(Section("The groups", [groups], folded=True) if len(cells) > 12 else groups)
         return blocks
+
+    def looked_for(self, code: str, result: DataResult) -> bool:
+        return result.is_fitted or code not in _OF_THE_FIT
 
     def headlines(self, result: DataResult, page: Page) -> list[Text]:
         if not result.cases:
@@ -191,7 +197,7 @@ def question(models: Sequence[ModelInfo]) -> str:
     subject = listed(dict.fromkeys(subjects))
     if info.exposure:
         which = f", in “{info.name}”, the last of {len(models)} models" if len(models) > 1 else ""
-        return f"This is by {info.kind} of {subjects[-1]}{which}."
+        return f"The estimates are from {info.kind} of {subjects[-1]}{which}."
     if len(models) > 1:
         kinds = listed(dict.fromkeys(info.kind for info in models))
         return f"This report has {len(models)} models of {subject}, by {kinds}."

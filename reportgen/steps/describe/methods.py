@@ -1,7 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from reportgen import __version__
 from reportgen.document.blocks import Block, Bullets, Paragraph, Section
+from reportgen.document.numbers import Numbers
 from reportgen.document.words import listed
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Formula
@@ -43,19 +45,24 @@ class Methods(Step[MethodsResult]):
         return [paragraph, Section("References", [Bullets(cited, ordered=True)])] if cited else [paragraph]
 
 
-def model_methods(models: Sequence[ModelInfo]) -> list[Method]:
-    """What the models are, whichever steps ran."""
-    fittings = list(dict.fromkeys(map(_fitting, models)))
-    if len(fittings) == 1:
-        return [fittings[0], *(_predictors(info, models) for info in models if info.origin != "predicted")]
-    methods = []
-    for info in models:
-        fitting = _fitting(info)
-        methods += [
-            fitting._replace(sentence=f"{fitting.sentence[:-1]} (model “{info.name}”)."),
-            _predictors(info, models),
-        ]
-    return methods
+def model_methods(models: Sequence[ModelInfo], numbers: Numbers) -> list[Method]:
+    """What the models are and how their uncertainty was measured, whichever steps ran."""
+
+    def of_each(describe: Callable[[ModelInfo], Method]) -> list[Method]:
+        names: dict[Method, list[str]] = {}
+        for info in models:
+            names.setdefault(describe(info), []).append(f"“{info.name}”")
+        if len(names) == 1:
+            return list(names)
+        return [method._replace(sentence=f"For {listed(names[method])}: {method.sentence}") for method in names]
+
+    methods = of_each(_fitting) + [_predictors(info, models) for info in models if info.origin != "predicted"]
+    return methods + of_each(partial(_inference, numbers)) if models[0].origin == "fitted" else methods
+
+
+def _inference(numbers: Numbers, info: ModelInfo) -> Method:
+    words = f"We report each {info.effect} with its {numbers.level} {info.notes.interval} confidence interval."
+    return Method(f"{words} {info.notes.details}".strip(), info.notes.references)
 
 
 def _fitting(info: ModelInfo) -> Method:

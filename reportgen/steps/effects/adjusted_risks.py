@@ -29,7 +29,7 @@ class AdjustedRisks(Step[AdjustedRisksResult]):
     name = "adjusted_risks"
     heading = "Adjusted risks"
     result = AdjustedRisksResult
-    requires = {can.FITTED, can.PROBABILITIES}
+    requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
     codes = ("extrapolation",)
     in_r = "`marginaleffects::avg_predictions`, `avg_comparisons`"
     in_sas = "The `%Margins` and `%NLMeans` macros"

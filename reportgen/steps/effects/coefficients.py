@@ -9,12 +9,14 @@ from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
+from reportgen.model.info import ModelInfo
 from reportgen.model.responses import Parameter
 from reportgen.schema import Number, Record
-from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared import estimability
 from reportgen.steps.shared.by_outcome import outcomes_side_by_side
+from reportgen.steps.shared.counts import counts_cell, counts_title
 from reportgen.steps.shared.equation import MOST_IN_EQUATION, CoefficientRow, equations
 
 _MOST_HEADLINES = 4
@@ -63,6 +65,9 @@ class Coefficients(Step[CoefficientsResult]):
     in_r = "`summary(glm)`, `confint`, `gtsummary::tbl_regression`"
     in_sas = "`MODEL / CLPARM=PL CLODDS=PL`, `UNITS`"
 
+    def is_supporting(self, info: ModelInfo) -> bool:
+        return info.exposure is not None
+
     def run(self, fit: Fitted) -> CoefficientsResult:
         rows = [row for effect in fit.shared(effects_of) for row in effect.estimates if fit.info.ratios]
         return CoefficientsResult(
@@ -87,6 +92,8 @@ class Coefficients(Step[CoefficientsResult]):
         tables: list[Block] = [_effects_table(result, page)]
         if result.outcomes:
             tables = outcomes_side_by_side(result.effects, result.outcomes, _table_note(result, page), page)
+        if page.info.exposure:  # the covariates' estimates are not the study's findings, so they get no sentences
+            return [*tables, model]
         blocks: list[Block] = []
         if others := [show.sentences(effect, page) for effect in result.effects if effect not in headlined]:
             title = "The other effects, in words" if headlined else "In words"
@@ -95,6 +102,8 @@ class Coefficients(Step[CoefficientsResult]):
         return [*tables, caution, *blocks, model]
 
     def headlines(self, result: CoefficientsResult, page: Page) -> list[Text]:
+        if page.info.exposure:
+            return []
         headlined, alpha = _headlined(result.effects, page), page.info.alpha
         others = [effect for effect in result.effects if effect not in headlined and not effect.condition]
         groups = {
@@ -107,11 +116,6 @@ class Coefficients(Step[CoefficientsResult]):
             closing.append("Each effect is adjusted for the other predictors.")
         lines = [show.sentences(effect, page) for effect in headlined]
         return [*lines, " ".join(closing)] if closing else lines
-
-    def methods(self, result: CoefficientsResult, page: Page) -> Method:
-        info = page.info
-        words = f"We report each {info.effect} with its {page.numbers.level} {info.notes.interval} confidence interval."
-        return Method(f"{words} {info.notes.details}".strip(), info.notes.references)
 
 
 def _rows(fit: Fitted, parameters: list[Parameter]) -> list[CoefficientRow]:
@@ -146,13 +150,14 @@ def _effects_table(result: CoefficientsResult, page: Page) -> Table:
         if effect.test and not value:
             cells = ["varies" if effect.kind == "curve" else "", page.numbers.p(effect.test.p_value)]
         if counts:
-            cells.insert(0, show.events_cell(value))
+            cells.insert(0, counts_cell(value, info))
         rows.append(Row([*row.cells, *cells], row.indent))
         drawn.append((show.row_label(effect, value, page) if value else "", value))
-    caption = f"{'Odds ratios' if info.ratios else f'Effects on the {info.scale} scale'} for {info.event}."
+    measure = f"{sentence(info.effect)}s" if info.ratios else f"Effects on the {info.scale} scale"
+    caption = f"{measure} for {info.event}."
     header = ["Predictor", show.column_title(page), "p"]
     if counts:
-        header.insert(1, sentence(info.unit.many) if result.events is None else "Events/cases")
+        header.insert(1, counts_title(info))
     return Table(caption, header, rows, _table_note(result, page), forest=show.forest_of(drawn, page))
 
 

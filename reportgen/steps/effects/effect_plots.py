@@ -45,7 +45,7 @@ class EffectPlots(Step[EffectPlotsResult]):
     name = "effect_plots"
     heading = "Effect plots"
     result = EffectPlotsResult
-    requires = {can.FITTED, can.PROBABILITIES}
+    requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
     in_r = "`marginaleffects::plot_predictions`, `effects::allEffects`"
     in_sas = "`EFFECTPLOT SLICEFIT`"
 
@@ -82,13 +82,14 @@ class EffectPlots(Step[EffectPlotsResult]):
 
     def present(self, result: EffectPlotsResult, page: Page) -> list[Block]:
         info = page.info
-        held = listed((f"{info.label(name)} {value}" for name, value in result.held.items()), most=20)
+        always_varied = result.variables[0].variable if len(result.variables) == 1 else None
+        held = [f"{info.label(name)} {value}" for name, value in result.held.items() if name != always_varied]
         caption = (
             f"The fitted probability of {outcomes_text(info)}, with {page.numbers.level} intervals. A flat line "
             "means no effect, and a narrow band a precise one."
         )
         if len(result.held) > 1:
-            caption += f" Predictors not varied in a panel are held at: {held}."
+            caption += f" Predictors not varied in a panel are held at: {listed(held, most=20)}."
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
 
 

@@ -10,7 +10,6 @@ from reportgen.model import capabilities as can
 from reportgen.model.effects import Effect
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
-from reportgen.model.info import ModelInfo
 from reportgen.model.scenarios import Value, levels_of, values_across
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
@@ -89,15 +88,15 @@ class Exposure(Step[ExposureResult]):
         lines = [show.sentences(effect, page) for effect in result.effects]
         words = [_absolute(result, page)] if result.risks else []
         if result.adjusted_for:
-            words.append(f"All this is adjusted for {listed(result.adjusted_for, most=20)}.")
+            words.append(f"The estimates are adjusted for {listed(result.adjusted_for, most=20)}.")
         if not page.info.study.is_trial:
-            words.append("It is an association, and need not be a cause.")
+            words.append("An association need not be a cause.")
         return [*lines, " ".join(words)] if words else lines
 
     def methods(self, result: ExposureResult, page: Page) -> Method:
         info = page.info
         role = "The arms were given by" if info.study.is_trial else "The exposure was"
-        words = f"{role} {info.label(info.exposure or '')}, and we give {_measure(info, page)}."
+        words = f"{role} {info.label(info.exposure or '')}."
         if result.risks:
             words += " Risks and their differences came from marginal standardisation, with delta-method intervals."
         if result.risks and info.study.is_trial:
@@ -105,12 +104,8 @@ class Exposure(Step[ExposureResult]):
         return Method(words)
 
 
-def _measure(info: ModelInfo, page: Page) -> str:
-    return f"its {info.effect} with a {page.numbers.level} {info.notes.interval} confidence interval"
-
-
 def _risks(fit: Fitted, name: str) -> list[Risk]:
-    """None where they cannot be had: the relative effect still stands."""
+    """There are none where they cannot be estimated. The relative effect still stands."""
     try:
         values: list[Value] = [*(levels_of(fit, name) or values_across(fit, name, np.array([0.25, 0.75]), False))]
         risks = risks_at(fit, name, values) if len(set(values)) > 1 else []

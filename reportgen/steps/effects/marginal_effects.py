@@ -36,7 +36,7 @@ class MarginalEffects(Step[MarginalEffectsResult]):
     name = "marginal_effects"
     heading = "Average marginal effects"
     result = MarginalEffectsResult
-    requires = {can.FITTED, can.PROBABILITIES}
+    requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
     names_terms = True
     in_r = "`marginaleffects::avg_slopes`"
     in_sas = "The `%Margins` macro"

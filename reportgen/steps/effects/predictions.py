@@ -37,7 +37,7 @@ class Predictions(Step[PredictionsResult]):
     name = "predictions"
     heading = "Predictions"
     result = PredictionsResult
-    requires = {can.FITTED, can.PROBABILITIES}
+    requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
     codes = ("extrapolation",)
     in_r = "`predict(newdata = , se.fit = TRUE)`"
     in_sas = "`SCORE / CLM`"

@@ -9,6 +9,7 @@ from reportgen.document.words import listed, sentence
 from reportgen.errors import InputError, NotApplicable
 from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
+from reportgen.model import capabilities as can
 from reportgen.model.effects import Comparison, Contrast, Effect, effects_of, plan, unit_contrast
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
@@ -25,6 +26,7 @@ class Factor(Record):
     interaction: Test
     levels: list[Comparison]
     arms: list[Comparison] = []  # in a trial, the counts of each level's arms in turn
+    left_out: int = 0  # for lack of its value
 
 
 class SubgroupsResult(Result):
@@ -42,6 +44,7 @@ class Subgroups(Step[SubgroupsResult]):
     name = "subgroups"
     heading = "Subgroups"
     result = SubgroupsResult
+    requires = {can.FITTED, can.ONE_EQUATION}
     in_r = "`glm(y ~ factor / exposure + ...)`, `anova`"
     in_sas = "`ODDSRATIO exposure / AT(factor=ALL)`"
 
@@ -94,21 +97,32 @@ class Subgroups(Step[SubgroupsResult]):
         rows, arms = [], []
         for code in groups.present():
             level, subgroup = groups.levels[code], sample[groups.codes == code]
-            if fit.info.study.is_trial and effect.kind == "levels":
-                arms += _arms(base, exposure, effect, subgroup)
+            by_level = _arms(base, exposure, effect, subgroup) if effect.kind == "levels" else []
+            if fit.info.study.is_trial:
+                arms += by_level
             for row, _, size in planned:
                 part = row.level if str(exposure) in wider.design.encoding.levels else None
                 contrast = unit_contrast(wider, Coefficient((exposure,), (part,)))
                 contrast += unit_contrast(wider, Coefficient((exposure, factor), (part, level)))
                 label = level if len(planned) == 1 else f"{level}: {row.level} vs {effect.reference}"
                 counted = Comparison(term=row.term, level=label, events=subgroup.total_events, cases=subgroup.cases)
+                if len(planned) > 1:  # each of several comparisons has the counts of its own level
+                    counted = next(each for each in by_level if each.level == row.level).model_copy(
+                        update={"level": label}
+                    )
                 rows.append(Contrast(counted, contrast, size))
         contrasts = np.array([contrast for _, contrast, _ in rows])
         found = zip(rows, wider.infer(contrasts), wider.estimable(contrasts), strict=True)
         for (row, _, size), value, estimable in found:
             row.fill(value.times(size) if estimable else Inferred(), fit.info.ratios)
         test = wider.term_tests([(exposure, factor)])[0]
-        return effect, Factor(variable=name, interaction=test, levels=[row for row, _, _ in rows], arms=arms)
+        return effect, Factor(
+            variable=name,
+            interaction=test,
+            levels=[row for row, _, _ in rows],
+            arms=arms,
+            left_out=fit.sample.cases - sample.cases,
+        )
 
     def present(self, result: SubgroupsResult, page: Page) -> list[Block]:
         info, exposure, rows = page.info, result.exposure, []
@@ -124,6 +138,7 @@ class Subgroups(Step[SubgroupsResult]):
             for row in overall.estimates:
                 label = "Overall" if len(overall.estimates) == 1 else f"Overall: {row.level} vs {overall.reference}"
                 everyone = row.model_copy(update={"events": result.events, "cases": result.cases})
+                everyone = everyone if len(overall.estimates) == 1 else row
                 rows.append(Row([Span(label, "strong"), *cells(everyone, overall.rows if arms else [])]))
                 drawn.append((label, row))
         for each in result.variables:
@@ -139,7 +154,9 @@ class Subgroups(Step[SubgroupsResult]):
         note = f"{sentence(info.notes.interval)} intervals."
         if len(info.predictors) > 1:
             note += " The model assumes that the other predictors have the same effects in every subgroup."
-        if any(sum(row.cases or 0 for row in each.levels) < result.cases for each in result.variables):
+        if len(exposure.estimates) > 1 and not arms:
+            note += " The counts are those of the level that is compared with the reference."
+        if any(each.left_out for each in result.variables):
             note += " Rows that lack a factor's value are left out of its analysis."
         if any(show.lacks_interval(value) for _, value in drawn if value):
             note += show.NO_INTERVAL

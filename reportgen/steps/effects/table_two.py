@@ -33,6 +33,7 @@ class ExposureLevel(Record):
     conf_low: Number
     conf_high: Number
     p_value: Number
+    outcome: str | None = None  # where each category has its own equation
 
 
 class Adjustment(ModelEffects):
@@ -138,7 +139,7 @@ def _adjustment(fit: Fitted, name: str) -> Adjustment:
     for row in (row for effect in effects for row in effect.rows):
         ratios = (1, math.nan, math.nan) if row.is_reference else row.ratios
         ratios = ratios if info.ratios else (math.nan, math.nan, math.nan)
-        levels.append(ExposureLevel.of(row.level, row.events, row.cases, *ratios, row.agreeing_p))
+        levels.append(ExposureLevel.of(row.level, row.events, row.cases, *ratios, row.agreeing_p, row.outcome))
     has_trend = effects and effects[0].stands_alone and effects[0].kind == "levels" and fit.can(can.ONE_EQUATION)
     return Adjustment(
         name=info.name,

@@ -9,6 +9,7 @@ from reportgen.document.words import sentence
 from reportgen.model.effects import Effect
 from reportgen.steps.base import Page
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.counts import counts_cell
 from reportgen.steps.shared.variables import MOST_PANELS
 
 _MOST_ACROSS = 3  # outcomes that a table's width holds
@@ -47,7 +48,7 @@ def _table(effects: Sequence[Effect], outcomes: list[str], counted_in: str, note
         varies = "varies" if effect.kind == "curve" else ""
         cells = [show.cell(each, page) if each else varies for _, each, _ in lines]
         if has_counts:
-            cells.insert(0, show.events_cell(value))
+            cells.insert(0, counts_cell(value, page.info))
         has_test = not (row.indent or math.isnan(joint[effect.term]))
         rows.append(Row([*row.cells, *cells, page.numbers.p(joint[effect.term]) if has_test else ""], row.indent))
     header = ["Predictor", *(f"{outcome} vs {info.outcome.reference}" for outcome in outcomes), "Joint p"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reportgen.data.types.labels import TRUTH
 from reportgen.document.blocks import Row, Span, Text
-from reportgen.document.numbers import count, significant
+from reportgen.document.numbers import significant
 from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import counted, listed, sentence
 from reportgen.model.effects import Comparison, Effect
@@ -14,7 +14,7 @@ from reportgen.model.inference import Inferred
 from reportgen.steps.base import Page
 from reportgen.steps.shared.variables import value_text
 
-NO_INTERVAL = " An estimate that rests on the cases of single clusters has no valid clustered interval."
+NO_INTERVAL = " An estimate that rests on the data of single clusters has no valid clustered interval."
 _MOST_LEVELS_IN_WORDS = 4
 
 
@@ -35,12 +35,6 @@ def cell(value: Inferred, page: Page) -> str:
 
 def p_cell(value: Inferred, page: Page) -> str:
     return "" if math.isnan(value.agreeing_p) else page.numbers.p(value.agreeing_p)
-
-
-def events_cell(row: Comparison | None) -> str:
-    if not (row and row.cases):
-        return ""
-    return count(row.cases) if row.events is None else f"{count(row.events)}/{count(row.cases)}"
 
 
 def column_title(page: Page, lead: str = "") -> str:
@@ -111,6 +105,8 @@ def sentences(effect: Effect, page: Page) -> Text:
                 f"{evidence} of an association with the outcome (all its terms together, {p}). "
                 "The model lets its effect vary, so no one number describes it."
             )
+            if effect.rows:
+                words += f" {_against_reference(effect, page)}"
     elif len(effect.estimates) > 1:
         words = _levels(effect, page)
     else:
@@ -173,7 +169,7 @@ def _levels(effect: Effect, page: Page) -> str:
         words.append(f"{_evidence(effect, page)} that its levels differ ({numbers.p_equals(effect.p_value)}).")
     known = sorted((row for row in effect.estimates if not math.isnan(row.estimate)), key=lambda row: row.estimate)
     if len(effect.estimates) <= _MOST_LEVELS_IN_WORDS:
-        return " ".join(words + [_comparison(effect, row, page) for row in effect.estimates])
+        return " ".join([*words, _against_reference(effect, page)])
     if len(known) > 1:
         number = numbers.ratio if info.ratios else numbers.estimate
         low, high = (f"{number(shown(row, page)[0])} (“{row.level}”)" for row in (known[0], known[-1]))
@@ -183,6 +179,18 @@ def _levels(effect: Effect, page: Page) -> str:
     if unknown := len(effect.estimates) - len(known):
         words.append(f"The {info.effect} cannot be estimated for {counted(unknown, 'level')}.")
     return " ".join(words)
+
+
+def _against_reference(effect: Effect, page: Page) -> str:
+    """Several levels in one sentence."""
+    parts: list[str] = []
+    for row in effect.estimates:
+        value = str(cell(row, page))
+        if not parts and not math.isnan(row.conf_low):
+            value = value.replace("(", f"({page.numbers.ci} ")
+        parts.append(f"{value} at {row.level}" if effect.kind == "curve" else f"{value} for “{row.level}”")
+    reference = effect.reference if effect.kind == "curve" else f"“{effect.reference}”"
+    return f"Against {reference}, the {page.info.effect} of {page.info.event} is {listed(parts)}."
 
 
 def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
