@@ -1,6 +1,7 @@
 """How each run ended: for a person at a terminal, for a program, and for a notice."""
 
 import json
+import re
 from typing import Any
 
 import click
@@ -96,12 +97,16 @@ def _heading(run: Run) -> str:
         return run.name
     title, period = run.results.look.title, run.results.provenance.period
     parts = dict.fromkeys(filter(None, [*run.varied.values(), period]))
-    return ", ".join([title, *(part for part in parts if part not in title)])
+    return ", ".join([title, *(part for part in parts if not _names(title, part))])
+
+
+def _names(title: str, value: str) -> bool:
+    return bool(re.search(rf"(?<![\w.-]){re.escape(value)}(?![\w-])", title))
 
 
 def _sum_up(results: Results, varied: dict[str, str]) -> None:
     overall, *segments = views_of(results)
-    values = ", ".join(f"{name} = {value}" for name, value in varied.items())
+    values = ", ".join(f"{name} = {value}" for name, value in varied.items() if not _names(results.look.title, value))
     click.secho(f"{results.look.title} ({values})" if values else results.look.title, bold=True)
     for model in overall.models:
         figures = ", ".join(f"{label} {value}" for label, value in overall.figures(model).items())

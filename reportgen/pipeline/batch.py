@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 from reportgen.data.shared_source import SharedSource, source_name
@@ -164,6 +165,8 @@ class _Batch:
         if not self._overlapping:
             self._finish(run, job, prepared, progress, None)
             return
+        if job.has_parallel_work:  # part of it may be fitted in one of this process's threads
+            import_module("reportgen.pipeline.preloaded")
         previous = self._latest_in_history.get(job.history) if job.history else None
         self._unfinished.add(future := self._threads.submit(self._finish, run, job, prepared, progress, previous))
         if job.history:

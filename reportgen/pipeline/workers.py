@@ -38,8 +38,12 @@ class Workers:
         task = partial(work, *arguments)
         if not self.executor:
             return task
+        if not isinstance(self.executor, ProcessPoolExecutor):  # its workers may have several threads
+            from reportgen.pipeline import preloaded
+
+            task = partial(preloaded.call, task)
         try:
-            future = self.executor.submit(work, *arguments)
+            future = self.executor.submit(task)
         except BrokenExecutor as error:
             future = Future()
             future.set_exception(error)

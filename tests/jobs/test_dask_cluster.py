@@ -75,7 +75,7 @@ def test_segments_specs_and_resamples_equal_the_local_ones(cluster, draw, spec, 
     specs = [
         spec(draw(regions="abcde"), "segmented", formula="y ~ ns(x, 2) + kind", segments="region"),
         spec(draw(seed=1), "resampled", **RESAMPLED),
-        spec(draw(seed=2), "scored", fitted="reports/segmented/models/main.json", segments="region"),
+        spec(draw(seed=2, regions="abcde"), "scored", fitted="reports/segmented/models/main.json", segments="region"),
     ]
     assert command("run", *specs, "--jobs", 1).exit_code == 0
     os.rename("reports", "local")

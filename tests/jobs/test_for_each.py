@@ -1,5 +1,8 @@
 import os
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -132,3 +135,19 @@ def test_check_verify_and_python_take_such_a_spec(monthly, command):
         reportgen.run(path)
     reportgen.run(path, params={"region": "b", "month": MONTHS[0]}).write("out")
     assert command("verify", path, "runs/b/run-2023-11.json").exit_code == 0
+
+
+def test_stopped_in_mid_batch_it_writes_no_broken_report_and_leaves_no_rows(monthly, stored, tmp_path):
+    for_each = {"region": ["North", "b"], "month": MONTHS, "copy": list("pqrstuvwxyz")}
+    line = [sys.executable, "-m", "reportgen", "run", monthly(for_each=for_each, segments="kind"), "--jobs", "2"]
+    (scratch := tmp_path / "scratch").mkdir()
+    environment = os.environ | {"TMPDIR": str(scratch), "REPORTGEN_DEBUG": ""}
+    with subprocess.Popen([*line, "--quiet"], env=environment, stderr=subprocess.PIPE, text=True) as job:
+        while job.poll() is None and not list(Path("runs").rglob("run-*.json")):
+            time.sleep(0.02)
+        job.terminate()
+        _, said = job.communicate(timeout=60)
+    assert (job.returncode, said.strip(), list(scratch.glob("reportgen-*"))) == (143, "Stopped by SIGTERM.", [])
+    written = folders("reports")
+    assert 0 < len(written) < 66
+    assert "error" not in {entry["status"] for name in written for entry in stored(f"reports/{name}")["results"]}
