@@ -133,6 +133,11 @@ def test_repeated_people_get_clustered_errors(init, people):
     assert (spec["formula"], spec["standard_errors"]) == ("died ~ age", {"cluster": "patient_id"})
 
 
+def test_an_outcome_on_a_scale_is_ordinal(init, people):
+    spec, _ = init(people.drop(columns="died").assign(pain=np.resize(["severe", "none", "mild"], ROWS)))
+    assert (spec["family"], spec["variables"]) == ("ordinal", {"pain": {"order": ["none", "mild", "severe"]}})
+
+
 @pytest.mark.parametrize(
     "labels",
     [
@@ -177,3 +182,16 @@ def test_verify_notices_that_its_arguments_are_swapped(command):
     Path("results.json").write_text("{}")
     result = command("verify", "results.json", "a.yaml")
     assert result.exit_code == 2 and "reportgen verify a.yaml results.json" in result.output
+
+
+def test_a_survey_is_known_by_its_columns_and_a_body_weight_is_not(init, people):
+    people["weight"] = 50 + np.arange(ROWS) % 17
+    assert init(people)[0]["formula"] == "died ~ age + weight"
+    Path("a.yaml").unlink()
+    spec, _ = init(people.assign(stratum=np.arange(ROWS) // 20, psu=np.arange(ROWS) % 4))
+    assert spec["survey"] == {"weights": "weight", "strata": "stratum", "cluster": "psu"}
+
+
+def test_matched_pairs_get_a_conditional_model(init, people):
+    spec, _ = init(people.assign(died=np.arange(ROWS) % 2, pair=np.arange(ROWS) // 2))
+    assert spec["formula"] == "died ~ age + strata(pair)"

@@ -15,6 +15,7 @@ class Draft:
     columns: list[ColumnOverview]
     data: dict[str, Any]
     outcome: str = "OUTCOME"
+    has_counts: bool = False  # a row may stand for many cases
     terms: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))

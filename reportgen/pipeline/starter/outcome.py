@@ -10,6 +10,7 @@ from reportgen.document.words import listed
 from reportgen.errors import InputError
 from reportgen.formula.terms import Formula
 from reportgen.pipeline.starter.draft import Draft, in_formula
+from reportgen.pipeline.starter.orders import natural_order
 
 _OUTCOME = re.compile(
     r"^(y|case|resp|label)$|outcome|event|target|result|default|died|death|dead|surviv|churn|admit|respon(se|ded)$|"
@@ -34,6 +35,7 @@ def guess_outcome(draft: Draft) -> None:
     if named := [column for column in binary if _OUTCOME.search(column.name)]:
         chosen = named[0]
     elif _guess_counts(draft):
+        draft.has_counts = True
         return
     elif named := [column for column in few if _OUTCOME.search(column.name)]:
         chosen = named[0]
@@ -61,6 +63,7 @@ def use_outcome(draft: Draft, formula: Formula, columns: list[ColumnOverview]) -
     else:
         draft.outcome = formula.text.partition("~")[0].strip()
         draft.used += columns
+        draft.has_counts = formula.outcome_form != "single"
 
 
 def _is_binary(column: ColumnOverview) -> bool:
@@ -82,10 +85,13 @@ def _one_column(draft: Draft, outcome: ColumnOverview) -> None:
         )
     draft.outcome = in_formula(outcome)
     draft.used.append(outcome)
-    _guess_event(draft, outcome)
+    if _is_binary(outcome):
+        _guess_event(draft, outcome)
+    else:
+        _guess_family(draft, outcome)
     if frequencies := [column for column in draft.free if column.is_count and _FREQUENCIES.fullmatch(column.name)]:
         draft.used.append(frequencies[0])
-        draft.settings["weights"] = frequencies[0].name
+        draft.settings["weights"], draft.has_counts = frequencies[0].name, True
         draft.guesses.append(f"{frequencies[0].name} is the number of observations that a row stands for (`weights`).")
 
 
@@ -100,6 +106,21 @@ def _guess_event(draft: Draft, outcome: ColumnOverview) -> None:
     draft.settings["event"] = event.label
     code = f" (code {event.value})" if event.value != event.label else ""
     draft.guesses.append(f"The event is {outcome.name} = {event.label}{code}{why} (`event`).")
+
+
+def _guess_family(draft: Draft, outcome: ColumnOverview) -> None:
+    labels = [level.label for level in outcome.levels]
+    order = natural_order(labels)
+    if order and outcome.kind != "numeric" and not outcome.is_ordered:
+        draft.variables[outcome.name]["order"] = order
+    if order or outcome.is_ordered:
+        draft.settings["family"], how = "ordinal", "in order"
+    else:
+        draft.settings["family"], how = "multinomial", "with no order"
+    draft.guesses.append(
+        f"{outcome.name} has {len(labels)} categories, {how}: {listed(order or labels)}. To model one against the "
+        "rest, replace `family` with `event`."
+    )
 
 
 def _guess_counts(draft: Draft) -> bool:

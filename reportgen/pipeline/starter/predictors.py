@@ -67,11 +67,13 @@ def _redundant(column: ColumnOverview, chosen: list[ColumnOverview], draft: Draf
     """Why a column adds nothing, or gives the answer away. The last one left is kept, and the report judges it."""
     if len(column.known) < _FEWEST_ROWS or draft.free == [column]:
         return ""
-    has_counts = len(draft.used) > 1 and not draft.settings
-    if not has_counts and column is draft.columns[0] and column.is_count and np.all(np.diff(column.values) == 1):
-        return "row numbers."
-    if not has_counts and "weights" not in draft.settings and _decides(column, draft.used[0]):
-        return f"gives {draft.used[0].name} away exactly, so one was probably made from the other."
+    if not draft.has_counts:
+        if column is draft.columns[0] and column.is_count and np.all(np.diff(column.values) == 1):
+            return "row numbers."
+        if "family" in draft.settings or "event" in draft.settings:
+            outcome = draft.used[0]
+            if _decides(column, outcome):
+                return f"gives {outcome.name} away exactly, so one was probably made from the other."
     if original := next((earlier for earlier in chosen if _repeats(column, earlier)), None):
         return f"the same information as {original.name}."
     return ""

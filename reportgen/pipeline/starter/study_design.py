@@ -28,10 +28,8 @@ _FEWEST_CLUSTERS = 10
 
 
 def guess_design(draft: Draft) -> None:
-    has_single_cases = "event" in draft.settings and "weights" not in draft.settings
-    if has_single_cases and (_guess_survey(draft) or _guess_sets(draft)):
-        return
-    _guess_clusters(draft)
+    if draft.has_counts or not (_guess_survey(draft) or _guess_sets(draft)):
+        _guess_clusters(draft)
 
 
 def _named(draft: Draft, pattern: re.Pattern[str]) -> ColumnOverview | None:
@@ -58,7 +56,7 @@ def _guess_survey(draft: Draft) -> bool:
 def _guess_sets(draft: Draft) -> bool:
     """Small sets, nearly all of which have both events and non-events."""
     sets, outcome = _named(draft, _SET), draft.used[0]
-    if not sets or len(sets.distinct) < _FEWEST_CLUSTERS:
+    if not sets or "event" not in draft.settings or len(sets.distinct) < _FEWEST_CLUSTERS:
         return False
     if len(sets.known) > 12 * len(sets.distinct) or count_pairs(sets, outcome) < 1.9 * len(sets.distinct):
         return False
