@@ -24,10 +24,10 @@ def test_a_row_of_values_is_not_taken_for_a_header(refusal, content, formula):
     assert "`data: {names:" in refusal(formula=formula)
 
 
-@pytest.mark.parametrize("header", ["y,2019,2020", "0,1,2"])
+@pytest.mark.parametrize("header", ["y,2019,2020,name", "0,1,2,3", "1,2,3,name"])
 def test_numbers_can_be_names(read, header):
-    Path("t.csv").write_text(f"{header}\n1,2,4\n0,1,2\n1,3,5\n".replace("\n0,1,2", "\n0,1,3"))
-    outcome, predictor, _ = header.split(",")
+    Path("t.csv").write_text(f"{header}\n1,2,4,a\n0,1,3,b\n1,3,5,c\n")
+    outcome, predictor, *_ = header.split(",")
     assert read(formula=f"`{outcome}` ~ `{predictor}`").counts == (3, 3)
 
 

@@ -111,9 +111,10 @@ class UndeclaredSubheader(InputError):
 
 
 def _is_data(row: Sequence[str], beneath: Rows) -> bool:
-    """Whether a supposed header is a row of values. Years may be names, and so may pandas' 0, 1, 2."""
+    """Whether a supposed header is a row of values. Numbers that count up, as years or items do, are names."""
     pairs = _beside_columns(row, [cells for cells in beneath if cells != row])
-    if not beneath or (len(row) > 2 and list(row) == [str(number) for number in range(len(row))]):
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+    if not beneath or (len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))):
         return False
     if any(_heads_numbers(cell, column) for cell, column in pairs):
         return False
