@@ -42,11 +42,12 @@ class Entry(Record):
 
     @cached_property
     def settings(self) -> Step:
-        return STEPS[self.step].model_validate(self.options)
+        step = STEPS.for_stored(self.step)
+        return step.model_validate(self.options if self.step in STEPS else {"title": self.step} | self.options)
 
     @cached_property
     def result(self) -> Result:
-        return STEPS[self.step].result.model_validate(self.values | {"findings": self.findings})
+        return self.settings.result.model_validate(self.values | {"findings": self.findings})
 
 
 class CheckResult(Record):

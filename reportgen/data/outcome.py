@@ -84,7 +84,10 @@ def _require_counts(table: TypedTable, field: Field, kept: str, weights: bool) -
         raise table.refuse(field, kept, "is not a number, and this column must hold counts.")
     why = "is not a count: it must be a whole number, and not negative."
     if weights:
-        why += " `weights` counts identical cases, or a proportion's trials; survey weights are not supported."
+        why += (
+            " `weights` counts identical cases, or a proportion's trials. For sampling or inverse-probability weights, "
+            f"do not round: write `survey: {{weights: {field.name}}}`."
+        )
     is_count = f"{field.sql} >= 0 AND {field.sql} < 1e15 AND abs({field.sql} - round({field.sql})) < 1e-6"
     table.forbid(field, f"{kept} AND NOT ({is_count})", why)
 

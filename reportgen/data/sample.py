@@ -147,10 +147,13 @@ class Sample:
         clusters = codes_of(self.columns[options.cluster]) if options.cluster else None
         return SampledRows(self.survey, strata, clusters, self.trials)
 
-    def effective_counts(self, groups: Array) -> tuple[Array, Array]:
+    def effective_counts(self, groups: Array, clusters: Array | None = None) -> tuple[Array, Array]:
         """For each group of rows, numbered from 0: the events and trials of the simple random sample that would give
-        its weighted proportion as precisely. See Korn and Graubard (1998), Survey Methodology 24, 193–201."""
-        if not self.survey:
+        its weighted proportion as precisely. See Korn and Graubard (1998), Survey Methodology 24, 193–201.
+
+        `clusters` is for related cases outside a survey.
+        """
+        if not self.survey and clusters is None:
             return np.bincount(groups, self.events), np.bincount(groups, self.trials)
         weights, sizes = self.weights, np.bincount(groups, self.population.trials)
         shares = np.bincount(groups, self.population.events) / sizes
@@ -162,11 +165,14 @@ class Sample:
             count = units.max() + 1
             return np.bincount(groups * count + units, residuals, len(sizes) * count).reshape(len(sizes), count)
 
-        covariance = self.in_design.covariance(sums, lambda factors: np.diag(np.bincount(groups, factors * squares)))
+        rows = self.in_design if self.survey or clusters is None else SampledRows.of_clusters(clusters)
+        covariance = rows.covariance(sums, lambda factors: np.diag(np.bincount(groups, factors * squares)))
         variances = np.diag(covariance) / sizes**2
         # Where the design shows no variance, as in a group with no events, only the weights' spread is allowed for.
         by_weights = sizes**2 / np.bincount(groups, weights**2 * self.trials)
         trials = np.divide(shares * (1 - shares), variances, out=by_weights, where=variances > 1e-20)
+        if not self.survey:  # a group in few clusters can seem more precise than independent cases would be
+            trials = np.minimum(trials, sizes)
         return shares * trials, trials
 
     def to_frame(self) -> "pandas.DataFrame":

@@ -68,6 +68,12 @@ class SampledRows:
             _, first, self.cluster = np.unique(nested, return_index=True, return_inverse=True)
             self._stratum_of_cluster, self.units = self.stratum[first], len(first)
 
+    @classmethod
+    def of_clusters(cls, clusters: NDArray[Any]) -> "SampledRows":
+        """Clusters drawn at random, with no strata."""
+        design = SurveyDesign(SurveyOptions(weights=""), {0: Stratum(len(np.unique(clusters)), 0)})
+        return cls(design, np.zeros(len(clusters)), clusters, np.ones(len(clusters)))
+
     @property
     def df(self) -> int:
         """As R's `degf`: the units that these rows come from, less their strata."""

@@ -28,6 +28,7 @@ UNWEIGHTED = Capability(2, "It counts every row alike, and so is not valid with 
 RISKS = Capability(
     2, "A case-control study samples by the outcome, so its share of events is set by design, and it gives no risks."
 )
+EXPECTED_COUNTS = Capability(3, "Its statistic has a known distribution only for an ordinary binomial model.")
 LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does not have.")
 BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
 INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")

@@ -18,7 +18,9 @@ from reportgen.schema import Record
 if TYPE_CHECKING:
     from reportgen.model.estimators.base import Estimator
 
-_OF_SCORES = frozenset({can.BINARY, can.PREDICTS, can.UNWEIGHTED, can.INDEPENDENT, can.INDEPENDENT_GROUPS})
+_OF_SCORES = frozenset(
+    {can.BINARY, can.PREDICTS, can.UNWEIGHTED, can.EXPECTED_COUNTS, can.INDEPENDENT, can.INDEPENDENT_GROUPS}
+)
 
 
 class ModelInfo(Record):

@@ -1,6 +1,24 @@
 """The words for a kind of model, so that no step has to ask which kind it has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.sample import Array
+
+
+def _logit(events: Array, others: Array) -> tuple[Array, Array]:
+    return np.log(events / others), np.sqrt(1 / events + 1 / others)
+
+
+@dataclass(frozen=True)
+class EmpiricalScale:
+    """The scale on which observed proportions are plotted, to judge a model's straight lines."""
+
+    name: str = "logit"
+    quantity: str = "log-odds"
+    of_counts: Callable[[Array, Array], tuple[Array, Array]] = _logit  # events and non-events to values and errors
 
 
 @dataclass(frozen=True)
@@ -12,6 +30,7 @@ class EffectScale:
     left_side: str  # of the fitted equation, in LaTeX
     quantity: str = ""  # what a ratio is of: 'odds'. Without one, differences are shown as they are
     verb: str = "is"  # that follows the quantity
+    empirical: EmpiricalScale = EmpiricalScale()
 
     @property
     def is_ratio(self) -> bool:

@@ -12,7 +12,6 @@ from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, CheckResult, Entry, 
 from reportgen.spec.measures import measure_of
 from reportgen.spec.metrics import Metric
 from reportgen.spec.options import Check
-from reportgen.steps.registry import STEPS
 
 
 def run_checks(
@@ -144,7 +143,7 @@ class _Bound:
 
 def _forbid(code: str, group: SegmentResults, model: str, alpha: float, comparisons: int) -> CheckResult:
     result = CheckResult(segment=group.segment, model=model, metric=f"no {code}")
-    able = [entry for entry in group.entries if entry.model == model and code in STEPS[entry.step].codes]
+    able = [entry for entry in group.entries if entry.model == model and code in entry.settings.codes]
     findings = [finding for entry in able for finding in entry.findings if finding.code == code]
     certain = [each for each in findings if math.isnan(each.p_value) or each.p_value * comparisons < alpha]
     statuses = {entry.status for entry in able if entry.status != "ok" or entry.settings.looked_for(code, entry.result)}

@@ -10,7 +10,6 @@ from pydantic_core import from_json
 from reportgen.document.words import listed
 from reportgen.monitor.estimates import Followed, followed
 from reportgen.results import NO_OUTCOMES, Changes, Move, Results, Segment, segment_name
-from reportgen.steps.registry import STEPS
 
 _MOST_MOVES = 30
 _TOLERANCE = 1e-6
@@ -155,7 +154,7 @@ def _conclusions(results: Results) -> dict[tuple, str]:
         add(
             entry.segment,
             entry.model,
-            STEPS[entry.step].heading or entry.step,
+            entry.settings.heading or entry.step,
             state if entry.status == "ok" else entry.status,
         )
     return found

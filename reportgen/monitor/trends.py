@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from reportgen.monitor.estimates import Followed, estimate_of, followed
 from reportgen.results import CheckResult, Results, Segment, Trend, TrendPoint
 from reportgen.spec.metrics import Metric
-from reportgen.steps.registry import STEPS
 
 
 def trends_of(runs: Sequence[Results]) -> list[Trend]:
@@ -37,7 +36,7 @@ def period_labels(runs: Sequence[Results]) -> list[str]:
 def _estimates(run: Results, failed: list[CheckResult]) -> Iterator[tuple[Segment, str, Followed]]:
     """The usual estimates, and then whatever a failed check bounds."""
     for entry in run.results:
-        if not (entry.segment and STEPS[entry.step].names_terms):  # so many would swamp the results
+        if not (entry.segment and entry.settings.names_terms):  # so many would swamp the results
             for each in followed(entry, run.confidence, run.models[entry.model].origin == "fitted"):
                 yield entry.segment, entry.model, each
     for check in failed:

@@ -9,7 +9,6 @@ from reportgen.report.segment_plots import across_segments
 from reportgen.report.steps import folded_if_long
 from reportgen.report.view import View
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult
-from reportgen.steps.registry import STEPS
 
 _MOST_CHECK_COLUMNS = 4
 _FIRST_ROWS = 11
@@ -71,7 +70,7 @@ def _verdict(checks: list[CheckResult]) -> Text:
 
 
 def _state(view: View, model: str) -> Text:
-    entries = [entry for entry in view.entries if entry.model == model and STEPS[entry.step].analyses]
+    entries = [entry for entry in view.entries if entry.model == model and entry.settings.analyses]
     if any(entry.status == "error" for entry in entries):
         return Span("broke", "fail")
     if entries and all(entry.status == "skipped" for entry in entries):

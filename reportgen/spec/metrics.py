@@ -78,7 +78,7 @@ def _find(node: Any, path: str) -> tuple[Record, str] | None:
                 return found
         return None
     name, _, rest = path.partition(".")
-    if not isinstance(node, Record) or name not in type(node).model_fields:
+    if not isinstance(node, Record) or not (name in type(node).model_fields or name in (node.model_extra or {})):
         return None
     return _find(getattr(node, name), rest) if rest else (node, name)
 

@@ -11,6 +11,7 @@ from reportgen.steps.describe.conditions import Conditions
 from reportgen.steps.describe.data import Data
 from reportgen.steps.describe.methods import Methods
 from reportgen.steps.describe.prose import Prose
+from reportgen.steps.describe.survey_design import SurveySummary
 from reportgen.steps.describe.table_one import TableOne
 from reportgen.steps.diagnostics.collinearity import Collinearity
 from reportgen.steps.diagnostics.dispersion import Dispersion
@@ -37,6 +38,7 @@ from reportgen.steps.effects.predictions import Predictions
 from reportgen.steps.effects.robustness import Robustness
 from reportgen.steps.effects.subgroups import Subgroups
 from reportgen.steps.effects.table_two import TableTwo
+from reportgen.steps.plugins import StepsByName
 from reportgen.steps.prediction.calibration import Calibration
 from reportgen.steps.prediction.data_quality import DataQuality
 from reportgen.steps.prediction.decision_curve import DecisionCurve
@@ -53,6 +55,7 @@ _ALL: list[type[Step]] = [
     Data,
     Allocation,
     TableOne,
+    SurveySummary,
     TableTwo,
     Exposure,
     Coefficients,
@@ -98,11 +101,11 @@ _ALL: list[type[Step]] = [
     Methods,
     Prose,
 ]
-STEPS = {step.name: step for step in _ALL}
+STEPS = StepsByName(_ALL)
 
 DEFAULT_FOR_FITS = [
     *("allocation", "table_one", "table_two", "exposure"),
-    *("compare_models", "coefficients", "matched_sets", "random_effects", "working_correlation"),
+    *("compare_models", "coefficients", "survey_design", "matched_sets", "random_effects", "working_correlation"),
     *("category_probabilities", "likelihood_ratio", "proportional_odds"),
     *("fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
     *("empirical_logit", "residuals", "matched_logits", "matched_residuals"),

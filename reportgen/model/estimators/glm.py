@@ -43,6 +43,7 @@ class MaximumLikelihood(Estimator):
             can.INFLUENCE,
             can.RESAMPLES,
             can.UNWEIGHTED,
+            can.EXPECTED_COUNTS,
         }
     )
 

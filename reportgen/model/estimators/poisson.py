@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from reportgen.data.sample import Account, Array, Sample
 from reportgen.document.numbers import count
 from reportgen.formula.design import Design
@@ -13,14 +15,22 @@ from reportgen.model.estimators.glm import GeneralisedLinearFit
 from reportgen.model.findings import Finding, warning
 from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
-from reportgen.model.method import EffectScale, MethodNotes
+from reportgen.model.method import EffectScale, EmpiricalScale, MethodNotes
 from reportgen.model.options import Model
 
 ZOU = (
     "Zou G (2004). A modified Poisson regression approach to prospective studies with binary data. "
     "American Journal of Epidemiology 159, 702–706."
 )
-LOG_RISK = EffectScale("log-risk", "risk ratio", r"\log(\hat{p})", "risk")
+
+
+def _log_risk(events: Array, others: Array) -> tuple[Array, Array]:
+    return np.log(events / (events + others)), np.sqrt(1 / events - 1 / (events + others))
+
+
+LOG_RISK = EffectScale(
+    "log-risk", "risk ratio", r"\log(\hat{p})", "risk", empirical=EmpiricalScale("log-risk", "log-risk", _log_risk)
+)
 
 
 class ModifiedPoisson(Estimator):

@@ -119,5 +119,5 @@ def _levels_table(levels: list[WeightedLevel], page: Page) -> Table:
             risk = page.numbers.percent_interval(each.risk, each.conf_low, each.conf_high)
             rows.append(Row([each.level, count(each.cases), percent(each.share), count(each.events), risk], True))
     header = ["", "n", "Weighted share", "Events", f"Weighted, with the event ({page.numbers.ci})"]
-    note = "Counts are unweighted. Intervals are design-based, and formed on the log-odds."
+    note = "Counts are unweighted. Intervals are design-based."
     return Table(f"Each level in the population, and its share with {page.info.event}.", header, rows, note)

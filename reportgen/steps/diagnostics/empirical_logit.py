@@ -1,15 +1,17 @@
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from reportgen import limits
-from reportgen.data.disclosure import Cases, Events, Role
+from reportgen.data.disclosure import Cases, Events, Observed, Role
 from reportgen.data.sample import Array, as_categorical
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Row, Section, Span, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
+from reportgen.document.words import sentence
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
@@ -32,6 +34,7 @@ class LogitBin(Record):
     conf_high: float
     line: float | None  # the fitted line's height here
     group: Annotated[str, Role.MARGIN]  # the level of `by`
+    proportion: Observed = math.nan  # with the event; weighted, in a survey
 
 
 class BinnedPredictor(Record):
@@ -81,39 +84,55 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         log = all(node.is_call("log") and node.children[0].kind == "name" for node in uses)
         values = np.asarray(fit.column(name)) if categories is None else categories.codes
 
-        def tally_in(rows: Array | slice) -> Tally:
-            return Tally.of(values[rows], sample.events[rows], sample.trials[rows])
-
+        subsets: dict[str, Array | slice] = {"": slice(None)}
         if self.by:
             split = as_categorical(fit.column(self.by))
             if len(split.present()) > MOST_SERIES:
                 raise NotApplicable(f"{self.by} has more than {MOST_SERIES} levels, too many to tell apart in a plot.")
-            tallies = {split.levels[code]: tally_in(split.codes == code) for code in split.present()}
-        else:
-            tallies = {"": tally_in(slice(None)) if name in fit.formula.categories else fit.shared(tally_of, name)}
-        levels = () if categories is None else categories.levels
-        bins = [each for group, tally in tallies.items() for each in self._bins(fit, tally, levels, log, group)]
+            subsets = {split.levels[code]: split.codes == code for code in split.present()}
+        levels, bins = () if categories is None else categories.levels, []
+        for group, rows in subsets.items():
+            if self.by or name in fit.formula.categories:
+                tally = Tally.of(values[rows], sample.events[rows], sample.trials[rows])
+            else:
+                tally = fit.shared(tally_of, name)
+            starts = self._starts(fit, tally, bool(levels))
+            pooled = tally if len(starts) == len(tally) else tally.pooled(starts)
+            counts = pooled.events, pooled.trials
+            if not fit.info.independent:
+                bin_of = np.full(len(sample), len(starts))  # the rows of other subsets make a last bin
+                bin_of[rows] = np.searchsorted(tally.values[starts], values[rows], side="right") - 1
+                events, trials = sample.effective_counts(bin_of, fit.units())
+                counts = events[: len(starts)], trials[: len(starts)]
+            bins += self._bins(fit, pooled, counts, levels, log, group)
         return BinnedPredictor(variable=name, log=log, bins=bins)
 
-    def _bins(self, fit: Fitted, tally: Tally, levels: tuple[str, ...], log: bool, group: str) -> list[LogitBin]:
+    def _starts(self, fit: Fitted, tally: Tally, has_levels: bool) -> Array:
+        """The first of the tally's values in each bin."""
         if self.method == "values" and len(tally) > limits.BINS:
             raise NotApplicable(f"A predictor has more than {limits.BINS:,} values. Use `method: quantile`.")
-        if not levels and len(tally) > 2:
-            starts = np.arange(len(tally))
-            if self.method != "values" and len(tally) > self.bins:
-                starts = (tally.quantile_bins if self.method == "quantile" else tally.width_bins)(self.bins)
-            tally = tally.pooled(fit.info.disclosure.merged(tally, starts))
-        events, others, none = tally.events, tally.trials - tally.events, [None] * len(tally)
-        added = 0.5 * ((self.correction == "always") | (events == 0) | (others == 0))
-        logits = np.log((events + added) / (others + added))
-        errors = np.sqrt(1 / (events + added) + 1 / (others + added))
-        reach = critical_value(fit.info.confidence) * errors
+        starts = np.arange(len(tally))
+        if has_levels or len(tally) <= 2:
+            return starts
+        if self.method != "values" and len(tally) > self.bins:
+            starts = (tally.quantile_bins if self.method == "quantile" else tally.width_bins)(self.bins)
+        return fit.info.disclosure.merged(tally, starts)
+
+    def _bins(
+        self, fit: Fitted, tally: Tally, counts: tuple[Array, Array], levels: tuple[str, ...], log: bool, group: str
+    ) -> list[LogitBin]:
+        """`counts` are the events and trials that the bins are worth, given any weights and clusters."""
+        (events, trials), none = counts, [None] * len(tally)
+        is_corrected = (self.correction == "always") | (tally.events == 0) | (tally.events == tally.trials)
+        added = np.where(is_corrected, 0.5, 0)
+        logits, errors = fit.info.scale.empirical.of_counts(events + added, trials - events + added)
+        reach = critical_value(fit.info.confidence, fit.sample.in_design.df if fit.sample.survey else None) * errors
         places = (none, [levels[code] for code in tally.values]) if levels else (tally.values, none)
         line = none
         if not levels and len(tally) >= 3:
             line = _line(np.log(tally.values) if log else tally.values, logits, errors)
-        ends = logits - reach, logits + reach
-        return LogitBin.from_columns(*places, tally.trials, events, logits, *ends, line, [group] * len(tally))
+        ends, groups = (logits - reach, logits + reach), [group] * len(tally)
+        return LogitBin.from_columns(*places, tally.trials, tally.events, logits, *ends, line, groups, events / trials)
 
     def present(self, result: EmpiricalLogitResult, page: Page) -> list[Block]:
         info, statistic, rows = page.info, page.numbers.statistic, []
@@ -122,15 +141,20 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         for variable in variables:
             rows.append(Row([Span(info.axis_label(variable.variable), "strong"), *[""] * 5]))
             for each in variable.bins:
-                cells = [count(each.trials), count(each.events), percent(each.events / each.trials)]
+                cells = [count(each.trials), count(each.events), percent(_proportion(each))]
                 cells += [statistic(each.logit), f"{statistic(each.conf_low)} to {statistic(each.conf_high)}"]
                 rows.append(Row([_bin_label(variable, each, page), *cells], indent=True))
-        header = ["Level, or mean of the bin", "Cases", "Events", "Proportion", "Logit", page.numbers.ci]
+        scale = info.scale.empirical
+        header = ["Level, or mean of the bin", "n", "Events", "Proportion", sentence(scale.name), page.numbers.ci]
         when = "in every bin" if self.correction == "always" else "where either is zero"
-        table = Table("Empirical logits.", header, rows, f"0.5 is added to the events and the non-events {when}.")
-        caption = (
-            f"Observed log-odds of {info.event}, with {page.numbers.level} intervals; larger points hold more cases."
-        )
+        note = f"0.5 is added to the events and the non-events {when}."
+        if not info.independent:
+            note += " The intervals allow for the dependence between rows."
+        if can.UNWEIGHTED not in info.capabilities:
+            note += " Proportions are weighted, and counts are not."
+        table = Table(f"Empirical {scale.name}s.", header, rows, note)
+        caption = f"Observed {scale.quantity} of {info.event}, with {page.numbers.level} intervals; "
+        caption += f"larger points hold more {info.unit.many}."
         if self.by:
             caption += f" Split by {info.label(self.by)}: patterns that run parallel suggest no interaction."
         elif any(variable.bins[0].line is not None for variable in variables):
@@ -149,6 +173,11 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         return [*figures, Section("The bins", [table], folded=True) if len(rows) > 12 else table]
 
 
+def _proportion(each: LogitBin) -> float:
+    """Results of format 1 lack it."""
+    return each.events / each.trials if math.isnan(each.proportion) else each.proportion
+
+
 def _line(x: Array, logits: Array, errors: Array) -> Any:
     centred = x - np.average(x, weights=errors**-2)
     slope = np.sum(centred * logits / errors**2) / np.sum((centred / errors) ** 2)
@@ -161,11 +190,12 @@ def _bin_label(variable: BinnedPredictor, each: LogitBin, page: Page) -> str:
 
 
 def _panel(variable: BinnedPredictor, page: Page) -> Panel:
-    info, name = page.info, variable.variable
+    info, name, scale = page.info, variable.variable, page.info.scale.empirical.name
+    title = f"Empirical {scale}"
 
     def tip(each: LogitBin) -> str:
         counts = f"{count(each.events)} of {count(each.trials)}"
-        return f"{_bin_label(variable, each, page)}: logit {page.numbers.statistic(each.logit)} ({counts})"
+        return f"{_bin_label(variable, each, page)}: {scale} {page.numbers.statistic(each.logit)} ({counts})"
 
     # A number with two values reads best as two categories.
     few = len({each.x for each in variable.bins}) <= 2
@@ -184,7 +214,7 @@ def _panel(variable: BinnedPredictor, page: Page) -> Panel:
         marks.append(
             Points(x, y, [f"{info.heading(info.label(name))} {tip(each)}" for each in bins], sizes, *ends, series=group)
         )
-    alt = f"Empirical logit by {info.label(name)}, from {tip(variable.bins[0])} to {tip(variable.bins[-1])}."
+    alt = f"{title} by {info.label(name)}, from {tip(variable.bins[0])} to {tip(variable.bins[-1])}."
     if few:
-        return Panel(Axis("Empirical logit"), Axis(info.axis_label(name), categories=levels), marks, alt)
-    return Panel(axis_of(info, name, variable.log), Axis("Empirical logit"), marks, alt)
+        return Panel(Axis(title), Axis(info.axis_label(name), categories=levels), marks, alt)
+    return Panel(axis_of(info, name, variable.log), Axis(title), marks, alt)

@@ -41,7 +41,7 @@ class FittedCurve(Step[FittedCurveResult]):
     name = "fitted_curve"
     heading = "Fitted probabilities"
     result = FittedCurveResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PREDICTS, can.UNWEIGHTED}
     in_r = "`predict(se.fit = TRUE)`"
     in_sas = "`EFFECTPLOT FIT`"
 

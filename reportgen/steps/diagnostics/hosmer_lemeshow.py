@@ -46,7 +46,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
     name = "hosmer_lemeshow"
     heading = "Hosmer–Lemeshow test"
     result = HosmerLemeshowResult
-    requires = {can.PREDICTS, can.INDEPENDENT}
+    requires = {can.PREDICTS, can.UNWEIGHTED, can.EXPECTED_COUNTS, can.INDEPENDENT}
     diagnostic = "observed against expected events"
     codes = ("lack_of_fit", "small_misfit", "small_expected_counts")
     in_r = "`ResourceSelection::hoslem.test`, `glmtoolbox::hltest`"

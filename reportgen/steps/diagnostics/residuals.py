@@ -94,11 +94,17 @@ class Residuals(Step[ResidualsResult]):
         starts = ranking.bins(self.bins or min(max(math.isqrt(fit.sample.cases), 2), 40))
         starts = fit.info.disclosure.merged(ranking, starts)
         pooled = ranking.pooled(starts)
-        variances = np.add.reduceat(ranking.trials * ranking.values * (1 - ranking.values), starts)
-        bands = critical_value(fit.info.confidence) * np.sqrt(variances) / pooled.trials
-        bins = ResidualBin.from_columns(
-            pooled.values, pooled.trials, pooled.events / pooled.trials - pooled.values, bands
-        )
+        if fit.can(can.UNWEIGHTED):
+            variances = np.add.reduceat(ranking.trials * ranking.values * (1 - ranking.values), starts)
+            observed, predicted, errors = (
+                pooled.events / pooled.trials,
+                pooled.values,
+                np.sqrt(variances) / pooled.trials,
+            )
+        else:
+            observed, predicted, errors = _weighted_bins(fit, ranking.values[starts])
+        bands = critical_value(fit.info.confidence) * errors
+        bins = ResidualBin.from_columns(predicted, pooled.trials, observed - predicted, bands)
         chance = bdtrc(_outside(bins) - 1, len(bins), fit.info.alpha) if fit.info.independent else math.nan
         claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
         findings = misfit(fit, "residual_pattern", claim, chance, "Look for a trend or a bend in their plot.")
@@ -117,6 +123,18 @@ class Residuals(Step[ResidualsResult]):
             table_note += f" The {len(rows)} largest standardised residuals."
         table = Table.of("Residuals, leverage and influence of each group.", header, cells, table_note)
         return [*blocks, Section("Residuals of each group", [table], folded=True) if len(rows) > 12 else table]
+
+
+def _weighted_bins(fit: Scored, lowest: Array) -> tuple[Array, Array, Array]:
+    """Each bin's weighted proportion, its weighted mean prediction, and the first's standard error under the model."""
+    risk, population = fit.probability, fit.sample.population
+    bin_of = np.searchsorted(lowest, risk, side="right") - 1
+    variances = population.trials * fit.sample.weights * risk * (1 - risk)
+    sizes, events, expected, variance = (
+        np.bincount(bin_of, values)
+        for values in (population.trials, population.events, population.trials * risk, variances)
+    )
+    return events / sizes, expected / sizes, np.sqrt(variance) / sizes
 
 
 def _grouped(fit: Fitted) -> ResidualsResult:

@@ -56,7 +56,7 @@ class Calibration(Step[CalibrationResult]):
     name = "calibration"
     heading = "Calibration"
     result = CalibrationResult
-    requires = {can.PREDICTS}
+    requires = {can.PREDICTS, can.UNWEIGHTED}
     diagnostic = "calibration"
     codes = ("miscalibrated", "small_misfit", "certain")
     in_r = "`rms::val.prob`"

@@ -30,7 +30,7 @@ class DecisionCurve(Step[DecisionCurveResult]):
     name = "decision_curve"
     heading = "Decision curve"
     result = DecisionCurveResult
-    requires = {can.PREDICTS}
+    requires = {can.PREDICTS, can.UNWEIGHTED}
     in_r = "`dcurves::dca`"
     in_sas = "The `%DCA` macro"
 

@@ -78,7 +78,7 @@ class Discrimination(Step[DiscriminationResult]):
     name = "discrimination"
     heading = "Discrimination"
     result = DiscriminationResult
-    requires = {can.PREDICTS}
+    requires = {can.PREDICTS, can.UNWEIGHTED}
     in_r = "`pROC::roc`, `ci.auc`, `coords`"
     in_sas = "`ROC`, `MODEL / CTABLE`"
 

@@ -109,11 +109,17 @@ for (link in c("logit", "probit", "cloglog")) {
     if (errors == "cluster" && grouped) next
     V <- if (errors == "cluster") sandwich::vcovCL(own, study$site) else sandwich::vcovHC(own, toupper(errors))
     data <- if (grouped) "groups" else "study"
+    df <- if (errors == "cluster") length(unique(study$site)) - 1 else Inf
+    tests <- type_two(car::Anova(own, test.statistic = "Wald", vcov. = V), "Chisq")
+    if (is.finite(df)) { # Hotelling's F
+      tests$statistic <- tests$statistic * (df - tests$df + 1) / (tests$df * df)
+      tests$p_value <- pf(tests$statistic, tests$df, df - tests$df + 1, lower.tail = FALSE)
+    }
     case(
       paste(errors, data, link), data,
       list(formula = deparse(formula(own)), link = link, standard_errors = if (errors == "cluster") list(cluster = "site") else errors),
-      step("coefficients", list(terms = wald(coef(own), sqrt(diag(V))))),
-      step("likelihood_ratio", list(terms = type_two(car::Anova(own, test.statistic = "Wald", vcov. = V), "Chisq")))
+      step("coefficients", list(terms = wald(coef(own), sqrt(diag(V)), df))),
+      step("likelihood_ratio", list(terms = tests))
     )
   }
 
