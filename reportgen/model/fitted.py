@@ -20,7 +20,6 @@ from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
 from reportgen.model.bootstrap import Bootstrap
 from reportgen.model.capabilities import BINOMIAL, INFLUENCE, LIKELIHOOD_TESTS, RESAMPLES
-from reportgen.model.families.averaged_link import InterceptSpread
 from reportgen.model.families.links import Link, link_named
 from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
@@ -279,15 +278,6 @@ class Fitted(Scored, ABC):
     def probability(self) -> Array:  # type: ignore[override]
         eta = self.eta
         return join_blocks(lambda rows: self.link.probability(eta[rows]), len(eta), 1)
-
-    def predictor_gradients(self, matrix: Array, eta: Array) -> Array:
-        """For the delta method, from a design matrix: `link` may have parameters too, each of which adds a row."""
-        return matrix
-
-    @property
-    def intercept_spread(self) -> InterceptSpread | None:
-        """If its probabilities are averaged over a random intercept."""
-        return None
 
     def design_sums(self, groups: Array, multipliers: Array) -> Array:
         """For each group of rows, numbered from 0, a contrast: the sum of the design's rows times their multipliers."""

@@ -14,6 +14,7 @@ from scipy import special
 
 from reportgen.data.sample import Array, Columns, OutcomeInfo
 from reportgen.formula.design import Design
+from reportgen.model.families.averaged_link import AveragedLink
 from reportgen.model.families.links import Link
 from reportgen.model.families.ordinal import chance_between
 
@@ -114,6 +115,28 @@ class Response:
     def bounded(self, values: Array) -> Array:
         """Probabilities again."""
         return self.link.probability(values)
+
+
+@dataclass(frozen=True)
+class AveragedResponse(Response):
+    """One event's probability, averaged over a random intercept whose standard deviation is the last parameter."""
+
+    link: AveragedLink
+    cluster: str
+
+    @property
+    def size(self) -> int:
+        return len(self.names) + 1
+
+    @property
+    def labels(self) -> list[str]:
+        return [*self.names, f"sd({self.cluster})"]
+
+    def gradients(self, eta: Array, matrix: Array, outcome: int) -> Array:
+        return self.unbounded(eta, matrix, outcome)[1] * self.link.density(eta[0])
+
+    def unbounded(self, eta: Array, matrix: Array, outcome: int) -> tuple[Array, Array]:
+        return eta[0], np.vstack([matrix, self.link.sd_column(eta[0])])
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from reportgen.data.sample import Array, Categorical, Column, Columns, Sample, a
 from reportgen.errors import InputError, Problem
 from reportgen.formula.design import Design, Encoding
 from reportgen.formula.terms import Formula
-from reportgen.model.families.averaged_link import AveragedLink, InterceptSpread
-from reportgen.model.families.links import Link, link_named
+from reportgen.model.families.averaged_link import AveragedLink
+from reportgen.model.families.links import link_named
 from reportgen.model.inference import critical_value
 from reportgen.model.info import ModelInfo
-from reportgen.model.responses import Response, response_for
+from reportgen.model.responses import AveragedResponse, Response, response_for
 from reportgen.model.solver.basis import is_combination
 from reportgen.schema import Number, Record
 
@@ -101,7 +101,6 @@ class SavedModel(Record):
     coefficients: dict[str, float | None]  # 0 if aliased; null under separation
     covariance: list[list[Number]]
     aliases: dict[str, list[float]] = {}  # each aliased column, as a combination of the others
-    intercept_spread: InterceptSpread | None = None  # its probabilities are then averaged over clusters
     t_df: int | None = None
     encoding: Encoding
     # What later data are compared with. Only the model of one event has these.
@@ -151,8 +150,11 @@ class SavedModel(Record):
 
     @cached_property
     def response(self) -> Response:
-        outcome = self.about.outcome
-        return response_for(outcome, link_named(self.about.link), self.design.names, outcome.categories)
+        outcome, link = self.about.outcome, link_named(self.about.link)
+        if cluster := self.design.formula.groups.random_intercept:
+            sd = abs(self.coefficients.get(f"sd({cluster})") or 0)
+            return AveragedResponse(AveragedLink(link, sd), self.design.names, cluster)
+        return response_for(outcome, link, self.design.names, outcome.categories)
 
     @property
     def reading(self) -> dict[str, Variable]:
@@ -167,7 +169,8 @@ class SavedModel(Record):
             return np.zeros(0)
         if self.aliases:
             self._require_estimable(columns, size)
-        return self.design.linear_predictor(columns, size, np.array(list(self.coefficients.values())))
+        slopes = np.array(list(self.coefficients.values()))[: len(self.design.names)]
+        return self.design.linear_predictor(columns, size, slopes)
 
     def _require_estimable(self, columns: Columns, size: int) -> None:
         """An aliased coefficient's 0 is harmless only in rows where the aliasing still holds."""
@@ -180,13 +183,8 @@ class SavedModel(Record):
                         "Leave those rows out with `where`, or fit the model again without that term."
                     )
 
-    @cached_property
-    def link(self) -> Link:
-        link = link_named(self.about.link)
-        return AveragedLink(link, self.intercept_spread.sd) if self.intercept_spread else link
-
     def probability(self, columns: Columns, size: int) -> Array:
-        return self.link.probability(self.eta(columns, size))
+        return self.response.link.probability(self.eta(columns, size))
 
     def predict(self, columns: Columns, size: int, confidence: float) -> dict[str, Array]:
         """Each outcome's probabilities and the ends of their Wald intervals, under the names of their columns."""

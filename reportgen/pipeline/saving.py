@@ -92,7 +92,6 @@ def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedM
         coefficients={name: None if is_infinite else value for name, value, is_infinite in coefficients},
         covariance=fit.parameter_covariance[: response.size, : response.size].tolist(),
         aliases=dict(zip(aliased, fit.aliases.tolist(), strict=True)),
-        intercept_spread=fit.intercept_spread,
         t_df=fit.t_df,
         encoding=fit.design.encoding,
     )

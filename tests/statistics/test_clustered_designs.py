@@ -113,7 +113,12 @@ def test_gee_results_agree_with_their_parent(visits):
 
     ours = reportgen.run(with_terms(GEE, "x + w") | {"steps": ["coefficients"]}, data=visits).fits["main"]
     model = sm.GEE(
-        visits.y, sm.add_constant(visits[["x", "w"]]), visits.site, None, sm.families.Binomial(), sm.cov_struct.Exchangeable()
+        visits.y,
+        sm.add_constant(visits[["x", "w"]]),
+        visits.site,
+        None,
+        sm.families.Binomial(),
+        sm.cov_struct.Exchangeable(),
     )
     stock = model.fit(ddof_scale=0, ctol=1e-10)
     assert isinstance(ours.model, sm.GEE)
@@ -157,7 +162,9 @@ def test_separation_is_named(design, visits):
     entries = entries_of(frame, **with_terms(design, "x + sure"))
     terms = {term["term"]: term for term in entries["coefficients"]["values"]["terms"]}
     assert terms["sure"]["estimate"] is None
-    assert terms["x"]["estimate"] == pytest.approx(estimates(frame[frame.sure == 0], **with_terms(design, "x"))[-1, 0], 1e-4)
+    assert terms["x"]["estimate"] == pytest.approx(
+        estimates(frame[frame.sure == 0], **with_terms(design, "x"))[-1, 0], 1e-4
+    )
     assert "separation" in [finding["code"] for finding in entries["coefficients"]["findings"]]
     assert "error" not in [entry["status"] for entry in entries.values()]
 
@@ -211,7 +218,12 @@ def test_data_that_cannot_support_a_design_are_refused(spec, words, visits):
 
 def test_a_table_of_pairs_is_not_taken_for_four_large_sets():
     pairs = pd.DataFrame(
-        {"pair": np.repeat(range(4), 2), "y": [1, 0] * 4, "x": [1, 1, 1, 0, 0, 1, 0, 0], "n": np.repeat([9, 37, 16, 82], 2)}
+        {
+            "pair": np.repeat(range(4), 2),
+            "y": [1, 0] * 4,
+            "x": [1, 1, 1, 0, 0, 1, 0, 0],
+            "n": np.repeat([9, 37, 16, 82], 2),
+        }
     )
     with pytest.raises(InputError, match="count identical sets"):
         reportgen.run({"formula": "y ~ x + strata(pair)", "weights": "n"}, data=pairs)
@@ -231,7 +243,7 @@ def test_a_table_of_pairs_is_not_taken_for_four_large_sets():
     ],
 )
 def test_unsupported_combinations_are_refused_before_the_data_are_read(spec):
-    with pytest.raises(InputError, match="cannot be combined|which rows belong together|needs Wald"):
+    with pytest.raises(InputError, match=r"cannot be combined|which rows belong together|needs Wald"):
         reportgen.run(spec | {"data": "no such file.csv"})
 
 
@@ -272,7 +284,7 @@ def test_a_saved_mixed_model_predicts_for_new_clusters(visits, tmp_path):
 
 def test_clusters_are_named_only_on_request(visits):
     frame = visits.assign(site=[f"clinic-{site}" for site in visits.site])
-    assert "clinic-" not in reportgen.run(MIXED, data=frame).results.to_json()
+    assert b"clinic-" not in reportgen.run(MIXED, data=frame).results.to_json()
     named = entries_of(frame, steps=[{"random_effects": {"name_clusters": True}}], **MIXED)["random_effects"]["values"]
     sizes = frame.site.value_counts()
     assert {each["cluster"] for each in named["intercepts"]} == {None, *sizes.index[sizes >= 5]}

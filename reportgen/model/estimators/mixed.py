@@ -15,7 +15,7 @@ from reportgen.model import capabilities as can
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.glm import BINOMIAL_FEATURES
 from reportgen.model.estimators.maximised import MaximisedFit
-from reportgen.model.families.averaged_link import AveragedLink, InterceptSpread
+from reportgen.model.families.averaged_link import AveragedLink
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.families.clustered import Clusters, cluster_numbers
 from reportgen.model.families.links import link_named
@@ -25,6 +25,7 @@ from reportgen.model.inference import Test, critical_value
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.options import Model
+from reportgen.model.responses import AveragedResponse
 from reportgen.model.solver import profile
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.newton import FOR_VALUE, maximise
@@ -71,7 +72,7 @@ class Mixed(Estimator):
                 f"Each {info.effect} is within a cluster: it compares {info.unit.many} of the same {cluster}, or of "
                 "two with the same intercept. Probabilities are averaged over clusters."
             ),
-            symbols=f"u is the random intercept of the {cluster}, which is 0 in the median one",
+            symbols=f"that probability is within one {cluster}, whose random intercept is u (0 in the median one)",
             dependence=f"The model allows for likeness within each {cluster}, and takes the clusters as independent.",
             units="clusters",
             likelihood="The null model keeps the random intercept, whose standard deviation counts as a parameter.",
@@ -129,15 +130,9 @@ class MixedFit(MaximisedFit):
     def units(self) -> Array:
         return self.cluster_of_row
 
-    def estimable(self, contrasts: Array) -> Array:
-        return super().estimable(contrasts[:, : len(self.coefficients)])
-
-    def predictor_gradients(self, matrix: Array, eta: Array) -> Array:
-        return np.vstack([matrix, self.link.sd_column(eta)])
-
-    @property
-    def intercept_spread(self) -> InterceptSpread:
-        return InterceptSpread(sd=self.sd, covariances=(self.model_root @ self.model_root[-1]).tolist())
+    @cached_property
+    def response(self) -> AveragedResponse:
+        return AveragedResponse(self.link, self.design.names, self.formula.groups.columns[0])
 
     def design_sums(self, groups: Array, multipliers: Array) -> Array:
         in_sd = np.bincount(groups, multipliers * self.link.sd_column(self.eta))
@@ -169,7 +164,7 @@ class MixedFit(MaximisedFit):
             named_design(self.design, self.basis.kept, sample.columns, len(sample)),
             self._likelihood,
             self.parameter_basis.coordinates[:, self.parameter_basis.kept],
-            f"sd({self.formula.groups.random_intercept})",
+            self.response.labels[-1],
             groups=self.cluster_of_row,
             trials=sample.trials,
             offset=self._without_intercepts.offset,

@@ -4,21 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from reportgen.data.sample import Array
 from reportgen.model.families.links import Link
-from reportgen.schema import Number, Record
 
+_LARGEST_SD = 100
 _REACH = 7  # standard deviations
 _LONGEST_STEP = 0.6  # both in standard deviations and on the scale of the link
-
-
-class InterceptSpread(Record):
-    """What a saved model keeps of a random intercept."""
-
-    sd: float = Field(ge=0, le=100)
-    covariances: list[Number]  # of the sd with each coefficient, and then with itself
 
 
 class AveragedLink(Link):
@@ -28,6 +20,8 @@ class AveragedLink(Link):
     """
 
     def __init__(self, within: Link, sd: float) -> None:
+        if not 0 <= sd <= _LARGEST_SD:
+            raise ValueError("No fit gives such a standard deviation.")
         super().__init__(within.forward, within.mirrored)
         self.within, self.sd, self.bounds = within, sd, within.bounds
         steps = int(np.ceil(_REACH * max(sd, 1) / _LONGEST_STEP))

@@ -8,6 +8,7 @@ with the rows alone, where the usual recursion's grows with the rows times the e
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,12 +16,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from reportgen.data.sample import Array
+from reportgen.errors import FitError
 from reportgen.model.families.clustered import Clusters
 from reportgen.model.solver.blocks import over_blocks, sum_blocks
 from reportgen.model.solver.likelihood import Likelihood, Point
+from reportgen.model.solver.newton import maximise
 
 _NEGLIGIBLE = 37.0  # exp(−37) is lost beside 1 in double precision
 _BLOCK_WIDTH = 32
+_START_ROWS = 30_000
 
 
 class Moments(NamedTuple):
@@ -41,6 +45,16 @@ class ConditionalLikelihood(Likelihood):
 
     def start(self) -> Array:
         return np.zeros(self.size)
+
+    def warm_start(self) -> Array:
+        """On many sets, the fit to the first of them saves half the passes."""
+        if len(self.sets.events) > 6 * _START_ROWS:
+            with suppress(FitError):
+                few = ConditionalLikelihood(self.sets.starting_in(slice(0, _START_ROWS)))
+                optimum = maximise(few, self.start(), tolerance=1e-6)
+                if np.linalg.eigvalsh(optimum.curvature)[0] * len(self.sets.events) / _START_ROWS > 1e-2:
+                    return optimum.coordinates  # otherwise the few leave something undecided
+        return self.start()
 
     def at(self, coordinates: Array) -> Point:
         def block(rows: slice) -> tuple[float, Array, Array | None]:

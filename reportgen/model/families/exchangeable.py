@@ -18,7 +18,7 @@ from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood, Limit, Point
 
 _MOST_STEPS = 200
-_CONVERGED = 1e-16  # squared length of a step, in standard errors
+_CONVERGED = 1e-13  # squared length of a step, in standard errors
 
 
 class Solution(NamedTuple):

@@ -143,7 +143,8 @@ class Data(Step[DataResult]):
             words += f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}"
         if result.cases_scored and result.cases < result.cases_scored:
             words += f". {_awaited(result, page.info)}".removesuffix(".")
-        return [f"{words}."]
+        meaning = page.info.notes.meaning if page.info.origin == "fitted" else ""
+        return [f"{words}.", meaning] if meaning else [f"{words}."]
 
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
         if not result.cases:

@@ -171,6 +171,8 @@ def _table_note(result: CoefficientsResult, page: Page) -> str:
         ]
     if any(effect.adjusted_for for effect in result.effects):
         notes.append("Each effect is adjusted for the other predictors.")
+    if info.notes.meaning:
+        notes.append(info.notes.meaning)
     if "interaction" in kinds and info.ratios:
         notes.append(f"An interaction's rows are ratios of {info.effect}s.")
     if kinds & {"curve", "conditional"}:

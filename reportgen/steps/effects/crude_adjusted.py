@@ -4,8 +4,9 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Row, Table
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
 from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
-from reportgen.model.effects import Effect, effects_of
+from reportgen.model.effects import Comparison, Effect, effects_of
 from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Inferred
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
@@ -39,8 +40,11 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
     def run(self, fit: Fitted) -> CrudeAdjustedResult:
         effects, pairs = fit.shared(effects_of), []
         for effect in (effect for effect in effects if effect.stands_alone):
-            alone = fit.refit([fit.term_named(effect.term)])
-            pairs.append(Pair(term=effect.term, crude=effects_of(alone)[0], adjusted=effect))
+            try:
+                crude = effects_of(fit.refit([fit.term_named(effect.term)]))[0]
+            except NotApplicable:  # as for a variable that the sets were matched on
+                crude = effect.model_copy(update={"joint": None, "rows": list(map(_without_estimate, effect.rows))})
+            pairs.append(Pair(term=effect.term, crude=crude, adjusted=effect))
         if not pairs:
             raise NotApplicable("No predictor has an effect that stands alone, outside a curve or an interaction.")
         return CrudeAdjustedResult(terms=pairs, left_out=[each.label for each in effects if not each.stands_alone])
@@ -71,6 +75,12 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
 
     def methods(self, result: CrudeAdjustedResult, page: Page) -> Method:
         return Method("Crude estimates came from one model for each predictor, on the same rows.")
+
+
+def _without_estimate(row: Comparison) -> Comparison:
+    blank = row.model_copy()
+    blank.fill(Inferred(), ratios=False)
+    return blank
 
 
 def _verdict(pairs: list[Pair], alpha: float) -> str:

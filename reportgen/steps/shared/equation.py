@@ -25,7 +25,11 @@ def equations(
     for outcome in dict.fromkeys(term.outcome for term in terms):
         estimated = [term for term in terms if term.outcome == outcome and not math.isnan(term.estimate)]
         parts, symbols = _right_side(estimated, offsets, has_thresholds, page)
-        legend = [_left_side_in_words(outcome, has_thresholds, page), *symbols]
+        legend = [
+            _left_side_in_words(outcome, has_thresholds, page),
+            *filter(None, [page.info.notes.symbols]),
+            *symbols,
+        ]
         if has_levels and not blocks:
             legend.append("a level in square brackets counts 1 for rows at that level, and 0 for others")
         blocks.append(Equation([f"{page.info.scale.left_side} =", *parts]))

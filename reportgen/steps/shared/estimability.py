@@ -31,7 +31,7 @@ def estimability(fit: Fitted) -> list[Finding]:
         )
         findings.append(warning("separation", message))
     if fit.aliased.any():
-        cause = "It is always 0"
+        cause = fit.why_a_column_is_empty
         if absorbers := listed(names[~fit.aliased & ~fit.estimable(np.eye(len(names)))]):
             cause = f"These data cannot tell it apart from {absorbers}, whose estimate absorbs it"
         findings.append(warning("aliased", f"Aliased, and so not estimable: {listed(names[fit.aliased])}. {cause}."))
