@@ -17,7 +17,7 @@ def study():
 @pytest.fixture(scope="session")
 def graded(study):
     """The study, with an ordinal `grade` and a multinomial `choice`."""
-    return study.join(pd.read_csv(REFERENCE / "graded.csv")).assign(w=study.k + 1)
+    return study.join(pd.read_csv(REFERENCE / "graded.csv")).assign(w=study.k + 1, area=study.site % 4)
 
 
 @pytest.fixture(scope="session")

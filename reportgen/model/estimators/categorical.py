@@ -15,6 +15,7 @@ from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.maximised import MaximisedFit
 from reportgen.model.findings import Finding, note
 from reportgen.model.fitted import Fitted
+from reportgen.model.inference import Test
 from reportgen.model.options import Model
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.estimate import Estimate
@@ -107,10 +108,10 @@ class CategoricalFit(MaximisedFit):
         return self.probabilities_at(parameters)
 
     def with_robust_errors(self) -> Fitted:
-        if self.info.errors != "model":
-            raise NotApplicable("the errors are robust already.")
-        info = self.info.model_copy(update={"errors": "hc1", "intervals": "wald"})
-        return type(self)(info, self.sample, self.account, self.design, self.basis, self.estimate.supremum.coordinates)
+        raise NotApplicable("they are not defined for an outcome of several categories.")
+
+    def score_test(self, constraints: Array) -> Test:
+        raise NotApplicable("It is not given for an outcome of several categories. Use `likelihood_ratio`.")
 
     def findings(self) -> list[Finding]:
         absent = [f"“{category}”" for category in self.info.outcome.categories if category not in self.coded]

@@ -78,6 +78,11 @@ class MultinomialFit(CategoricalFit):
             model, parameters, covariance_root, self.log_likelihood, self.null_log_likelihood
         )
 
+    @property
+    def model_covariance(self) -> Array:
+        """Of the coefficients of every equation."""
+        return self.model_root @ self.model_root.T
+
     def infer(self, contrasts: Array, wald: bool = False) -> list[Inferred]:
         """A contrast over the design alone does not say which category it is for."""
         if contrasts.shape[1] < len(self.parameters):

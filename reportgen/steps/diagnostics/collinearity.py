@@ -49,12 +49,15 @@ class Collinearity(Step[CollinearityResult]):
         if not fit.formula.intercept:
             raise NotApplicable("Variance inflation has no meaning without an intercept.")
         columns = [fit.design.columns_of([term]) for term in terms]
-        first = columns[0][0]  # after the intercept, if one is estimated
-        covariance = fit.model_covariance[first:, first:]
+        # A term has its columns in each equation. The intercepts are left out.
+        starts = len(fit.design.names) * np.arange(len(fit.response.equations))
+        columns = [np.add.outer(starts, of_term).ravel().tolist() for of_term in columns]
+        slopes = sorted(column for of_term in columns for column in of_term)
+        covariance = fit.model_covariance[np.ix_(slopes, slopes)]
         spreads = np.sqrt(np.diag(covariance))
         correlation = covariance / np.outer(spreads, spreads)
         inverse = np.linalg.inv(correlation)
-        blocks = [np.ix_(*[np.array(of_term) - first] * 2) for of_term in columns]
+        blocks = [np.ix_(*[np.searchsorted(slopes, of_term)] * 2) for of_term in columns]
         logs = np.array([np.linalg.slogdet(correlation[at])[1] + np.linalg.slogdet(inverse[at])[1] for at in blocks])
         dfs = np.array([len(of_term) for of_term in columns])
         gvifs, inflations = np.exp(np.minimum(logs, 700)), np.exp(logs / (2 * dfs))

@@ -52,7 +52,7 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
     heading = "The same effect at every cut"
     result = ProportionalOddsResult
     requires = {can.FITTED, can.ORDERED, CUTS}
-    diagnostic = "whether effects differ between cuts"
+    diagnostic = "the effects at each cut"
     codes = ("not_proportional", "small_misfit", "sparse_cuts")
     in_r = "`brant::brant`"
     in_sas = "Score Test for the Proportional Odds Assumption"

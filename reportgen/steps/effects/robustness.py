@@ -10,6 +10,7 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Row, Span, Table, Text
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
+from reportgen.model.capabilities import FITTED, ONE_EQUATION
 from reportgen.model.curvature import spline_columns, straight_terms
 from reportgen.model.effects import Contrast, Effect, effects_of, plan
 from reportgen.model.fitted import Fitted
@@ -49,6 +50,7 @@ class Robustness(Step[RobustnessResult]):
     name = "robustness"
     heading = "Robustness"
     result = RobustnessResult
+    requires = {FITTED, ONE_EQUATION}
     diagnostic = "robustness"
     codes = ("fragile",)
 
@@ -126,8 +128,9 @@ class Robustness(Step[RobustnessResult]):
                     rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
                     drawn.append((f"… with {_VARIANTS[name]}", value))
         unit = "groups" if page.info.grouped else page.info.unit.many
-        notes = [f"{unit.capitalize()} left out, by Cook's distance: {result.left_out}."]
-        notes += [f"Not tried with {_VARIANTS[name]}: {reason}" for name, reason in result.not_tried.items()]
+        notes = [f"Not tried with {_VARIANTS[name]}: {reason}" for name, reason in result.not_tried.items()]
+        if "without_influential" not in result.not_tried:
+            notes.insert(0, f"{unit.capitalize()} left out, by Cook's distance: {result.left_out}.")
         header, caption = ["Analysis", show.column_title(page), "p"], "Each effect under other reasonable analyses."
         table = Table(caption, header, rows, " ".join(notes), forest=show.forest_of(drawn, page))
         return [Paragraph(_verdict(result, page)), table]

@@ -8,7 +8,7 @@ from reportgen.document.blocks import Block, Paragraph, Row, Table, Text
 from reportgen.document.numbers import count, latex
 from reportgen.document.words import sentence
 from reportgen.errors import NotApplicable
-from reportgen.model.capabilities import LIKELIHOOD
+from reportgen.model.capabilities import BINARY, LIKELIHOOD
 from reportgen.model.effects import effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
@@ -123,7 +123,7 @@ def _described(fit: Fitted) -> str:
     """The formula, with whatever else sets this model's column apart."""
     info = fit.info
     settings = list(info.notes.features)
-    if any(peer.info.event != info.event for peer in fit.peers):
+    if fit.can(BINARY) and any(peer.info.event != info.event for peer in fit.peers):
         settings.insert(0, f"the event is {info.event}")
     return f"{info.formula} ({'; '.join(settings)})" if settings else info.formula
 
@@ -136,8 +136,9 @@ def _criteria(fit: Fitted) -> tuple[float, float, float]:
 
 
 def _candidate(fit: Fitted) -> Candidate:
-    sample, names = fit.sample, fit.design.names
-    inferred = zip(names, fit.infer(np.eye(len(names)), wald=True), strict=True)
+    sample, parameters = fit.sample, [*fit.response.coefficients, *fit.response.thresholds]
+    values = fit.infer(np.array([each.contrast for each in parameters]), wald=True)
+    inferred = zip((each.name for each in parameters), values, strict=True)
     deviance, aic, bic = _criteria(fit)
     return Candidate(
         name=fit.info.name,

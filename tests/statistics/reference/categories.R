@@ -71,6 +71,15 @@ case("ordinal with clusters", "study", spec("ordinal", standard_errors = list(cl
     ordinal_table(model, robust(crossprod(rowsum(scores, d$site)) * sites / (sites - 1), model)), `[`, 1:2)))
 case("ordinal with robust errors", "study", spec("ordinal", standard_errors = "hc0"),
   step("coefficients", ordinal_table(model, robust(crossprod(scores), model))))
+# Weights that vary within sites, and four strata of ten sites. The variance of the scores' total is survey's own.
+sampled <- survey::svydesign(~site, strata = ~area, weights = ~t, data = transform(d, area = site %% 4))
+by_design <- function(scores, covariance)
+  sqrt(diag(covariance %*% vcov(survey::svytotal(scores, sampled)) %*% covariance))
+survey <- list(weights = "t", strata = "area", cluster = "site")
+population <- ordinal(right, weights = d$t)
+olr <- survey::svyolr(as.formula(paste("grade ~", right)), sampled, control = list(reltol = 1e-14))
+case("ordinal in a survey", "study", spec("ordinal", survey = survey), step("coefficients",
+  ordinal_table(population, errors(olr)[c(6:8, 1:5)], olr$df.residual), tolerance = 2e-3))
 
 X <- design(d)
 cuts <- lapply(1:3, function(k) glm.fit(X, as.integer(d$grade) > k, family = binomial(), control = tight))
@@ -108,6 +117,11 @@ scores <- cbind(X * residual[, "bus"], X * residual[, "walk"])
 case("multinomial with clusters", "study", spec("multinomial", standard_errors = list(cluster = "site")),
   step("coefficients", lapply(nominal_table(
     multinom, robust(crossprod(rowsum(scores, d$site)) * sites / (sites - 1), multinom)), `[`, 1:2), tolerance = 1e-4))
+population <- nominal(right, weights = d$t)
+residual <- residuals(population)
+case("multinomial in a survey", "study", spec("multinomial", survey = survey), step("coefficients", lapply(nominal_table(
+  population, by_design(cbind(X * residual[, "bus"], X * residual[, "walk"]), vcov(population))), `[`, 1:2),
+  tolerance = 1e-4))
 
 chances <- list(
   ordinal = function(b, data) t(diff(t(cbind(0, plogis(outer(-c(design(data)[, -1] %*% b[-(1:3)]), b[1:3], "+")), 1)))),
