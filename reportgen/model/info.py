@@ -79,6 +79,8 @@ class ModelInfo(Record):
     @property
     def modelled(self) -> str:
         """What follows 'We modelled'."""
+        if self.outcome.categories:
+            return self.outcome.label
         return f"the {'odds' if self.study.is_case_control else 'probability'} of {self.event}"
 
     @property

@@ -92,7 +92,9 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
         message = "Give exactly one of `formula`, `models`, `fitted` and `predicted`, such as `formula: y ~ x`."
         yield Problem(message, (given[-1] if given else "formula",))
     elif given[0] in ("fitted", "predicted"):
-        for name in {"link", "method", "grouping", "standard_errors", "interval", "exposure"}.intersection(values):
+        for name in {"family", "link", "method", "grouping", "standard_errors", "interval", "exposure"}.intersection(
+            values
+        ):
             yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
         if given[0] == "predicted" and not values.get("outcome"):
             yield Problem("`predicted` needs `outcome`, the column of what happened.", ("predicted",))
@@ -146,6 +148,9 @@ def _model_conflicts(spec: Spec) -> Iterator[Problem]:
             yield Problem(message, spec.key_of(name, key))
         if spec.study.is_case_control and estimator.link(model) != "logit":
             message = "Sampling by the outcome distorts every measure but the odds ratio, which needs the logit link."
+            yield Problem(message, ("study", "design"))
+        if spec.study.is_case_control and model.family == "ordinal":
+            message = "Sampling by the outcome distorts an ordinal model's odds ratios. Use `family: multinomial`."
             yield Problem(message, ("study", "design"))
         if not estimator.profiles(model) and spec.interval == "profile" and "interval" in spec.model_fields_set:
             yield Problem("This model needs Wald intervals. Remove `interval: profile`.", ("interval",))

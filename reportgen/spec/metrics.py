@@ -83,11 +83,17 @@ def _find(node: Any, path: str) -> tuple[Record, str] | None:
     return _find(getattr(node, name), rest) if rest else (node, name)
 
 
+def _with_outcome(name: object, row: Any) -> str:
+    """Where a row comes once for each category of the outcome, its name is as `age (severe)`."""
+    outcome = getattr(row, "outcome", None)
+    return str(name) if outcome is None else f"{name} ({outcome})"
+
+
 def _named(rows: list[Any]) -> list[tuple[str, Any]]:
     """Each name that means one row alone. A position is a name too, unless it could be taken for another."""
     named = []
     for field in _ROW_NAMES:
-        pairs = [(str(name), row) for row in rows if (name := getattr(row, field, None)) is not None]
+        pairs = [(_with_outcome(name, row), row) for row in rows if (name := getattr(row, field, None)) is not None]
         counts = Counter(name for name, _ in pairs)
         named += [(name, row) for name, row in pairs if counts[name] == 1]
     if not any(name.isdecimal() for name, _ in named):

@@ -27,8 +27,8 @@ class SurveyVariance(Variance):
 
     def __init__(self, fit: "MaximisedFit") -> None:
         rows, weights, estimate = fit.sample.in_design, fit.sample.weights, fit.estimate
-        # As R: the design's df allow for one mean already.
-        self.df, self.units, self._design_df = rows.df + 1 - fit.rank, rows.cluster, rows.df
+        # As R: the design's df allow for one mean already, and thresholds after the first cost none.
+        self.df, self.units, self._design_df = rows.df + 1 - fit.rank + fit.ancillary, rows.cluster, rows.df
         if self.df < 1:
             raise NotApplicable(
                 f"The design has {rows.df:,} degrees of freedom here (its units less its strata), too few for "

@@ -1,12 +1,12 @@
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from reportgen import limits
 from reportgen.data.disclosure import Cases, Events, Observed, Role
-from reportgen.data.sample import Array, as_categorical
+from reportgen.data.sample import Array, Sample, as_categorical
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Row, Section, Span, Table
 from reportgen.document.numbers import count, percent
@@ -16,6 +16,7 @@ from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
+from reportgen.model.info import ModelInfo
 from reportgen.model.scored import tally_of
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
@@ -33,7 +34,7 @@ class LogitBin(Record):
     conf_low: float
     conf_high: float
     line: float | None  # the fitted line's height here
-    group: Annotated[str, Role.MARGIN]  # the level of `by`
+    group: Annotated[str, Role.MARGIN]  # the level of `by`, or the split of the outcome
     proportion: Observed = math.nan  # with the event; weighted, in a survey
 
 
@@ -45,16 +46,22 @@ class BinnedPredictor(Record):
 
 class EmpiricalLogitResult(Result):
     variables: list[BinnedPredictor]
+    splits_left_out: int = 0  # of an outcome with too many categories to draw
+
+
+class Series(NamedTuple):
+    sample: Sample  # with one event
+    rows: Array | slice
 
 
 class EmpiricalLogit(Step[EmpiricalLogitResult]):
     """The observed log-odds in bins of each predictor, as a plot and a table. Split by a factor, it shows an
-    interaction."""
+    interaction. An ordinal outcome has a series for each cut, and a multinomial one for each category."""
 
     name = "empirical_logit"
     heading = "Empirical logits"
     result = EmpiricalLogitResult
-    requires = {can.FITTED, can.PREDICTS}
+    requires = {can.FITTED, can.PROBABILITIES}
     in_r = "`Stat2Data::emplogitplot1`, `emplogitplot2`"
     in_sas = "`PROC RANK`, `PROC MEANS`, `PROC SGPLOT`"
 
@@ -76,23 +83,39 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         names = [name for name in map(fit.predictor_named, self.variables or fit.formula.predictors) if name != self.by]
         if not names:
             raise NotApplicable("The model has no predictors to plot.")
-        return EmpiricalLogitResult(variables=[self._variable(fit, name) for name in names])
+        series = self._series(fit)
+        return EmpiricalLogitResult(
+            variables=[self._variable(fit, name, series) for name in names],
+            splits_left_out=max(len(fit.response.splits) - MOST_SERIES, 0),
+        )
 
-    def _variable(self, fit: Fitted, name: str) -> BinnedPredictor:
-        sample, categories = fit.sample, fit.categories(name)
+    def _series(self, fit: Fitted) -> dict[str, Series]:
+        sample = fit.sample
+        if splits := fit.response.splits:
+            if self.by:
+                raise NotApplicable("The points are split by the outcome's categories already. Leave out `by`.")
+            if fit.info.disclosure.min_count > 1:
+                raise NotApplicable("One series less another could give away a small count (`output.min_count`).")
+            drawn = np.linspace(0, len(splits) - 1, min(len(splits), MOST_SERIES)).round().astype(int)
+            return {
+                split.label: Series(sample.as_binary(split.events), sample.is_in(split.events + split.others))
+                for split in (splits[index] for index in drawn)
+            }
+        if not self.by:
+            return {"": Series(sample, slice(None))}
+        factor = as_categorical(fit.column(self.by))
+        if len(factor.present()) > MOST_SERIES:
+            raise NotApplicable(f"{self.by} has more than {MOST_SERIES} levels, too many to tell apart in a plot.")
+        return {factor.levels[code]: Series(sample, factor.codes == code) for code in factor.present()}
+
+    def _variable(self, fit: Fitted, name: str, series: dict[str, Series]) -> BinnedPredictor:
+        categories = fit.categories(name)
         uses = [node for node in fit.formula.factors if name in node.variables]
         log = all(node.is_call("log") and node.children[0].kind == "name" for node in uses)
         values = np.asarray(fit.column(name)) if categories is None else categories.codes
-
-        subsets: dict[str, Array | slice] = {"": slice(None)}
-        if self.by:
-            split = as_categorical(fit.column(self.by))
-            if len(split.present()) > MOST_SERIES:
-                raise NotApplicable(f"{self.by} has more than {MOST_SERIES} levels, too many to tell apart in a plot.")
-            subsets = {split.levels[code]: split.codes == code for code in split.present()}
         levels, bins = () if categories is None else categories.levels, []
-        for group, rows in subsets.items():
-            if self.by or name in fit.formula.categories:
+        for group, (sample, rows) in series.items():
+            if group or name in fit.formula.categories:
                 tally = Tally.of(values[rows], sample.events[rows], sample.trials[rows])
             else:
                 tally = fit.shared(tally_of, name)
@@ -148,6 +171,8 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         header = ["Level, or mean of the bin", "n", "Events", "Proportion", sentence(scale.name), page.numbers.ci]
         when = "in every bin" if self.correction == "always" else "where either is zero"
         note = f"0.5 is added to the events and the non-events {when}."
+        if info.outcome.categories:
+            header[2], note = "Count", f"{_splits_in_words(info)[0]} 0.5 is added to both counts {when}."
         if not info.independent:
             note += " The intervals allow for the dependence between rows."
         if can.UNWEIGHTED not in info.capabilities:
@@ -155,7 +180,11 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         table = Table(f"Empirical {scale.name}s.", header, rows, note)
         caption = f"Observed {scale.quantity} of {info.event}, with {page.numbers.level} intervals; "
         caption += f"larger points hold more {info.unit.many}."
-        if self.by:
+        if info.outcome.categories:
+            caption += f" {_splits_in_words(info)[1]}"
+            if result.splits_left_out:
+                caption += f" To keep them apart, {MOST_SERIES} series are drawn and {result.splits_left_out} are not."
+        elif self.by:
             caption += f" Split by {info.label(self.by)}: patterns that run parallel suggest no interaction."
         elif any(variable.bins[0].line is not None for variable in variables):
             caption += " Points that scatter about the weighted straight line, with no bend, support a linear effect."
@@ -171,6 +200,15 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
             caption += " The table has the predictors that are not drawn."
         figures: list[Block] = [Figure(caption, panels)] if panels else []
         return [*figures, Section("The bins", [table], folded=True) if len(rows) > 12 else table]
+
+
+def _splits_in_words(info: ModelInfo) -> tuple[str, str]:
+    """For the table, and for the figure."""
+    if can.ORDERED in info.capabilities:
+        counts = "The count is of those above the cut."
+        return counts, "Each cut has a series: where they keep the same distance apart, one effect fits them all."
+    counts = f"The count is of those in the category, among those in it or in “{info.outcome.reference}”."
+    return counts, f"Each has a series, against “{info.outcome.reference}”: a straight one supports a linear effect."
 
 
 def _proportion(each: LogitBin) -> float:

@@ -10,6 +10,7 @@ from reportgen.model.inference import Inferred
 from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.by_outcome import for_each_outcome
 from reportgen.steps.shared.counts import counts_cell, counts_title
 
 
@@ -51,7 +52,7 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
 
     def present(self, result: CrudeAdjustedResult, page: Page) -> list[Block]:
         info, rows, crude_rows, adjusted_rows = page.info, [], [], []
-        for pair in result.terms:
+        for pair in (part for each in result.terms for part in _for_each_outcome(each, page)):
             lines = zip(show.table_lines([pair.crude], page), show.table_lines([pair.adjusted], page), strict=True)
             for (_, crude, row), (_, adjusted, _) in lines:
                 cells = [counts_cell(adjusted, info)]
@@ -66,6 +67,8 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
         note = f"{sentence(info.notes.interval)} intervals. A factor of several levels has one {info.notes.test} test."
         note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
         note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows)
+        if result.terms[0].adjusted.outcomes:
+            note += " Each p is of the predictor's effects on all the categories together."
         table = Table(f"Each predictor alone, and adjusted for the others, for {info.event}.", header, rows, note)
         return [
             Paragraph(f"Both sets of estimates come from the same rows. {_verdict(result.terms, info.alpha)}"),
@@ -81,6 +84,11 @@ def _without_estimate(row: Comparison) -> Comparison:
     blank = row.model_copy()
     blank.fill(Inferred(), ratios=False)
     return blank
+
+
+def _for_each_outcome(pair: Pair, page: Page) -> list[Pair]:
+    parts = zip(for_each_outcome(pair.crude, page.info), for_each_outcome(pair.adjusted, page.info), strict=True)
+    return [Pair(term=pair.term, crude=crude, adjusted=adjusted) for crude, adjusted in parts]
 
 
 def _verdict(pairs: list[Pair], alpha: float) -> str:

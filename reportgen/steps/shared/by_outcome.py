@@ -7,12 +7,19 @@ from dataclasses import replace
 from reportgen.document.blocks import Block, Figure, Row, Table
 from reportgen.document.words import sentence
 from reportgen.model.effects import Effect
+from reportgen.model.info import ModelInfo
 from reportgen.steps.base import Page
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared.counts import counts_cell
 from reportgen.steps.shared.variables import MOST_PANELS
 
 _MOST_ACROSS = 3  # outcomes that a table's width holds
+
+
+def for_each_outcome(effect: Effect, info: ModelInfo) -> list[Effect]:
+    """Where each category of the outcome has its own equation, each has its own lines."""
+    labels = {each: f"{effect.label} ({each} vs {info.outcome.reference})" for each in effect.outcomes}
+    return [effect.for_outcome(each).model_copy(update={"label": label}) for each, label in labels.items()] or [effect]
 
 
 def outcomes_side_by_side(effects: Sequence[Effect], outcomes: list[str], note: str, page: Page) -> list[Block]:

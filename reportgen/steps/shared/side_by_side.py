@@ -9,6 +9,7 @@ from reportgen.model.effects import Comparison, Effect
 from reportgen.schema import Record
 from reportgen.steps.base import Page
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.by_outcome import for_each_outcome
 
 
 class ModelEffects(Record):
@@ -32,7 +33,7 @@ def lines_of(models: Sequence[ModelEffects], page: Page) -> list[Line]:
     """A model that lacks an effect has an empty cell."""
     by_effect: dict[tuple, dict[str, Line]] = {}
     for column, model in enumerate(models):
-        for effect in (part for each in model.effects for part in _by_outcome(each, page)):
+        for effect in (part for each in model.effects for part in for_each_outcome(each, page.info)):
             table = list(show.table_lines([effect], page))
             lines = by_effect.setdefault((plain(table[0][2].cells[0]), effect.kind, effect.reference), {})
             for _, value, row in table:
@@ -46,12 +47,6 @@ def titles_of(models: Sequence[ModelEffects], page: Page) -> tuple[list[str], st
     if len({model.measure for model in models}) == 1:
         return [model.name for model in models], f"{sentence(models[0].measure)} ({page.numbers.ci})"
     return [f"{model.name}: {model.measure}" for model in models], f"Effects ({page.numbers.ci})"
-
-
-def _by_outcome(effect: Effect, page: Page) -> list[Effect]:
-    """Where each category of the outcome has its own equation, each has its own lines."""
-    labels = {each: f"{effect.label} ({each} vs {page.info.outcome.reference})" for each in effect.outcomes}
-    return [effect.for_outcome(each).model_copy(update={"label": label}) for each, label in labels.items()] or [effect]
 
 
 def _cell(effect: Effect, value: Comparison | None, model: ModelEffects, page: Page) -> str:
