@@ -55,7 +55,7 @@
     const isCut = [...rows[0].cells].map((cell) => {
       const box = cell.getBoundingClientRect();
       const canFit = box.width <= edges.right - left;
-      return cell !== label && canFit && (box.left < left - 4 || box.right > edges.right + 4);
+      return cell !== label && canFit && (box.left < left - 1 || box.right > edges.right + 1);
     });
     const state = isCut.join();
     if (state === frame.cutColumns) return;
@@ -63,7 +63,7 @@
     for (const row of rows) {
       for (const cell of row.cells) cell.classList.toggle("cut", isCut[cell.cellIndex] && !cell.matches(".text, .forest"));
     }
-    frame.closest("figure")?.classList.toggle("scrolls", frame.scrollWidth > frame.clientWidth + 4);
+    frame.closest("figure")?.classList.toggle("scrolls", frame.scrollWidth > frame.clientWidth + 1);
   };
   const resized = new ResizeObserver((entries) => entries.forEach((entry) => hideCutColumns(entry.target)));
   for (const frame of document.querySelectorAll(".scroll:has(tr)")) {
