@@ -146,14 +146,18 @@ class Disclosure(Record):
 
     def cases_in_words(self, cases: float) -> str:
         """For a finding's message."""
-        return f"fewer than {self.fewest_cases} cases" if self.is_small(cases) else counted(round(cases), "case")
+        return (
+            f"fewer than {self.fewest_cases} observations"
+            if self.is_small(cases)
+            else counted(round(cases), "observation")
+        )
 
     @property
     def rule(self) -> str:
         """What is too small, for a sentence."""
         if self.min_count < self.min_cases:
             counts = "" if self.min_count == 1 else f", or fewer than {self.min_count} events or non-events"
-            return f"fewer than {self.min_cases} cases{counts}"
+            return f"fewer than {self.min_cases} observations{counts}"
         return f"fewer than {self.min_count} events or non-events"
 
     @property

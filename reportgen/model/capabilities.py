@@ -22,7 +22,7 @@ BINARY = Capability(
 CATEGORIES = Capability(1, "It is for an ordinal or multinomial outcome. See `family`.", (PROBABILITIES,))
 ORDERED = Capability(1, "It is for an outcome whose categories have an order: `family: ordinal`.", (ONE_EQUATION,))
 PREDICTS = Capability(
-    2, "It needs each case's probability of one event, which this kind of model does not give.", (PROBABILITIES,)
+    2, "It needs each observation's probability of one event, which this kind of model does not give.", (PROBABILITIES,)
 )
 UNWEIGHTED = Capability(2, "It counts every row alike, and so is not valid with a survey's weights.")
 RISKS = Capability(
@@ -32,12 +32,14 @@ EXPECTED_COUNTS = Capability(3, "Its statistic has a known distribution only for
 LIKELIHOOD = Capability(3, "It needs a likelihood, which this kind of model does not have.")
 BINOMIAL = Capability(3, "It holds only for an ordinary binomial model.")
 INFLUENCE = Capability(3, "It needs each observation's leverage, which this kind of model does not define.")
-RESAMPLES = Capability(3, "It refits the model to resamples of the cases, which this kind of model does not allow.")
+RESAMPLES = Capability(3, "It refits the model to resamples of the rows, which this kind of model does not allow.")
 HELD_OUT = Capability(3, "It needs rows that the fit never saw. Set some aside with `holdout`.")
 NEW_CASES = Capability(
     3, "It is valid only on rows that no model was fitted to. Use `holdout`, or score new data with `fitted`."
 )
 BASELINE = Capability(3, "It is measured against a saved model's baseline. Name one with `fitted`.")
-INDEPENDENT_GROUPS = Capability(4, "The test assumes independent cases, and the spec says that they are clustered.")
-INDEPENDENT = Capability(5, "The test assumes independent cases, and the spec says that they are related.")
+INDEPENDENT_GROUPS = Capability(
+    4, "The test assumes independent observations, and the spec says that they are clustered."
+)
+INDEPENDENT = Capability(5, "The test assumes independent observations, and the spec says that they are related.")
 LIKELIHOOD_TESTS = Capability(6, "It assumes the model's own variance, which these errors do not. Use `wald_test`.")

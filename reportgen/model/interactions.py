@@ -18,13 +18,13 @@ _MOST_COMBINATIONS = 18  # with more, the variables are varied one at a time
 _MOST_COMPARISONS = 200  # with more, only the central setting is given
 
 
-class Choice(NamedTuple):
+class HeldValue(NamedTuple):
     value: Value
     mark: str  # which quartile a number is at
     is_central: bool  # the median, or the reference level
 
 
-class Setting(NamedTuple):
+class Conditioning(NamedTuple):
     values: dict[str, Value]
     marks: dict[str, str]
     is_central: bool
@@ -33,7 +33,7 @@ class Setting(NamedTuple):
         return ", ".join(f"{name} {self.marks.get(name, value)}" for name, value in self.values.items())
 
 
-def settings_of(fit: Fitted, names: Sequence[str], comparisons: int) -> list[Setting]:
+def settings_of(fit: Fitted, names: Sequence[str], comparisons: int) -> list[Conditioning]:
     """Values of some variables, at each of which this many comparisons will be made."""
     choices = [_choices(fit, name) for name in names]
     centre = tuple(next(choice for choice in each if choice.is_central) for each in choices)
@@ -48,18 +48,20 @@ def settings_of(fit: Fitted, names: Sequence[str], comparisons: int) -> list[Set
     for combination in combinations:
         chosen = dict(zip(names, combination, strict=True))
         marks = {name: choice.mark for name, choice in chosen.items() if choice.mark}
-        settings.append(Setting({name: choice.value for name, choice in chosen.items()}, marks, combination == centre))
+        settings.append(
+            Conditioning({name: choice.value for name, choice in chosen.items()}, marks, combination == centre)
+        )
     return settings
 
 
-def _choices(fit: Fitted, name: str) -> list[Choice]:
+def _choices(fit: Fitted, name: str) -> list[HeldValue]:
     if levels := levels_of(fit, name):
-        return [Choice(level, "", level == levels[0]) for level in levels]
+        return [HeldValue(level, "", level == levels[0]) for level in levels]
     try:
         values = values_across(fit, name, np.array(list(_QUARTILES.values())), even=False).tolist()
     except NotApplicable:  # its quartiles would be individuals' values
-        return [Choice(typical(fit, name), "", True)]
-    choices = [Choice(value, mark, mark == "median") for mark, value in zip(_QUARTILES, values, strict=True)]
+        return [HeldValue(typical(fit, name), "", True)]
+    choices = [HeldValue(value, mark, mark == "median") for mark, value in zip(_QUARTILES, values, strict=True)]
     return [choice for choice in choices if choice.is_central or choice.value != values[1]]
 
 

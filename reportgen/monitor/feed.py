@@ -29,7 +29,7 @@ def repeated_rows(results: Results, earlier: Sequence[Results]) -> list[CheckRes
 def vanished_segments(
     results: Results, saved: Mapping[str, SavedModel], columns: list[str], retired: Collection[Segment]
 ) -> list[CheckResult]:
-    """The baseline's segments that have no case to score now, where their share makes that more than chance."""
+    """The baseline's segments that have no row to score now, where their share makes that more than chance."""
     if not (saved and columns):
         return []
     name, model = next(iter(saved.items()))
@@ -46,7 +46,7 @@ def vanished_segments(
             continue
         if _chance_of_none(size, total, overall.cases_scored(name)) * len(sizes) < 1 - results.confidence:
             reason = (
-                f"The segment {segment_name(segment)} has no case to score, and had {percent(size / total)} of the "
+                f"The segment {segment_name(segment)} has no row to score, and had {percent(size / total)} of the "
                 "baseline's. If it has closed, list it under `retired`."
             )
             found.append(CheckResult(segment=segment, model=name, metric=SEGMENT_PRESENT, status="fail", reason=reason))

@@ -134,7 +134,7 @@ def require_fittable(subject: Subject) -> None:
     """Raises NotApplicable if the data are too thin for the model."""
     sample, info = subject.sample, subject.info
     if not (sample.cases or (info.origin == "saved" and subject.population and subject.population.cases)):
-        raise NotApplicable("No cases are left. See the conditions, the missing values and `min_trials`.")
+        raise NotApplicable("No rows are left. See the conditions, the missing values and `min_trials`.")
     if subject.withheld:
         disclosure = info.disclosure
         reason = f"The data have {disclosure.rule}, too few to describe"
@@ -147,7 +147,7 @@ def require_fittable(subject: Subject) -> None:
     elif info.origin == "fitted" and sample.total_events in (0, sample.cases):
         share = "Every one" if sample.total_events else "None"
         raise NotApplicable(
-            f"{share} of the {sample.cases:,} cases has the event ({info.event}), so nothing can be fitted."
+            f"{share} of the {info.unit.counted(sample.cases)} has the event ({info.event}), so nothing can be fitted."
         )
 
 
@@ -179,7 +179,9 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
         if not analysis.segment:
             require_sensible(design, sample)
         elif sample.cases <= len(design.coefficients):
-            raise NotApplicable(f"There are only {sample.cases} cases for {len(design.coefficients)} coefficients.")
+            raise NotApplicable(
+                f"There are only {info.unit.counted(sample.cases)} for {len(design.coefficients)} coefficients."
+            )
         return info.estimator.fit(info, sample, subject.account, design)
     except NotApplicable as reason:
         raise reason if analysis.segment else InputError(str(reason)) from None

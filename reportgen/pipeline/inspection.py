@@ -32,8 +32,8 @@ def check(job: Job) -> list[str]:
             require_sensible(design, sample)
         lines += [
             f"Model {info.name}: {info.formula} ({counted(len(design.coefficients), 'coefficient')})",
-            f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: {counted(sample.cases, 'case')}, "
-            f"{counted(sample.total_events, 'event')} ({info.event})",
+            f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: "
+            f"{info.unit.counted(sample.cases)}, {counted(sample.total_events, 'event')} ({info.event})",
         ]
         width = max(map(len, counts := account.missing | account.also_missing))
         for name, missing in counts.items():

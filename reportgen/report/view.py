@@ -15,6 +15,7 @@ from reportgen.results import Entry, Results, SegmentResults
 from reportgen.spec.metrics import Metric
 from reportgen.steps.base import Method, Page
 from reportgen.steps.describe.methods import model_methods
+from reportgen.steps.registry import STEPS
 
 T = TypeVar("T", bound=Hashable)
 
@@ -141,7 +142,8 @@ class View:
         of_model = [entry for entry in same_step if entry.model == (metric.model or model)]
         entry = next(iter(of_model if of_model or metric.model else same_step), None)
         place = metric.find(entry.result) if entry and entry.status == "ok" else None
-        if not place and not self.segment and (not entry or entry.status == "ok"):
+        is_installed = metric.step in STEPS or not same_step  # a plug-in's stored results can outlive it
+        if not place and is_installed and not self.segment and (not entry or entry.status == "ok"):
             raise InputError(
                 f"No result is called {path!r}, so it cannot be quoted. Look in results.json for its name."
             )

@@ -84,8 +84,8 @@ def test_a_vanished_segment_fails_until_it_is_retired(fit, draw, spec, command):
     fit(draw(regions="abc"), segments=["region"])
     keys = {"fitted": MODEL, "segments": ["region"], "steps": ["calibration"]}
     done = command("run", spec(draw(seed=1), **keys), *QUICK)
-    assert (done.exit_code, "region = c has no case" in done.stderr) == (1, True)
-    assert "region = c has no case" in Path("reports/job/report.md").read_text().split("## Segments")[0]
+    assert (done.exit_code, "region = c has no row" in done.stderr) == (1, True)
+    assert "region = c has no row" in Path("reports/job/report.md").read_text().split("## Segments")[0]
     assert command("run", spec(**keys, retired=[{"region": "c"}]), *QUICK).exit_code == 0
     by_choice = {**keys, "data": {"where": ["region <> 'c'"]}}
     assert reportgen.run(by_choice, draw(seed=1, regions="abc")).status() == 0

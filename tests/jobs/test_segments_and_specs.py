@@ -37,7 +37,7 @@ def test_thin_segments_are_skipped_and_missing_values_form_one(draw, spec, comma
     assert found["(missing)"]["values"]["cases"] == 100
     reasons = {name: entry["reason"] for name, entry in found.items() if entry["status"] == "skipped"}
     assert list(reasons) == ["blank", "none", "two"]
-    assert "None of the 5 cases" in reasons["none"]
+    assert "None of the 5 observations" in reasons["none"]
 
 
 def test_a_label_is_never_taken_for_the_missing_segment(draw):

@@ -110,7 +110,7 @@ def test_small_segments_are_withheld_whole(output, shown):
 
 
 def test_too_few_cases_in_all_are_refused():
-    with pytest.raises(reportgen.InputError, match=r"fewer than 5 cases.*output.min_cases"):
+    with pytest.raises(reportgen.InputError, match=r"fewer than 5 observations.*output.min_cases"):
         reportgen.run({"formula": "y ~ x"}, data=frame_of(a=(2, 2)))
 
 

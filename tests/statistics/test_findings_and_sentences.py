@@ -98,7 +98,7 @@ def test_what_cannot_be_computed_is_not_called_absent(words_of, study):
 
 def test_influence_is_that_of_one_case_among_those_in_a_row(words_of):
     frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [90, 10, 50, 50]})
-    assert "Leaving out one case like row 2" in words_of(frame, ["influence"], formula="y ~ x", weights="n")
+    assert "Leaving out one observation like row 2" in words_of(frame, ["influence"], formula="y ~ x", weights="n")
 
 
 def test_a_risk_beyond_the_data_is_marked(step_of, study):

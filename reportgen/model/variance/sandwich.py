@@ -101,7 +101,7 @@ class ClusterVariance(Variance):
             uses_t=True,
             features=("cluster standard errors",),
             details=f"Standard errors were clustered by {cluster}, with t and F on the clusters' degrees of freedom.",
-            dependence=f"The errors allow for related cases within {cluster}.",
+            dependence=f"The errors allow for dependence within {cluster}.",
             units="clusters",
             references=(ZEILEIS, DONALD),
         )

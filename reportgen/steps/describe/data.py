@@ -109,8 +109,6 @@ class Data(Step[DataResult]):
             if outcome.non_events and (outcome.event, outcome.non_events) != ("1", ["0"]):
                 others = listed((f"“{value}”" for value in outcome.non_events), "or", most=50)
                 words += f" A non-event is {others}."
-        if outcome.form == "frequencies":
-            words += f" Each row stands for the number of {info.unit.many} in {outcome.columns[-1]}."
         overlap = "A row can lack several values." if sum(map(bool, result.missing.values())) > 1 else ""
         blocks: list[Block] = [Paragraph(words)]
         if bool(info.exposure or info.study.design) if self.diagram is None else self.diagram:
@@ -143,8 +141,13 @@ class Data(Step[DataResult]):
             words += f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}"
         if result.cases_scored and result.cases < result.cases_scored:
             words += f". {_awaited(result, page.info)}".removesuffix(".")
-        meaning = page.info.notes.meaning if page.info.origin == "fitted" else ""
-        return [f"{words}.", meaning] if meaning else [f"{words}."]
+        lines: list[Text] = [f"{words}."]
+        if page.info.outcome.form == "frequencies":
+            weights, units = page.info.outcome.columns[-1], page.info.unit.many
+            lines.append(f"The weights in {weights} are taken as counts of identical {units}, not as a survey's.")
+        if page.info.origin == "fitted" and page.info.notes.meaning:
+            lines.append(page.info.notes.meaning)
+        return lines
 
     def figures(self, result: DataResult, page: Page) -> list[tuple[str, str]]:
         if not result.cases:

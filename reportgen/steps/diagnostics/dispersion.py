@@ -34,7 +34,7 @@ class Dispersion(Step[DispersionResult]):
 
     def run(self, fit: Fitted) -> DispersionResult:
         if not fit.sample.grouped:
-            raise NotApplicable("One case a row cannot show dispersion. For related cases, use clustered errors.")
+            raise NotApplicable("One outcome a row cannot show dispersion. For related rows, use clustered errors.")
         if share_large_enough(fit) < 0.8:
             raise NotApplicable(f"Its test needs 80% of the groups to have {FEW_TRIALS} or more trials.")
         dispersion, df = fit.dispersion, fit.df_residual

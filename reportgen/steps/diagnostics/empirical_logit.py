@@ -61,7 +61,8 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
     name = "empirical_logit"
     heading = "Empirical logits"
     result = EmpiricalLogitResult
-    requires = {can.FITTED, can.PROBABILITIES}
+    requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
+    supporting = True
     in_r = "`Stat2Data::emplogitplot1`, `emplogitplot2`"
     in_sas = "`PROC RANK`, `PROC MEANS`, `PROC SGPLOT`"
 

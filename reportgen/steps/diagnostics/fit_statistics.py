@@ -58,8 +58,8 @@ class FitStatistics(Step[FitStatisticsResult]):
         ]
         note = (
             "Pseudo-R² is 1 − deviance / null deviance. Like the deviance, AIC and BIC, it is not comparable between "
-            "grouped data and one case a row: the same model scores higher on groups."
+            "grouped data and one outcome a row: the same model scores higher on groups."
         )
         note = f"{note} {info.notes.likelihood}".strip()
-        shape = f"{count(result.n_obs)} {'groups' if info.grouped else 'cases, one a row'}"
+        shape = f"{count(result.n_obs)} {'groups' if info.grouped else f'{info.unit.many}, one a row'}"
         return [Table.of(f"Fit to {shape}.", ["", "Value", "df"], rows, note)]

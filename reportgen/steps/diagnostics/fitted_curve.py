@@ -41,7 +41,8 @@ class FittedCurve(Step[FittedCurveResult]):
     name = "fitted_curve"
     heading = "Fitted probabilities"
     result = FittedCurveResult
-    requires = {can.FITTED, can.PREDICTS, can.UNWEIGHTED}
+    requires = {can.FITTED, can.PREDICTS, can.UNWEIGHTED, can.RISKS}
+    supporting = True
     in_r = "`predict(se.fit = TRUE)`"
     in_sas = "`EFFECTPLOT FIT`"
 
@@ -56,7 +57,7 @@ class FittedCurve(Step[FittedCurveResult]):
         well_filled = len(tally) <= min(60, cases / 10)
         starts = fit.info.disclosure.merged(tally, tally.bins(60 if well_filled else min(max(cases // 15, 3), 20)))
         if len(starts) < 2:
-            raise NotApplicable("There are too few cases to draw a curve without showing individuals.")
+            raise NotApplicable(f"There are too few {fit.info.unit.many} to draw a curve without showing individuals.")
         bins = tally.pooled(starts)
         if alone:
             x = values_across(fit, name, np.linspace(0, 1, POINTS_ON_CURVE), even=True)

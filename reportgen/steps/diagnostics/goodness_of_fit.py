@@ -67,7 +67,7 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
         }[result.deviance.p_value < info.alpha, result.pearson.p_value < info.alpha]
         if not info.independent:
             conclusion += " Both assume binomial variation, which the model's standard errors do not."
-        where = "groups" if info.grouped else "covariate patterns into which the cases pool"
+        where = "groups" if info.grouped else f"covariate patterns into which the {info.unit.many} pool"
         null = f"the model gives the true probability in each of the {count(result.groups)} {where}"
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]
         legend = "The sum runs over the observed (O) and expected (E) events and non-events."

@@ -46,7 +46,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
     name = "hosmer_lemeshow"
     heading = "Hosmer–Lemeshow test"
     result = HosmerLemeshowResult
-    requires = {can.PREDICTS, can.UNWEIGHTED, can.EXPECTED_COUNTS, can.INDEPENDENT}
+    requires = {can.PREDICTS, can.UNWEIGHTED, can.EXPECTED_COUNTS, can.INDEPENDENT, can.RISKS}
     diagnostic = "observed against expected events"
     codes = ("lack_of_fit", "small_misfit", "small_expected_counts")
     in_r = "`ResourceSelection::hoslem.test`, `glmtoolbox::hltest`"
@@ -93,7 +93,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
             ]
             for group in result.groups
         ]
-        header = ["Probability", "Cases", "Events", "Expected events", "Non-events", "Expected non-events"]
+        header = ["Probability", "N", "Events", "Expected events", "Non-events", "Expected non-events"]
         conclusion = f"There is {'' if result.p_value < numbers.alpha else 'no clear '}evidence of a lack of fit."
         null, expected = "the expected counts are right in every group", latex(fixed(first.expected, 2))
         first_cell = rf"\frac{{({first.observed} - {expected})^2}}{{{expected}}}"
@@ -106,7 +106,7 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
             notes.append("The probabilities of a small group are withheld.")
         return [
             Paragraph(
-                f"The cases form {result.groups_tested or len(rows)} groups {_GROUPINGS[self.method]}. "
+                f"The {page.info.unit.many} form {result.groups_tested or len(rows)} groups {_GROUPINGS[self.method]}. "
                 f"The null hypothesis is that {null}: "
                 f"χ² = {numbers.statistic(result.statistic)} on {result.df} df, "
                 f"{numbers.p_equals(result.p_value)}. {conclusion}"

@@ -78,12 +78,16 @@ class Influence(Step[InfluenceResult]):
             misfits = compress(cases, np.abs(each.standardized[listed]) > limit)
             serious = [case for case in misfits if case in serious]
         serious.sort(key=lambda case: -abs(case.largest[1]))
-        findings = [warning("influential", f"Leaving out {_moves(case)}.") for case in serious[:1]]
+        findings = [warning("influential", f"Leaving out {_moves(case, fit.info.unit.one)}.") for case in serious[:1]]
         points = list(zip(each.leverage[ranked].tolist(), each.cooks_distance[ranked].tolist(), strict=True))
         return InfluenceResult(cases=cases, points=points, findings=findings)
 
     def present(self, result: InfluenceResult, page: Page) -> list[Block]:
-        statistic, cases, unit = page.numbers.statistic, result.cases, "groups" if page.info.grouped else "cases"
+        statistic, cases, unit = (
+            page.numbers.statistic,
+            result.cases,
+            "groups" if page.info.grouped else page.info.unit.many,
+        )
         rows = [
             [
                 case.name.capitalize() if case.group is None else case.name,
@@ -96,12 +100,13 @@ class Influence(Step[InfluenceResult]):
         header = ["", "Coefficient most moved", "DFBETAs", "Leverage", "Cook's D", "Identical"]
         note = (
             "DFBETAs is how far a coefficient would fall, in standard errors, without that one. Rows are counted "
-            "from 1 beneath the header; of identical cases, the first is named."
+            "from 1 beneath the header; of identical rows, the first is named."
         )
         x, y = zip(*result.points, strict=True)
         names = [case.name for case in cases] + [""] * (len(x) - len(cases))
         tips = [f"{name} Cook's D {statistic(distance)}".strip() for name, distance in zip(names, y, strict=True)]
-        words = f"By Cook's distance, the most influential is {cases[0].name}. Leaving out {_moves(cases[0])}."
+        moves = _moves(cases[0], page.info.unit.one)
+        words = f"By Cook's distance, the most influential is {cases[0].name}. Leaving out {moves}."
         points = Points(x, y, tips, labels=[name if index < 3 else "" for index, name in enumerate(names)])
         caption = f"The {len(x)} most influential {unit}. In a stable fit, none stands far above the rest."
         return [
@@ -114,8 +119,8 @@ class Influence(Step[InfluenceResult]):
         return Method("Influence was assessed by leverage, Cook's distance and DFBETAs.", (references.PREGIBON,))
 
 
-def _moves(case: Case) -> str:
+def _moves(case: Case, unit: str) -> str:
     term, size = case.largest
-    name = f"one case like {case.name}" if case.identical > 1 else case.name
+    name = f"one {unit} like {case.name}" if case.identical > 1 else case.name
     name = f"the group “{case.group}”" if case.group else name
     return f"{name} would move the coefficient of {term} by about {fixed(abs(size), 2)} standard errors"

@@ -213,5 +213,5 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
     )
     chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
     if not page.info.independent:
-        chance += " The band assumes independent cases."
+        chance += " The band assumes independent observations."
     return [Paragraph(words + chance), Figure(caption, [Panel(*axes, marks, f"Binned residuals. {words}.")])]

@@ -50,7 +50,7 @@ class SparseFit(Step[SparseFitResult]):
             conclusion = "No test that could be run rejects it."
         note = "Stukel's test lets each tail of the curve bend. Osius–Rojek's χ² is the square of its z."
         if math.isnan(result.osius_rojek.p_value):
-            note += " That needs independent cases and many patterns."
+            note += " That needs independent observations and many patterns."
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]
         formula = [r"G = D_{\text{model}} - D_{\text{with bent tails}}"]
         formula = formula if page.info.notes.compares_deviances else [r"\text{statistic}"]

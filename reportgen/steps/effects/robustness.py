@@ -174,7 +174,7 @@ def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Infe
     rest = replace(fit.sample, events=events, trials=trials)[trials > 0]
     again = fit.refit(sample=rest) if 0 < rest.total_events < rest.cases else None
     if not again or again.design.names != fit.design.names or again.rank < fit.rank:
-        raise NotApplicable("a level or an outcome would have no cases left.")
+        raise NotApplicable("a level or an outcome would have no rows left.")
     return again.infer(contrasts)
 
 

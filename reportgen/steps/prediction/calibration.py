@@ -11,6 +11,7 @@ from reportgen.formula import splines
 from reportgen.model import capabilities as can
 from reportgen.model.auxiliary import logistic_regression
 from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
+from reportgen.model.info import ModelInfo
 from reportgen.model.performance import brier
 from reportgen.model.scored import Scored
 from reportgen.schema import Number
@@ -56,7 +57,7 @@ class Calibration(Step[CalibrationResult]):
     name = "calibration"
     heading = "Calibration"
     result = CalibrationResult
-    requires = {can.PREDICTS, can.UNWEIGHTED}
+    requires = {can.PREDICTS, can.UNWEIGHTED, can.RISKS}
     diagnostic = "calibration"
     codes = ("miscalibrated", "small_misfit", "certain")
     in_r = "`rms::val.prob`"
@@ -100,7 +101,7 @@ class Calibration(Step[CalibrationResult]):
             rows.append([label, numbers.statistic(getattr(result, field)), ends, ideal])
         table_note = "The intercept is fitted with the slope held at 1. A slope under 1 means predictions too extreme."
         if not page.info.independent:
-            table_note += " The intervals assume independent cases."
+            table_note += " The intervals assume independent observations."
         flattering = (
             " These are the data that the model was fitted to, so the figures flatter it: on them, an ordinary "
             "logistic fit has an intercept of 0 and a slope of 1 by construction."
@@ -116,7 +117,7 @@ class Calibration(Step[CalibrationResult]):
         axes = percent_axis("Predicted probability"), percent_axis("Observed proportion")
         smooth = " and as a smooth curve" if result.curve else ""
         caption = (
-            f"Observed against predicted risk, in up to ten groups of cases{smooth}, "
+            f"Observed against predicted risk, in up to ten groups{smooth}, "
             f"with {numbers.level} intervals. A well calibrated model follows the diagonal."
         )
         return [
@@ -124,6 +125,10 @@ class Calibration(Step[CalibrationResult]):
             Table.of("Calibration.", ["", "Estimate", numbers.ci, "Ideal"], rows, table_note),
             Figure(caption, [Panel(*axes, marks, f"Calibration plot. {words}")]),
         ]
+
+    def examined(self, info: ModelInfo) -> str:
+        """On the data that it was fitted to, a model's calibration is right by construction."""
+        return "" if info.origin == "fitted" else self.diagnostic
 
     def headlines(self, result: CalibrationResult, page: Page) -> list[Text]:
         return [] if page.info.origin == "fitted" else [_sentence(result, page)]

@@ -25,12 +25,12 @@ class DecisionCurveResult(Result):
 
 
 class DecisionCurve(Step[DecisionCurveResult]):
-    """The net benefit of acting on the model, against acting on every case or on none."""
+    """The net benefit of acting on the model, against acting on all or on none."""
 
     name = "decision_curve"
     heading = "Decision curve"
     result = DecisionCurveResult
-    requires = {can.PREDICTS, can.UNWEIGHTED}
+    requires = {can.PREDICTS, can.UNWEIGHTED, can.RISKS}
     in_r = "`dcurves::dca`"
     in_sas = "The `%DCA` macro"
 
@@ -57,10 +57,10 @@ class DecisionCurve(Step[DecisionCurveResult]):
     def present(self, result: DecisionCurveResult, page: Page) -> list[Block]:
         rows, statistic = result.thresholds, page.numbers.statistic
         better = [row.threshold for row in rows if row.model > max(row.treat_all, 0) + 1e-12]
-        words = "At none of these thresholds does the model beat both acting on every case and acting on none."
+        words = "At none of these thresholds does the model beat both acting on all and acting on none."
         if better:
             words = (
-                f"The model beats both acting on every case and acting on none at {len(better)} of these {len(rows)} "
+                f"The model beats both acting on all and acting on none at {len(better)} of these {len(rows)} "
                 f"thresholds, lying between {percent(better[0])} and {percent(better[-1])}."
             )
         if page.info.origin == "fitted":
@@ -73,7 +73,9 @@ class DecisionCurve(Step[DecisionCurveResult]):
         ]
         axes = percent_axis("Threshold probability"), Axis("Net benefit", limits=(-highest / 5, highest * 1.05))
         cells = [[percent(row.threshold), statistic(row.model), statistic(row.treat_all)] for row in rows]
-        table = Table.of("Net benefit, in true positives per case.", ["Threshold", "Model", "Act on all"], cells)
+        table = Table.of(
+            f"Net benefit, in true positives per {page.info.unit.one}.", ["Threshold", "Model", "Act on all"], cells
+        )
         caption = "Net benefit. A useful model lies above both other lines at the thresholds that matter in practice."
         figure = Figure(caption, [Panel(*axes, marks, words)])
         return [Paragraph(words), figure, Section("Net benefit at each threshold", [table], folded=True)]

@@ -11,6 +11,7 @@ from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.inference import around, exact_interval, wilson_interval
+from reportgen.model.info import ModelInfo
 from reportgen.model.performance import above, auc, share_below
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Probabilities, Record
@@ -84,6 +85,11 @@ class Discrimination(Step[DiscriminationResult]):
 
     thresholds: Probabilities = []
     """Probabilities at or above which a case is called an event."""
+    gains: bool | None = None
+    """Show Gini, KS, gains and lift. By default they are shown, unless the spec has `exposure` or `study.design`."""
+
+    def is_supporting(self, info: ModelInfo) -> bool:
+        return info.exposure is not None
 
     def run(self, fit: Scored) -> DiscriminationResult:
         events, others = fit.sample.total_events, fit.sample.cases - fit.sample.total_events
@@ -116,32 +122,38 @@ class Discrimination(Step[DiscriminationResult]):
 
     def present(self, result: DiscriminationResult, page: Page) -> list[Block]:
         statistic, first = page.numbers.statistic, result.gains[0]
-        words = f"{_sentence(result, page)} Gini is {statistic(result.gini)}, and KS {statistic(result.ks)}."
+        with_gains = not (page.info.exposure or page.info.study.design) if self.gains is None else self.gains
+        words = _sentence(result, page)
+        if with_gains:
+            words += f" Gini is {statistic(result.gini)}, and KS {statistic(result.ks)}."
         if not math.isnan(result.baseline_auc):
             words += f" On the data that it was fitted to, its AUC was {statistic(result.baseline_auc)}."
         elif page.info.origin == "fitted":
             words += " Measured on the data that the model was fitted to, these flatter it."
         gains = [(0.0, 0.0), *((gain.share_of_cases, gain.share_of_events) for gain in result.gains)]
-        held = f"the top {percent(first.share_of_cases, 0)} of cases hold {percent(first.share_of_events, 0)} of events"
+        held = f"the top {percent(first.share_of_cases, 0)} hold {percent(first.share_of_events, 0)} of events"
         panels = [
             _curve(result.roc, "1 − specificity", "Sensitivity", f"ROC curve: its area is {statistic(result.auc)}."),
-            _curve(gains, "Share of cases, highest risk first", "Share of events", f"Gains: {held}."),
         ]
+        if with_gains:
+            panels.append(_curve(gains, "Share of all, highest risk first", "Share of events", f"Gains: {held}."))
         caption = (
-            "How well the probabilities rank the cases. A good model bows to the top left; the diagonal is chance."
+            f"How well the model ranks the {page.info.unit.many}. "
+            "A good model bows to the top left; the diagonal is chance."
         )
         blocks: list[Block] = [Paragraph(words), Figure(caption, panels)]
         if result.thresholds:
-            rows = [
-                [short(each.threshold), *(_rate(each, rate, page) for rate in _RATES)] for each in result.thresholds
-            ]
-            table_note = (
-                f"PPV and NPV are the positive and negative predictive values. Wilson {page.numbers.level} intervals."
-            )
+            rates, table_note = ["sensitivity", "specificity"], f"Wilson {page.numbers.level} intervals."
+            if can.RISKS in page.info.capabilities:  # predictive values depend on the share of events
+                rates = list(_RATES)
+                table_note = f"PPV and NPV are the positive and negative predictive values. {table_note}"
+            rows = [[short(each.threshold), *(_rate(each, rate, page) for rate in rates)] for each in result.thresholds]
             caption = "Accuracy when a probability at or above the threshold is called an event."
-            blocks.append(Table.of(caption, ["Threshold", *_RATES.values()], rows, table_note))
+            blocks.append(Table.of(caption, ["Threshold", *(_RATES[rate] for rate in rates)], rows, table_note))
+        if not with_gains:
+            return blocks
         rows = [[percent(g.share_of_cases), percent(g.share_of_events), fixed(g.lift, 2)] for g in result.gains]
-        lift = Table.of("Gains and lift, from the highest risks down.", ["Top cases", "Share of events", "Lift"], rows)
+        lift = Table.of("Gains and lift, from the highest risks down.", ["Top share", "Share of events", "Lift"], rows)
         return [*blocks, Section("Gains and lift", [lift], folded=True)]
 
     def headlines(self, result: DiscriminationResult, page: Page) -> list[Text]:
@@ -159,8 +171,9 @@ class Discrimination(Step[DiscriminationResult]):
 def _sentence(result: DiscriminationResult, page: Page) -> str:
     area, low, high = map(page.numbers.statistic, (result.auc, result.conf_low, result.conf_high))
     return (
-        "Of two cases, one with the event and one without, the model gives the first the higher probability "
-        f"{percent(result.auc, 0)} of the time, counting ties as half (AUC {area}, {page.numbers.ci} {low} to {high}). "
+        f"Of two {page.info.unit.many}, one with the event and one without, the model gives the first the "
+        f"higher probability {percent(result.auc, 0)} of the time, counting ties as half "
+        f"(AUC {area}, {page.numbers.ci} {low} to {high}). "
         "Chance gives 50%."
     )
 

@@ -96,7 +96,7 @@ class Stability(Step[StabilityResult]):
             for each, p_value in zip(shifts, holm([each.p_value for each in shifts]), strict=True)
             if p_value < fit.info.alpha and each.psi - each.chance_psi > _MODERATE
         }
-        message = f"The cases have shifted since the model was fitted, in {listed(moved)}."
+        message = f"The data have shifted since the model was fitted, in {listed(moved)}."
         findings = [warning("shifted", message, min(moved.values()))] if moved else []
         if not shifts[0].comparable:
             findings = [note("no_segment_baseline", _NO_BASELINE)]
@@ -112,7 +112,7 @@ class Stability(Step[StabilityResult]):
         )
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
-            "The share of cases in each bin, for the predicted risk and the predictor that moved most. "
+            "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
             "With no shift, the pairs of points line up."
         )
         return [
@@ -180,5 +180,5 @@ def _panel(label: str, shift: Shift) -> Panel:
     marks: list[Mark] = [Rule("x", 0)]
     for name, shares in ("Baseline", shift.baseline), ("Now", shift.current):
         marks.append(Points(shares, range(len(shares)), series=name))
-    alt = f"{label}: shares of cases at the baseline and now, with a PSI of {significant(shift.psi, 2)}."
-    return Panel(percent_axis("Share of cases"), Axis(label, categories=shift.bins), marks, alt)
+    alt = f"{label}: shares of rows at the baseline and now, with a PSI of {significant(shift.psi, 2)}."
+    return Panel(percent_axis("Share of rows"), Axis(label, categories=shift.bins), marks, alt)

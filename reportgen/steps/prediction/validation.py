@@ -38,6 +38,7 @@ class Validation(Step[ValidationResult]):
     name = "validation"
     heading = "Internal validation"
     result = ValidationResult
+    supporting = True
     requires = {can.FITTED, can.RESAMPLES}
     parallel = True
     codes = ("resamples_lost",)
@@ -73,7 +74,7 @@ class Validation(Step[ValidationResult]):
         statistic = page.numbers.statistic
         rows = [[label, *(statistic(value) for _, value in getattr(result, name))] for name, label in _MEASURES.items()]
         words = (
-            f"On new cases from the same source, expect an AUC of about {statistic(result.auc.corrected)} and a "
+            f"On new data from the same source, expect an AUC of about {statistic(result.auc.corrected)} and a "
             f"calibration slope of about {statistic(result.slope.corrected)}. A slope under 1 means that the "
             "predictions are too extreme. This does not allow for any choice of terms made by looking at these data."
         )

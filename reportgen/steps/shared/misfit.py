@@ -34,4 +34,4 @@ def require_overlap(fit: Scored) -> None:
 def require_ranking(fit: Scored) -> None:
     require_overlap(fit)
     if len(fit.ranking) < 2:
-        raise NotApplicable("Every case has the same probability.")
+        raise NotApplicable("Every row has the same probability.")

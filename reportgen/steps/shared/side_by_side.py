@@ -19,7 +19,7 @@ class ModelEffects(Record):
     effects: list[Effect] = []
 
 
-class Line(NamedTuple):
+class EffectLine(NamedTuple):
     label: Text
     indent: bool
     counts: Comparison | None  # from the first model that has the line
@@ -29,15 +29,15 @@ class Line(NamedTuple):
         return Row([self.label, *before, *self.cells], self.indent)
 
 
-def lines_of(models: Sequence[ModelEffects], page: Page) -> list[Line]:
+def lines_of(models: Sequence[ModelEffects], page: Page) -> list[EffectLine]:
     """A model that lacks an effect has an empty cell."""
-    by_effect: dict[tuple, dict[str, Line]] = {}
+    by_effect: dict[tuple, dict[str, EffectLine]] = {}
     for column, model in enumerate(models):
         for effect in (part for each in model.effects for part in for_each_outcome(each, page.info)):
             table = list(show.table_lines([effect], page))
             lines = by_effect.setdefault((plain(table[0][2].cells[0]), effect.kind, effect.reference), {})
             for _, value, row in table:
-                line = Line(row.cells[0], row.indent, value, ["" for _ in models])
+                line = EffectLine(row.cells[0], row.indent, value, ["" for _ in models])
                 lines.setdefault(plain(line.label), line).cells[column] = _cell(effect, value, model, page)
     return [line for lines in by_effect.values() for line in lines.values()]
 

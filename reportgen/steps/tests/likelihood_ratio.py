@@ -57,7 +57,7 @@ class LikelihoodRatio(Step[LikelihoodRatioResult]):
             conclusion = "There is evidence that at least one predictor is associated with the outcome."
         if not result.intercept:
             conclusion = (
-                f"With no intercept, that null hypothesis fixes the {info.scale} of every case, so the test does not "
+                f"With no intercept, that null hypothesis fixes the {info.scale} of every row, so the test does not "
                 "show whether a predictor is associated with the outcome."
             )
         outcome = f"{overall.in_words(numbers, info.notes.symbol)}. {conclusion}"
