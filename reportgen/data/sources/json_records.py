@@ -42,10 +42,11 @@ class JsonLines(Part):
     def _as_utf8(self, path: Path) -> Path:
         """A copy that DuckDB can read, with no byte-order mark. DuckDB would not notice an array that is cut short."""
         opener, encoding = gzip.open if path.suffix.lower() == ".gz" else open, self.reading.options.encoding
-        handle, copy = tempfile.mkstemp(".json", dir=self.reading.scratch)
+        # It keeps the file's name, which DuckDB's errors quote.
+        copy = Path(tempfile.mkdtemp(dir=self.reading.scratch), path.name if opener is open else path.stem)
         first = last = ""
         try:
-            with open(handle, "w", encoding="utf-8") as target, opener(path, "rt", encoding=encoding) as source:
+            with copy.open("w", encoding="utf-8") as target, opener(path, "rt", encoding=encoding) as source:
                 while chunk := source.read(1 << 20):
                     target.write(chunk := chunk if first else chunk.removeprefix("\ufeff"))
                     first, last = first or chunk.lstrip()[:1], chunk.rstrip()[-1:] or last
@@ -55,7 +56,7 @@ class JsonLines(Part):
             raise InputError(f"{self.name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
         if first == "[" and last != "]":
             raise InputError(f"{self.name} is cut short: its array of records is never closed. Export it again.")
-        return Path(copy)
+        return copy
 
     def _text(self, value: str) -> str:
         """As `text_of`, in SQL."""
