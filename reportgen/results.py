@@ -148,6 +148,7 @@ class Provenance(Record):
     saved_model: str | None = None  # its hash
     spec: dict[str, Any]
     spec_name: str | None = None  # of its file
+    job_hash: str | None = None  # of where its spec and its data lie, as seen from the history
     selecting: list[str] = []  # the parameters that choose the data or the model
     rows_hash: str | None = None  # of the values in use, in the rows that meet the conditions
 

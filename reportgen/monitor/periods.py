@@ -58,9 +58,10 @@ def other_job(stored: Provenance, current: Provenance) -> str | None:
             value = value.replace(before[name], after[name])
         if _source(current)[key] not in (value, source[key]):
             return f"its `data` had another `{key}`"
-    is_renamed = stored.spec == current.spec
-    if stored.spec_name and current.spec_name and stored.spec_name != current.spec_name and not is_renamed:
-        return f"its spec was {stored.spec_name}"
+    is_only_moved = (stored.spec, stored.data.hash) == (current.spec, current.data.hash)
+    if stored.job_hash and current.job_hash and stored.job_hash != current.job_hash and not is_only_moved:
+        is_renamed = stored.spec_name != current.spec_name
+        return f"its spec was {stored.spec_name}" if is_renamed else "its spec or its data were in another folder"
     return None
 
 

@@ -6,6 +6,7 @@ import os
 import platform
 from datetime import UTC, datetime
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from reportgen import __version__
@@ -42,9 +43,20 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
         saved_model=prepared.saved_hash,
         spec=shown,
         spec_name=text.path.name if text.path and spec.history else None,
+        job_hash=_job_hash(text, spec),
         selecting=selecting,
         rows_hash=prepared.rows_hash,
     )
+
+
+def _job_hash(text: SpecText, spec: Spec) -> str | None:
+    """A report shows no folders, and two jobs may differ in nothing else. Moving a whole project leaves it the same."""
+    if not (text.path and spec.history):
+        return None
+    data = text.values.get("data")
+    source = data.get("path") if isinstance(data, dict) else data  # as written, with its ${parameters}
+    place = os.path.relpath(text.path.resolve(), (text.folder / spec.history).resolve())
+    return hashlib.sha256(json.dumps([Path(place).as_posix(), source]).encode()).hexdigest()[:12]
 
 
 def _fingerprints(text: SpecText, params: Parameters, shown: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,8 @@
 import json
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -61,3 +65,31 @@ def contents():
 @pytest.fixture
 def stopped_clock(monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """A server on loopback, whose URL is in ALERTS. Its `answer` is a status, or None to answer without end."""
+    pytest.importorskip("apprise")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.answer or 200)
+            self.end_headers()
+            with suppress(OSError):
+                while server.answer is None:
+                    self.wfile.write(b" ")
+                    time.sleep(0.1)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received, server.answer = [], 200
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("ALERTS", f"json://127.0.0.1:{server.server_port}/Zq9x")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.answer = 200
+        server.shutdown()

@@ -152,3 +152,14 @@ def test_the_loan_example_is_quiet_until_june(command, stored):
     assert changes["causes"] == ["The parameter month went from 2024-05 to 2024-06."]
     assert "The check on" in changes["flips"][0]
     assert len(results["history"]["trends"][0]["points"]) == 6
+
+
+def test_a_copy_in_another_folder_cannot_replace_a_period(draw, command):
+    text = "{data: rows.csv, formula: y ~ x, steps: [coefficients], history: ../runs, period: 2024-01}"
+    for seed, folder in enumerate(map(Path, ["north", "south"])):
+        folder.mkdir()
+        (folder / "job.yaml").write_text(text)
+        draw(seed=seed).to_csv(folder / "rows.csv", index=False)
+    assert [command("run", f"{name}/job.yaml", "--format", "").exit_code for name in ("north", "south")] == [0, 2]
+    draw(seed=2).to_csv("north/rows.csv", index=False)
+    assert command("run", "north/job.yaml", "--format", "").exit_code == 0

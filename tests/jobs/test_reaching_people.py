@@ -6,11 +6,7 @@ import re
 import sqlite3
 import subprocess
 import sys
-import threading
-import time
-from contextlib import suppress
 from html import unescape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -80,34 +76,6 @@ def test_json_gives_the_status_the_failed_checks_and_the_paths(draw, spec, comma
 def test_json_is_printed_for_bad_input_too(command, arguments):
     done = command("run", *arguments, "--json")
     assert (done.exit_code, json.loads(done.stdout)["status"], "absent" in done.stdout) == (2, "refused", True)
-
-
-@pytest.fixture
-def service(monkeypatch):
-    """A server on loopback, whose URL is in ALERTS. Its `answer` is a status, or None to answer without end."""
-    pytest.importorskip("apprise")
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(server.answer or 200)
-            self.end_headers()
-            with suppress(OSError):
-                while server.answer is None:
-                    self.wfile.write(b" ")
-                    time.sleep(0.1)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.answer = [], 200
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("ALERTS", f"json://127.0.0.1:{server.server_port}/Zq9x")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield server
-        server.answer = 200
-        server.shutdown()
 
 
 def test_a_notice_is_sent_only_when_something_needs_a_look(draw, spec, command, service):
