@@ -22,6 +22,18 @@ OPTIONS = {
     "discrimination": {"thresholds": [0.3]},
     "text": {"text": "The AUC is **{{ discrimination.auc }}**.\n\n- one\n- two", "title": "Remarks"},
 }
+DESIGNS = [
+    {"data": "infert.csv", "formula": "case ~ spontaneous + induced + strata(stratum)"},
+    {"data": "cbpp.csv", "formula": "incidence / size ~ factor(period) + (1 | herd)"},
+    {"data": "infert.csv", "formula": "case ~ spontaneous", "method": "gee", "standard_errors": {"cluster": "stratum"}},
+    {
+        "data": "housing.csv",
+        "formula": "Sat ~ Infl",
+        "weights": "Freq",
+        "family": "ordinal",
+        "variables": {"Sat": {"order": ["Low", "Medium", "High"]}},
+    },
+]
 
 
 @pytest.fixture(scope="session")
@@ -30,8 +42,8 @@ def awkward_texts():
 
 
 @pytest.fixture(scope="session")
-def every_step(births, tmp_path_factory):
-    """Reports that between them have every step run: on cases, on groups, and with a saved model."""
+def every_step(births, configs, tmp_path_factory):
+    """Reports that between them have every step run: on cases, on groups, with a saved model, and by design."""
     steps = [{name: OPTIONS.get(name, {})} for name in STEPS]
     models = {"small": {"formula": "low ~ age + race + smoke"}, "large": {"formula": "low ~ age + lwt + race + smoke"}}
     cases = reportgen.run({"models": models, "steps": steps, "explain": True}, births)
@@ -40,7 +52,8 @@ def every_step(births, tmp_path_factory):
     cases.write(folder, [])
     scored = reportgen.run({"fitted": folder / "models" / "large.json"}, births)
     trial = {"formula": "low ~ smoke + age", "exposure": "smoke", "study": {"design": "trial", "allocation": "equal"}}
-    return [cases, reportgen.run(grouped, births), scored, reportgen.run(trial | {"steps": ["table_two"]}, births)]
+    reports = [cases, reportgen.run(grouped, births), scored, reportgen.run(trial | {"steps": ["table_two"]}, births)]
+    return reports + [reportgen.run(spec | {"data": configs / "data" / spec["data"]}) for spec in DESIGNS]
 
 
 @pytest.fixture(scope="session")
