@@ -22,7 +22,7 @@ _PARTS = ("value", "total", "share", "bracketed", "low", "high", "note")
 _INTERVAL = re.compile(r"(?P<name>.*?)[ ,]*\(?(?P<level>[\d.]+% CI)\)?")
 
 
-class Share(float):
+class Percentage(float):
     """A proportion that the report prints as a percentage."""
 
 
@@ -69,7 +69,7 @@ def _with_levels_apart(table: Table, grid: Grid) -> Grid:
 def _parts(cell: Text) -> dict[str, Value]:
     text = plain(cell).strip()
     if isinstance(cell, Printed):
-        kind = Share if "%" in text else float
+        kind = Percentage if "%" in text else float
         known: dict[str, Value] = {part: kind(value) for part, value in cell.values.items() if not math.isnan(value)}
         return known | {"note": cell.note} if cell.note else known
     if text in ("", MISSING):
@@ -81,7 +81,7 @@ def _parts(cell: Text) -> dict[str, Value]:
         if shown and part == "note":
             parts[part] = shown
         elif shown and shown.endswith("%"):
-            parts["share" if part == "bracketed" else part] = Share(round(read_number(shown[:-1]) / 100, 14))
+            parts["share" if part == "bracketed" else part] = Percentage(round(read_number(shown[:-1]) / 100, 14))
         elif shown:
             parts[part] = read_number(shown)
     return parts

@@ -8,7 +8,7 @@ from typing import Any
 
 from reportgen.document.blocks import Block, Callout, Document, Section, Table, plain, walk
 from reportgen.errors import import_extra
-from reportgen.render.cells import Share, grid_of
+from reportgen.render.cells import Percentage, grid_of
 
 _HEADER_ROW = 2  # beneath the caption and a blank row
 _WIDEST_COLUMN = 50
@@ -68,6 +68,6 @@ def _fill(sheet: Any, table: Table, place: str, formats: dict[str, Any]) -> None
             elif value is not None and math.isinf(value):
                 sheet.write_string(line, column, "Inf" if value > 0 else "-Inf")
             elif value is not None:
-                sheet.write_number(line, column, value, formats["share"] if isinstance(value, Share) else None)
+                sheet.write_number(line, column, value, formats["share"] if isinstance(value, Percentage) else None)
     if table.note:
         sheet.write_string(_HEADER_ROW + len(grid.rows) + 2, 0, table.note)

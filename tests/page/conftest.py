@@ -23,6 +23,7 @@ OPTIONS = {
     "text": {"text": "The AUC is **{{ discrimination.auc }}**.\n\n- one\n- two", "title": "Remarks"},
 }
 DESIGNS = [
+    {"data": "nhanes.csv", "formula": "high_cholesterol ~ sex", "survey": {"weights": "weight"}},
     {"data": "infert.csv", "formula": "case ~ spontaneous + induced + strata(stratum)"},
     {"data": "cbpp.csv", "formula": "incidence / size ~ factor(period) + (1 | herd)"},
     {"data": "infert.csv", "formula": "case ~ spontaneous", "method": "gee", "standard_errors": {"cluster": "stratum"}},

@@ -13,7 +13,7 @@ from reportgen.document.plots import Flow, Plot
 from reportgen.render.drawings import arranged
 from reportgen.render.plots.flow import FlowLayout, draw_flow
 from reportgen.render.plots.fonts import Font, families_for
-from reportgen.render.plots.layout import Layout, lay_out
+from reportgen.render.plots.layout import PanelLayout, lay_out
 from reportgen.render.plots.panel import draw_panel, new_axes
 from reportgen.render.plots.style import styled
 
@@ -26,12 +26,12 @@ _FILE_OPTIONS: dict[str, dict] = {
 _MOST_DOTS = 60_000  # along one side; Agg stops at 2 ** 16
 
 
-def layouts_of(plot: Plot, alone: bool) -> Sequence[Layout | FlowLayout]:
+def layouts_of(plot: Plot, alone: bool) -> Sequence[PanelLayout | FlowLayout]:
     return [FlowLayout(plot)] if isinstance(plot, Flow) else lay_out(plot, alone)
 
 
 def place(
-    axes: Axes, layout: Layout | FlowLayout, size: tuple[float, float], corner: tuple[float, float] = (0, 0)
+    axes: Axes, layout: PanelLayout | FlowLayout, size: tuple[float, float], corner: tuple[float, float] = (0, 0)
 ) -> None:
     """Put the axes where the layout has them, with the plot's corner at `corner` of a figure of that size."""
     (left, top, right, bottom), (width, height) = layout.box, size

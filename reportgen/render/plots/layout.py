@@ -20,7 +20,7 @@ _MARGIN_STEP = 14  # so that panels with slightly different labels still line up
 
 
 @dataclass
-class Layout:
+class PanelLayout:
     panel: Panel
     width: float
     x: Scale
@@ -49,9 +49,9 @@ class Layout:
         return (across - left) / (right - left), (bottom - down) / (bottom - top)
 
 
-def lay_out(panel: Panel, alone: bool) -> list[Layout]:
+def lay_out(panel: Panel, alone: bool) -> list[PanelLayout]:
     """A panel with more categories than a page holds comes in several parts, each with the same x axis."""
-    layout = Layout(
+    layout = PanelLayout(
         panel, _width(panel, alone), Scale.fit(panel.x, panel.extent("x")), Scale.fit(panel.y, panel.extent("y"))
     )
     layout.title = _title_font().wrap(panel.title, layout.width - 2 * EDGE)
@@ -85,7 +85,7 @@ def _width(panel: Panel, alone: bool) -> int:
     return WIDE if is_crowded or panel.columns else width
 
 
-def _place_legend(layout: Layout) -> float:
+def _place_legend(layout: PanelLayout) -> float:
     """Gives its height."""
     if not (series := layout.panel.series):
         return 0
@@ -98,7 +98,7 @@ def _place_legend(layout: Layout) -> float:
     return rows * (max(map(font.height, layout.legend)) + LEGEND_LEADING * font.size) + 2
 
 
-def _place_y_axis(layout: Layout, top: float) -> float:
+def _place_y_axis(layout: PanelLayout, top: float) -> float:
     """Gives the left edge of the axes."""
     font, length = Font.named("ytick.labelsize"), round(0.3 * layout.width + 70)
     layout.y.end = top + font.leading / 2 + 2
@@ -110,7 +110,7 @@ def _place_y_axis(layout: Layout, top: float) -> float:
     return _MARGIN_STEP * math.ceil(needed / _MARGIN_STEP) + 3
 
 
-def _place_categories(layout: Layout, top: float) -> Iterator[Layout]:
+def _place_categories(layout: PanelLayout, top: float) -> Iterator[PanelLayout]:
     panel, font, bold = layout.panel, Font.named("ytick.labelsize"), Font.named("axes.labelsize", "bold")
     right = layout.width - EDGE
     titles: list[str] = []
@@ -152,7 +152,7 @@ def _category_labels(panel: Panel, font: Font, room: float) -> list[str]:
     ]
 
 
-def _place_x_axis(layout: Layout, left: float, right: float) -> None:
+def _place_x_axis(layout: PanelLayout, left: float, right: float) -> None:
     x, font = layout.x, Font.named("xtick.labelsize")
     x.start, x.end = left, right
     if names := x.axis.categories:
@@ -169,7 +169,7 @@ def _place_x_axis(layout: Layout, left: float, right: float) -> None:
     layout.x_label = _label_font().wrap(x.axis.label, 2 * (min(middle, layout.width - middle) - EDGE), 4)
 
 
-def _finished(layout: Layout) -> Layout:
+def _finished(layout: PanelLayout) -> PanelLayout:
     ticks = max((Font.named("xtick.labelsize").height(label) for _, label in layout.x_ticks), default=0)
     layout.x_label_top = layout.box[3] + tick_room("x") + ticks + 3
     layout.height = math.ceil(layout.x_label_top + _label_font().height(layout.x_label) + 2 * EDGE)

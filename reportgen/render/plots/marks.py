@@ -13,7 +13,7 @@ from matplotlib.patches import Patch, Polygon, Rectangle
 
 from reportgen.document.plots import Area, Band, Bars, Histogram, Line, Panel, Points, Rug, Rule
 from reportgen.render.plots.fonts import Font
-from reportgen.render.plots.layout import Layout
+from reportgen.render.plots.layout import PanelLayout
 from reportgen.render.plots.style import PAPER, SOFT, setting
 from reportgen.render.plots.tips import tip_of
 
@@ -68,7 +68,7 @@ def legend_keys(panel: Panel) -> list[Artist]:
 class Marks:
     """Draws a panel's marks, and keeps what each shows on hover."""
 
-    def __init__(self, axes: Axes, layout: Layout) -> None:
+    def __init__(self, axes: Axes, layout: PanelLayout) -> None:
         self.axes, self.layout, self.panel, self.x, self.y = axes, layout, layout.panel, layout.x, layout.y
         self.has_rows = bool(self.panel.y.categories)
         self.tips: dict[Artist, Sequence[str]] = {}  # one for each of the artist's points, or for its one shape

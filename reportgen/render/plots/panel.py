@@ -10,7 +10,7 @@ from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 from reportgen.document.plots import Panel
 from reportgen.render.plots import layout as measures
 from reportgen.render.plots.fonts import Font, printable
-from reportgen.render.plots.layout import EDGE, Layout, tick_room
+from reportgen.render.plots.layout import EDGE, PanelLayout, tick_room
 from reportgen.render.plots.marks import Marks, legend_keys
 from reportgen.render.plots.style import setting
 from reportgen.render.scales import Ticks
@@ -34,25 +34,25 @@ def new_axes(figure: Figure, panel: Panel) -> Axes:
     return axes
 
 
-def draw_panel(axes: Axes, layout: Layout) -> None:
+def draw_panel(axes: Axes, layout: PanelLayout) -> None:
     set_limits(axes, layout)
     label_x_axis(axes, layout)
     label_y_axis(axes, layout)
     draw_contents(axes, layout)
 
 
-def set_limits(axes: Axes, layout: Layout) -> None:
+def set_limits(axes: Axes, layout: PanelLayout) -> None:
     axes.set_xlim(layout.x.limits)
     axes.set_ylim(layout.y.limits[::-1] if layout.panel.y.categories else layout.y.limits)
 
 
-def label_x_axis(axes: Axes, layout: Layout) -> None:
+def label_x_axis(axes: Axes, layout: PanelLayout) -> None:
     _set_ticks(axes.xaxis, layout.x_ticks)
     axes.xaxis.label.set_text(layout.x_label)
     axes.xaxis.set_label_coords(0.5, layout.fractions(0, layout.x_label_top)[1])
 
 
-def label_y_axis(axes: Axes, layout: Layout) -> None:
+def label_y_axis(axes: Axes, layout: PanelLayout) -> None:
     """The names of categories line up on the left, as in a table, beneath the axis's label."""
     _, top, _, bottom = layout.box
     _set_ticks(axes.yaxis, layout.y_ticks)
@@ -66,7 +66,7 @@ def label_y_axis(axes: Axes, layout: Layout) -> None:
         tick.label1.set_horizontalalignment("left")
 
 
-def draw_contents(axes: Axes, layout: Layout) -> Marks:
+def draw_contents(axes: Axes, layout: PanelLayout) -> Marks:
     """All but the axes themselves."""
     if layout.title:
         across, up = layout.fractions(EDGE, EDGE)
@@ -87,7 +87,7 @@ def _set_ticks(axis: XAxis | YAxis, ticks: Ticks) -> None:
         tick.label1.set_in_layout(False)  # they are measured already
 
 
-def _number_columns(axes: Axes, layout: Layout) -> None:
+def _number_columns(axes: Axes, layout: PanelLayout) -> None:
     font, top = Font.named("ytick.labelsize"), layout.box[1]
     for column, title, end in zip(layout.panel.columns, layout.column_titles, layout.column_ends, strict=True):
         common: dict[str, Any] = {"transform": axes.transAxes, "ha": "right"}
@@ -100,7 +100,7 @@ def _number_columns(axes: Axes, layout: Layout) -> None:
             axes.text(*layout.fractions(end, layout.y(at)), cell, va="center", size=font.size, **common)
 
 
-def _legend(axes: Axes, layout: Layout) -> None:
+def _legend(axes: Axes, layout: PanelLayout) -> None:
     # matplotlib fills a legend by columns, and people read one by rows.
     order = sorted(range(len(layout.legend)), key=lambda index: index % layout.legend_columns)
     keys = legend_keys(layout.panel)

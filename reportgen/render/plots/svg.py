@@ -16,7 +16,7 @@ from reportgen.render.plots.compact import ID_PREFIX, compacted
 from reportgen.render.plots.figure import POINTS_PER_INCH, layouts_of, place
 from reportgen.render.plots.flow import FlowLayout, draw_flow
 from reportgen.render.plots.fonts import Font
-from reportgen.render.plots.layout import WIDE, Layout
+from reportgen.render.plots.layout import WIDE, PanelLayout
 from reportgen.render.plots.panel import axes_kind, draw_contents, label_x_axis, label_y_axis, new_axes, set_limits
 from reportgen.render.plots.style import background, has_colours, requested_fonts, styled
 
@@ -50,7 +50,7 @@ def drawings_of(figures: Sequence[tuple[str, Sequence[Plot]]], sheet: str) -> li
         return drawn
 
 
-def _drawing(plot: Plot, layout: Layout | FlowLayout, name: str, sheet: str) -> Drawing:
+def _drawing(plot: Plot, layout: PanelLayout | FlowLayout, name: str, sheet: str) -> Drawing:
     layers = _flow_layers(layout) if isinstance(layout, FlowLayout) else _panel_layers(layout, sheet)
     if has_colours(sheet):
         layers.insert(0, f'<rect width="{layout.width}" height="{layout.height}" fill="{background()}"/>')
@@ -72,7 +72,7 @@ def _flow_layers(layout: FlowLayout) -> list[str]:
     return [_svg([axes], layout)]
 
 
-def _panel_layers(layout: Layout, sheet: str) -> list[str]:
+def _panel_layers(layout: PanelLayout, sheet: str) -> list[str]:
     """The x axis, the y axis, and the rest. Ticks take most of the time, so an axis that recurs is drawn once."""
     axes = _cleared_axes(layout.panel, sheet)
     _resize(axes, layout)
@@ -95,7 +95,7 @@ def _panel_layers(layout: Layout, sheet: str) -> list[str]:
     return [_drawn_axes[x_axis], _drawn_axes[y_axis], _svg(contents, layout, list(tips.values()))]
 
 
-def _svg(artists: Sequence[Artist], layout: Layout | FlowLayout, tips: Sequence[Sequence[str]] = ()) -> str:
+def _svg(artists: Sequence[Artist], layout: PanelLayout | FlowLayout, tips: Sequence[Sequence[str]] = ()) -> str:
     file = io.StringIO()
     renderer = _Renderer(layout.width, layout.height, file, metadata=_NO_METADATA)
     for artist in artists:
@@ -104,7 +104,7 @@ def _svg(artists: Sequence[Artist], layout: Layout | FlowLayout, tips: Sequence[
     return compacted(file.getvalue(), tips)
 
 
-def _resize(axes: Axes, layout: Layout | FlowLayout) -> None:
+def _resize(axes: Axes, layout: PanelLayout | FlowLayout) -> None:
     assert isinstance(axes.figure, Figure)
     axes.figure.set_size_inches(layout.width / POINTS_PER_INCH, layout.height / POINTS_PER_INCH, forward=False)
     place(axes, layout, (layout.width, layout.height))
