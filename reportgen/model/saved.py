@@ -104,6 +104,8 @@ class SavedModel(Record):
     t_df: int | None = None
     encoding: Encoding
     # What later data are compared with. Only the model of one event has these.
+    data_hash: str | None = None  # of the source, with how many of its rows the fit used
+    rows_used: int = 0
     performance: Performance = Performance.of(0, 0, math.nan, math.nan)
     score_bins: Binning = Binning()
     predictor_bins: dict[str, Binning] = {}

@@ -37,6 +37,8 @@ class Subject:
     sample: Sample
     account: Account
     recipe: Recipe
+    saved: SavedModel | None = None
+    held_out: Sample | None = None  # the test rows
     withheld: bool = False  # it has too few cases to be described
     population: Sample | None = None  # with the rows that lack a value, if there are any
     state: dict[str, State] | None = None  # what scale(), poly() and splines learnt from all the segments
@@ -52,7 +54,6 @@ class Analysis:
     segment: Segment
     subjects: list[Subject]
     steps: list[Step]
-    saved: SavedModel | None
 
     def tasks(self) -> Iterable[tuple[Subject, Step]]:
         for subject in self.subjects:
@@ -96,9 +97,10 @@ def analyse(
     with using_cores(cores), np.errstate(all="ignore"):
         fits = {subject.info.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
         fitted = [fit for fit in fits.values() if isinstance(fit, Fitted)]
-        for fit in fitted:
-            fit.peers, fit.spread = fitted, spread
-        if not analysis.segment and not any(isinstance(fit, Scored) for fit in fits.values()):
+        scored = [fit for fit in fits.values() if isinstance(fit, Scored)]
+        for peer in scored:
+            peer.peers, peer.spread = scored, spread
+        if not analysis.segment and not scored:
             raise next(fit for fit in fits.values() if isinstance(fit, Exception))
         done = Analysed([_run(analysis, subject, step, fits[subject.info.name]) for subject, step in analysis.tasks()])
         for fit in fitted:
@@ -113,8 +115,8 @@ def analyse(
                 done.models[subject.info.name] = saved_from(model, subject.recipe, subject.population)
         if keep_fits:
             done.fits = {fit.info.name: fit for fit in fitted}
-        for fit in fitted:  # break the cycle, so that the memory goes now
-            fit.peers, fit.spread = [], map
+        for peer in scored:  # break the cycle, so that the memory goes now
+            peer.peers, peer.spread = [], map
         return done
 
 
@@ -169,7 +171,7 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
     try:
         require_fittable(subject)
         if info.origin != "fitted":
-            scored, saved = Scored(info, sample, subject.account), analysis.saved
+            scored, saved = Scored(info, sample, subject.account), subject.saved
             scored.segment, scored.saved = analysis.segment, saved
             scored.population = subject.population or sample
             given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[info.predictors[0]]
@@ -182,7 +184,9 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
             raise NotApplicable(
                 f"There are only {info.unit.counted(sample.cases)} for {len(design.coefficients)} coefficients."
             )
-        return info.estimator.fit(info, sample, subject.account, design)
+        fit = info.estimator.fit(info, design.with_missing_levels(sample), subject.account, design)
+        fit.held_out = subject.held_out
+        return fit
     except NotApplicable as reason:
         raise reason if analysis.segment else InputError(str(reason)) from None
 

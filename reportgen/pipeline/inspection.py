@@ -23,11 +23,11 @@ def check(job: Job) -> list[str]:
         info, sample, account = subject.info, subject.sample, subject.account
         try:
             require_fittable(subject)
-            design = overall.saved.design if overall.saved else Design.learn(subject.formula, sample)
+            design = subject.saved.design if subject.saved else Design.learn(subject.formula, sample)
         except NotApplicable as reason:
             raise InputError(str(reason)) from None
-        if overall.saved:
-            overall.saved.eta(sample.columns, len(sample))
+        if subject.saved:
+            subject.saved.eta(sample.columns, len(sample))
         else:
             require_sensible(design, sample)
         lines += [

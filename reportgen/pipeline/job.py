@@ -67,8 +67,7 @@ class Job:
 
     @property
     def saved_models(self) -> list[Path]:
-        fitted = self.spec.fitted
-        return [self.text.folder / path for path in (fitted.values() if isinstance(fitted, dict) else [fitted]) if path]
+        return [self.text.folder / path for path in self.spec.saved_paths.values()]
 
     @contextmanager
     def located(self) -> Iterator[None]:
@@ -125,7 +124,7 @@ class Job:
             models = {subject.info.name: subject.info for subject in overall.subjects}
             results = Results(provenance=provenance, look=look, models=models, results=analysed.entries)
             self._monitor(results, prepared, history)
-        paths = [spec.fitted, *look.images, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
+        paths = [*spec.saved_paths.values(), *look.images, *(getattr(spec.output, key) for key in OUTPUT_PATHS)]
         inputs = [
             *filter(None, [self.text.path]),
             *self.text.bases,
@@ -136,8 +135,8 @@ class Job:
 
     def _monitor(self, results: Results, prepared: Prepared, history: Path | None) -> None:
         """Add the checks' verdicts, and then the history, which follows them."""
-        spec, scorer = self.spec, prepared.analyses[0].saved
-        saved = dict.fromkeys(results.models, scorer) if scorer else {}
+        spec = self.spec
+        saved = {subject.info.name: subject.saved for subject in prepared.analyses[0].subjects if subject.saved}
         window = max((check.window for check in spec.checks), default=1)
         earlier = earlier_runs(history, results, window) if history else []
         results.checks = [
@@ -150,6 +149,8 @@ class Job:
     def _titled_look(self, prepared: Prepared) -> Look:
         info = prepared.analyses[0].subjects[0].info
         kind = info.kind.capitalize() if info.origin == "fitted" else "Validation of predictions"
+        if any(subject.info.in_sample for subject in prepared.analyses[0].subjects):
+            kind = "In-sample predictions"
         return self._look.model_copy(update={"title": self._look.title or f"{kind} of {info.outcome.label}"})
 
 

@@ -15,6 +15,7 @@ from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.registry import estimator_for
 from reportgen.model.options import Model
 from reportgen.model.saved import SavedModel
+from reportgen.pipeline.saved_models import one_reading
 from reportgen.spec.options import Spec
 
 
@@ -25,6 +26,7 @@ class ModelPlan:
     formula: Formula
     outcome: Outcome
     key: Key  # where the spec gives its formula
+    saved: SavedModel | None = None
 
     @property
     def estimator(self) -> Estimator:
@@ -42,17 +44,21 @@ class ModelPlan:
     def required(self) -> list[str]:
         """The columns in which a row must have a value."""
         by = self.settings.grouping.by if self.settings.grouping else []
-        return [*self.outcome.all_columns, *self.formula.variables, *by, *self.identifiers, *self.sampling_weights]
+        return [*self.outcome.all_columns, *self.formula.required, *by, *self.identifiers, *self.sampling_weights]
 
 
-def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
+def plan_models(spec: Spec, folder: Path) -> list[ModelPlan]:
     if spec.formula or spec.models:
         return [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
-    settings = Model.model_construct(
-        formula=f"{spec.outcome} ~ `{spec.predicted}`", event=spec.event, weights=spec.weights
-    )
-    if not saved:
-        return [_planned("main", settings, ("outcome",))]
+    if spec.fitted:
+        return [_saved_plan(name, SavedModel.read(folder / path), spec) for name, path in spec.saved_paths.items()]
+    formula = f"{spec.outcome} ~ `{spec.predicted}`"
+    return [
+        _planned("main", Model.model_construct(formula=formula, event=spec.event, weights=spec.weights), ("outcome",))
+    ]
+
+
+def _saved_plan(name: str, saved: SavedModel, spec: Spec) -> ModelPlan:
     if saved.about.outcome.categories:
         message = (
             "The saved model has an outcome of several categories, and `fitted` checks the probability of one event. "
@@ -60,13 +66,15 @@ def plan_models(spec: Spec, saved: SavedModel | None) -> list[ModelPlan]:
         )
         raise InputError(Problem(message, ("fitted",)))
     known, (left, _, right) = saved.about.outcome, saved.about.formula.partition("~")
-    settings.formula = f"{spec.outcome or left.strip()} ~{right}"
+    text = f"{spec.outcome or left.strip()} ~{right}"
+    settings = Model.model_construct(formula=text, event=spec.event, weights=spec.weights)
     if not spec.outcome:
         settings.event = spec.event or saved.event
         settings.weights = spec.weights or (known.columns[-1] if known.form in ("frequencies", "proportion") else None)
-    planned = _planned("main", settings, ("fitted",), saved.dot)
+    planned = _planned(name, settings, ("fitted",), saved.dot)
     formula = replace(planned.formula, groups=Groups())  # it predicts for any cluster, so needs no column of them
-    return [replace(planned, formula=formula, outcome=replace(planned.outcome, known_non_events=known.non_events))]
+    outcome = replace(planned.outcome, known_non_events=known.non_events)
+    return replace(planned, formula=formula, outcome=outcome, saved=saved)
 
 
 def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None) -> ModelPlan:
@@ -84,14 +92,14 @@ def with_dot(planned: ModelPlan, others: list[str]) -> ModelPlan:
     return _planned(planned.name, planned.settings, planned.key, others)
 
 
-def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, folder: Path, frame: Any) -> Request:
+def request_for(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any) -> Request:
     named: dict[str, Key] = {}
     for model in models:
         if model.settings.weights:
             named.setdefault(model.settings.weights, spec.key_of(model.name, "weights"))
         for name in model.settings.survey.columns if model.settings.survey else []:
             named.setdefault(name, spec.key_of(model.name, "survey"))
-        for name in [*model.required, *model.formula.removed]:
+        for name in [*model.required, *model.formula.variables, *model.formula.removed]:
             named.setdefault(name, model.key)
     named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}
     named |= {name: ("segments",) for name in spec.segments if name not in named}
@@ -110,10 +118,12 @@ def request_for(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, f
         outcomes=frozenset(outcomes),
         computed={name: sql for model in models for name, sql in model.formula.computed.items()},
         everything=any(model.formula.has_dot for model in models),
-        keep_rows=row_by_row or wants_row_numbers(spec),
+        keep_rows=row_by_row or wants_row_numbers(spec) or bool(spec.holdout and spec.holdout.fraction),
+        holdout=spec.holdout.where if spec.holdout else None,
     )
-    if not saved:
+    if not spec.fitted:
         return request
+    saved = one_reading({model.name: model.saved for model in models if model.saved}, spec.data.derive)
     # An outcome that the spec itself names must be there: it is more likely misspelt than awaited.
     outcome = models[0].outcome
     return as_when_fitted(request, saved, None if spec.outcome or outcome.form == "cbind" else outcome.columns[0])

@@ -18,11 +18,12 @@ from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
 from reportgen.formula.design import Design
 from reportgen.model.info import ModelInfo
-from reportgen.model.saved import SavedModel, digest_of
 from reportgen.pipeline import scoring
 from reportgen.pipeline.analysis import Analysis, Subject
+from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
 from reportgen.pipeline.population import populations, rows_hash
+from reportgen.pipeline.saved_models import joint_digest, was_fitted_to
 from reportgen.pipeline.saving import Recipe, recipe_of
 from reportgen.pipeline.withholding import is_too_small, small_segments
 from reportgen.results import Segment
@@ -40,11 +41,14 @@ class Prepared:
 
 
 def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | None = None) -> Prepared:
-    saved = SavedModel.read(folder / spec.fitted) if spec.fitted else None
-    models = plan_models(spec, saved)
+    models = plan_models(spec, folder)
 
     def use(table: TypedTable) -> Prepared:
-        analyses = _analyses(spec, models, saved, table)
+        analyses, source = _analyses(spec, models, table), table.reader.describe()
+        for subject in analyses[0].subjects:
+            subject.recipe = replace(subject.recipe, data_hash=source.hash, rows_used=subject.account.rows_used)
+            if subject.saved:
+                subject.info.in_sample = was_fitted_to(subject.saved, subject.sample, subject.account, source.hash)
         variables = [
             name
             for subject in analyses[0].subjects
@@ -52,16 +56,16 @@ def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | 
         ]
         return Prepared(
             analyses=analyses,
-            source=table.reader.describe(),
-            saved_hash=digest_of(folder / spec.fitted) if spec.fitted else None,
+            source=source,
+            saved_hash=joint_digest([folder / path for path in spec.saved_paths.values()]),
             files=table.reader.files,
             rows_hash=rows_hash(table, variables) if spec.history else None,
-            segments_left_out=scoring.left_out_by_choice(table, spec.segments) if saved else [],
+            segments_left_out=scoring.left_out_by_choice(table, spec.segments) if spec.fitted else [],
         )
 
     has_counts = any(len(model.outcome.all_columns) > 1 for model in models)
     request = replace(
-        request_for(spec, models, saved, folder, frame),
+        request_for(spec, models, folder, frame),
         has_counts=has_counts,
         shown_params=spec.shown_params,
         hide_conditions=spec.output.hide_spec,
@@ -69,21 +73,24 @@ def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | 
     return with_table(request, use, source)
 
 
-def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, table: TypedTable) -> list[Analysis]:
+def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[Analysis]:
     dots = {model.name: _dot(spec, model, table) for model in models if model.formula.has_dot}
     models = [with_dot(model, dots[model.name]) if model.name in dots else model for model in models]
+    is_test = set_test_rows_aside(spec, models, table) if spec.holdout else None
     required = _unique([name for model in models for name in model.required])
-    if is_waiting := bool(saved) and scoring.awaits_outcomes(table, models[0]):
+    if is_waiting := bool(spec.fitted) and scoring.awaits_outcomes(table, models[0]):
         required.remove(models[0].outcome.columns[0])
     extras = _unique([name for step in spec.steps for name in step.columns()])
+    optional = sorted(name for model in models for name in model.formula.may_be_missing)
     patterns = Patterns(table, required, spec.segments)
-    accounts = patterns.accounts(_unique(required + extras))
+    accounts = patterns.accounts(_unique(required + optional + extras))
     if spec.predicted:
         field = table[spec.predicted]
         is_probability = f"{field.sql} BETWEEN 0 AND 1" if field.kind == "numeric" else "false"
         table.forbid(field, f"{patterns.kept} AND NOT {is_probability}", "is not a probability between 0 and 1.")
-    analyses = {segment: Analysis(patterns.label(segment), [], spec.steps, saved) for segment in accounts}
+    analyses = {segment: Analysis(patterns.label(segment), [], spec.steps) for segment in accounts}
     for model in models:
+        saved = model.saved
         if saved and is_waiting:
             counts = scoring.counts_without_outcomes(table, model, saved)
         else:
@@ -102,7 +109,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
             variables[name].levels = []
-        info = _model_info(spec, model, saved, counts, variables)
+        info = _model_info(spec, model, counts, variables)
         info.derivations = derivations_of(table, model.formula.variables)
         recipe = (
             recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
@@ -115,9 +122,11 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
             sample, account = replace(sample, survey=design), accounts[segment]
             for removal in removed:
                 account = account.without(removal)
-            analysis.subjects.append(Subject(info, model.formula, sample, account, Recipe() if segment else recipe))
+            analysis.subjects.append(
+                Subject(info, model.formula, sample, account, Recipe() if segment else recipe, saved)
+            )
         subjects = {segment: analysis.subjects[-1] for segment, analysis in analyses.items()}
-        if not spec.predicted and (accounts[()].incomplete or layout.min_trials > 1):
+        if not spec.predicted and (accounts[()].incomplete or layout.min_trials > 1 or model.formula.may_be_missing):
             for segment, population in populations(table, model, counts.info, spec.segments).items():
                 subjects[segment].population = population
         if saved:
@@ -125,6 +134,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], saved: SavedModel | None, tab
         elif spec.segments and info.origin == "fitted":
             _share_state(list(subjects.values()))
         _mark_withheld(list(analyses.values()), info.disclosure)
+    if is_test:
+        add_test_rows(list(analyses.values()), spec, models, table, is_test)
     return list(analyses.values())
 
 
@@ -186,8 +197,8 @@ def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Count
     return Layout(counts, _unique(columns + extras), row_numbers=wants_row_numbers(spec))
 
 
-def _model_info(spec: Spec, model: ModelPlan, saved: SavedModel | None, counts: Counts, variables: dict) -> ModelInfo:
-    settings = model.settings
+def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict) -> ModelInfo:
+    settings, saved = model.settings, model.saved
     return ModelInfo(
         name=model.name,
         origin="saved" if saved else "predicted" if spec.predicted else "fitted",

@@ -9,7 +9,7 @@ from reportgen.data.disclosure import Disclosure
 from reportgen.data.levels import is_categorical, levels_of
 from reportgen.data.names import Header
 from reportgen.data.request import Outcome
-from reportgen.data.sample import Sample
+from reportgen.data.sample import Categorical, Sample, as_categorical, is_known
 from reportgen.data.table import TypedTable
 from reportgen.data.tally import Tally
 from reportgen.errors import InputError
@@ -32,6 +32,8 @@ class Recipe:
     outcome_values: dict[str, list[str]] = field(default_factory=dict)
     variables: dict[str, dict] = field(default_factory=dict)
     decimal: str | None = None
+    data_hash: str | None = None
+    rows_used: int = 0
 
 
 def recipe_of(formula: Formula, outcome: Outcome, dot: list[str], table: TypedTable) -> Recipe:
@@ -99,7 +101,7 @@ def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedM
         return model
     model.performance = Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking))
     model.score_bins = _deciles(fit.ranking, fit.info.disclosure)
-    model.predictor_bins = {name: _binning(fit, name) for name in fit.formula.predictors}
+    model.predictor_bins = {name: _binning(fit, name, population) for name in fit.formula.predictors}
     baseline = _baseline_of_fit(fit, model)
     if population is None:
         baseline.missing = dict.fromkeys(model.predictor_bins, 0)
@@ -134,11 +136,23 @@ def _baseline_of_fit(fit: Fitted, model: SavedModel) -> Baseline:
     return baseline
 
 
-def _binning(fit: Fitted, name: str) -> Binning:
-    if (categories := fit.categories(name)) is not None:
-        return Binning(levels=[categories.levels[code] for code in categories.present()])
-    tally, disclosure = fit.shared(tally_of, name), fit.info.disclosure
+def _binning(fit: Fitted, name: str, population: Sample | None) -> Binning:
+    disclosure = fit.info.disclosure
+    if population and name in fit.formula.may_be_missing:  # the fit has its levels, and new data will have its values
+        column = population.columns[name]
+        if isinstance(column, Categorical) or name in fit.formula.categories:
+            return _levels(as_categorical(column))
+        cases = population.trials[is_known(column)]
+        tally = Tally.of(column[is_known(column)], cases, cases)
+    elif (categories := fit.categories(name)) is not None:
+        return _levels(categories)
+    else:
+        tally = fit.shared(tally_of, name)
     return _deciles(tally, disclosure).model_copy(update={"span": disclosure.span(tally)})
+
+
+def _levels(column: Categorical) -> Binning:
+    return Binning(levels=[column.levels[code] for code in column.present()])
 
 
 def _deciles(tally: Tally, disclosure: Disclosure) -> Binning:

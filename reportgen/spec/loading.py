@@ -92,9 +92,16 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
         message = "Give exactly one of `formula`, `models`, `fitted` and `predicted`, such as `formula: y ~ x`."
         yield Problem(message, (given[-1] if given else "formula",))
     elif given[0] in ("fitted", "predicted"):
-        for name in {"family", "link", "method", "grouping", "standard_errors", "interval", "exposure"}.intersection(
-            values
-        ):
+        for name in {
+            "family",
+            "link",
+            "method",
+            "grouping",
+            "standard_errors",
+            "interval",
+            "holdout",
+            "exposure",
+        }.intersection(values):
             yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
         if given[0] == "predicted" and not values.get("outcome"):
             yield Problem("`predicted` needs `outcome`, the column of what happened.", ("predicted",))
@@ -114,7 +121,7 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
 
 def _references(values: dict[str, Any], steps: dict[Key, Step]) -> Iterator[Problem]:
     """Names of models, results and findings that steps and checks refer to."""
-    models = list(values["models"]) if isinstance(values.get("models"), dict) else ["main"]
+    models = next((list(values[key]) for key in ("models", "fitted") if isinstance(values.get(key), dict)), ["main"])
     names = [step.name for step in steps.values()]
     for key, step in steps.items():
         for model in (model for model in step.models if model not in models):

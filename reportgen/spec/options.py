@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from reportgen.data.disclosure import DEFAULT_MIN_CASES
+from reportgen.data.holdout import HoldoutOptions
 from reportgen.data.options import DataOptions, Variable
 from reportgen.errors import Key
 from reportgen.model.options import FormulaText, Model, ModelSettings
@@ -154,8 +155,10 @@ class Spec(ModelSettings):
     """The model, as in R: `outcome ~ predictors`."""
     models: dict[str, Model] = {}
     """Several named models in place of `formula`, all fitted on the same rows."""
-    fitted: PathText | None = None
-    """A saved model to score the data with, in place of `formula`."""
+    fitted: PathText | dict[str, PathText] | None = None
+    """A saved model to score the data with, in place of `formula`; or several, each under a name."""
+    holdout: HoldoutOptions | None = None
+    """Rows to keep out of the fit, and to test the model on."""
     outcome: str | None = None
     """With `predicted`: the outcome, written as on a formula's left. With `fitted`: its name here, if that differs."""
     predicted: str | None = None
@@ -205,6 +208,11 @@ class Spec(ModelSettings):
     def shown_params(self) -> dict[str, str]:
         """The parameters as a report may show them."""
         return self._shown_params
+
+    @property
+    def saved_paths(self) -> dict[str, str]:
+        """The file of each saved model, by name."""
+        return {"main": self.fitted} if isinstance(self.fitted, str) and self.fitted else dict(self.fitted or {})
 
     @property
     def all_models(self) -> dict[str, Model]:

@@ -40,10 +40,14 @@ from reportgen.steps.effects.subgroups import Subgroups
 from reportgen.steps.effects.table_two import TableTwo
 from reportgen.steps.plugins import StepsByName
 from reportgen.steps.prediction.calibration import Calibration
+from reportgen.steps.prediction.compare_predictions import ComparePredictions
 from reportgen.steps.prediction.data_quality import DataQuality
 from reportgen.steps.prediction.decision_curve import DecisionCurve
 from reportgen.steps.prediction.discrimination import Discrimination
 from reportgen.steps.prediction.expected_performance import ExpectedPerformance
+from reportgen.steps.prediction.holdout import Holdout
+from reportgen.steps.prediction.information_value import InformationValue
+from reportgen.steps.prediction.scorecard import Scorecard
 from reportgen.steps.prediction.stability import Stability
 from reportgen.steps.prediction.validation import Validation
 from reportgen.steps.tests.compare_models import CompareModels
@@ -96,6 +100,10 @@ _ALL: list[type[Step]] = [
     DataQuality,
     ExpectedPerformance,
     Validation,
+    Holdout,
+    ComparePredictions,
+    InformationValue,
+    Scorecard,
     Robustness,
     Conditions,
     Methods,
@@ -105,6 +113,7 @@ STEPS = StepsByName(_ALL)
 
 DEFAULT_FOR_FITS = [
     *("allocation", "table_one", "table_two", "exposure"),
+    *("compare_predictions", "holdout"),
     *("compare_models", "coefficients", "survey_design", "matched_sets", "random_effects", "working_correlation"),
     *("category_probabilities", "likelihood_ratio", "proportional_odds"),
     *("fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
@@ -113,6 +122,7 @@ DEFAULT_FOR_FITS = [
     "methods",
 ]
 DEFAULT_FOR_SCORES = [
+    "compare_predictions",
     "discrimination",
     "calibration",
     "hosmer_lemeshow",

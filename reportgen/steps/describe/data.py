@@ -63,7 +63,7 @@ class Data(Step[DataResult]):
     always = True
     analyses = False
     needs_outcomes = False
-    codes = ("missing_rows", "rounded", "unseen_levels", *_OF_THE_FIT)
+    codes = ("missing_rows", "rounded", "in_sample", "unseen_levels", *_OF_THE_FIT)
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"
 
@@ -282,6 +282,11 @@ def _findings(fit: Scored) -> list[Finding]:
     if share > _MANY_MISSING:
         lost = f"{percent(share, 0)} of the rows lack a value and are left out."
         findings.append(warning("missing_rows", f"{lost} If they differ from the rest, so may results."))
+    if fit.info.in_sample:
+        message = (
+            "The model was fitted to some or all of these rows, so the figures flatter it, and do not validate it."
+        )
+        findings.append(warning("in_sample", message))
     if fit.info.outcome.rounded:
         findings.append(note("rounded", "Proportion × trials was rounded to a whole number of events."))
     return findings

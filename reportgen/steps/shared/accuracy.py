@@ -1,0 +1,152 @@
+"""How well some predictions rank and match outcomes, in the form in which several are set side by side."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from reportgen.data.disclosure import Cases, Events
+from reportgen.document.blocks import Figure, Table
+from reportgen.document.numbers import count, percent
+from reportgen.document.plots import Axis, Line, Mark, Panel, Points
+from reportgen.errors import FitError
+from reportgen.model.auxiliary import logistic_regression
+from reportgen.model.delong import auc_error, error_between_units
+from reportgen.model.findings import Finding, warning
+from reportgen.model.inference import around, exact_interval, wilson_interval
+from reportgen.model.performance import FEWEST_FOR_AUC_CHECK, auc, brier, brier_error, roc_points
+from reportgen.model.scored import Scored
+from reportgen.schema import Number, Record
+from reportgen.steps.base import Page
+from reportgen.steps.shared.curve import CurvePoint
+from reportgen.steps.shared.variables import percent_axis
+
+
+class Accuracy(Record):
+    name: str
+    cases: Cases
+    events: Events
+    auc: Number
+    brier: Number
+    observed_expected: Number
+    slope: Number  # of calibration
+    std_errors: dict[str, Number]  # where cases are related, also of the logarithm of observed / expected
+    roc: list[tuple[float, float]]  # 1 − specificity, sensitivity
+    bins: list[CurvePoint]  # the observed proportion at each mean prediction
+
+    def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        if field == "observed_expected":
+            if "log_ratio" in self.std_errors:
+                low, high = np.exp(around(0, self.std_errors["log_ratio"], confidence))
+            else:
+                low, high = np.array(exact_interval(self.events, self.cases, confidence)) * self.cases / self.events
+            return float(low * self.observed_expected), float(high * self.observed_expected)
+        if field not in self.std_errors:
+            return None
+        low, high = around(getattr(self, field), self.std_errors[field], confidence)
+        return (low, high) if field == "slope" else (max(low, 0), min(high, 1))
+
+    def ends(self, field: str, confidence: float) -> tuple[float, float]:
+        return self.interval(field, confidence) or (math.nan, math.nan)
+
+
+def accuracy_of(scored: Scored, name: str) -> Accuracy:
+    ranking, sample, disclosure = scored.ranking, scored.sample, scored.info.disclosure
+    events, expected = sample.total_events, float(ranking.values @ ranking.trials)
+    slope, slope_error = _slope(scored)
+    errors = {"auc": auc_error(scored), "brier": brier_error(ranking), "slope": slope_error}
+    if (units := scored.units()) is not None:
+        p = scored.probability
+        squares = sample.events * (1 - p) ** 2 + (sample.trials - sample.events) * p**2
+        errors["brier"] = error_between_units((squares - sample.trials * brier(ranking)) / sample.cases, units)
+        errors["log_ratio"] = error_between_units(sample.events / events - sample.trials * p / expected, units)
+        errors["slope"] = math.nan  # the plain regression's error takes the cases to be independent
+    if min(events, sample.cases - events) < FEWEST_FOR_AUC_CHECK:
+        errors["auc"] = math.nan
+    bins = ranking.pooled(disclosure.merged(ranking, ranking.bins(10)))
+    ends = wilson_interval(bins.events, bins.trials, scored.info.confidence)
+    return Accuracy(
+        name=name,
+        cases=sample.cases,
+        events=events,
+        auc=auc(ranking),
+        brier=brier(ranking),
+        observed_expected=events / expected,
+        slope=slope,
+        std_errors=errors,
+        roc=roc_points(ranking, disclosure),
+        bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
+    )
+
+
+def _slope(scored: Scored) -> tuple[float, float]:
+    ranking = scored.ranking
+    if len(ranking) < 2 or not np.isfinite(log_odds := logit(ranking.values)).all():
+        return math.nan, math.nan
+    try:
+        slope = logistic_regression(scored, ranking.events, ranking.trials, [log_odds]).infer(np.eye(2))[1]
+    except FitError:
+        return math.nan, math.nan
+    return slope.estimate, slope.std_error
+
+
+def unscored(left_out: int, scored: Scored) -> list[Finding]:
+    if not left_out:
+        return []
+    message = (
+        f"Rows with a level that a model was not fitted with cannot be scored, so these figures leave out "
+        f"{scored.info.disclosure.cases_in_words(left_out)}."
+    )
+    return [warning("unseen_levels", message)]
+
+
+def accuracy_table(caption: str, columns: Sequence[Accuracy], page: Page, note: str = "") -> Table:
+    numbers = page.numbers
+
+    def with_interval(each: Accuracy, field: str) -> str:
+        value, (low, high) = getattr(each, field), each.ends(field, numbers.confidence)
+        if math.isnan(low):
+            return numbers.statistic(value)
+        return (numbers.ratio_interval if field == "observed_expected" else numbers.estimate_interval)(value, low, high)
+
+    measures = {
+        "auc": "AUC",
+        "brier": "Brier score",
+        "observed_expected": "Observed / expected events",
+        "slope": "Calibration slope",
+    }
+    rows = [
+        [page.info.unit.many.capitalize(), *(count(each.cases) for each in columns)],
+        ["Events", *(count(each.events) for each in columns)],
+        *([label, *(with_interval(each, field) for each in columns)] for field, label in measures.items()),
+    ]
+    legend = (
+        f"In brackets, {numbers.level} intervals, where they are valid. A higher AUC and a lower Brier score are "
+        "better; the ratio and the slope should be 1."
+    )
+    return Table.of(caption, ["", *(each.name for each in columns)], rows, f"{legend} {note}".strip())
+
+
+def accuracy_figure(subject: str, columns: Sequence[Accuracy], page: Page) -> Figure:
+    highest = max(max(point.x, point.probability) for each in columns for point in each.bins)
+    roc: list[Mark] = [Line([0, 1], [0, 1], guide=True)]
+    calibration: list[Mark] = [Line([0, highest], [0, highest], guide=True)]
+    for each in columns:
+        roc.append(Line([x for x, _ in each.roc], [y for _, y in each.roc], each.name))
+        x, y = [point.x for point in each.bins], [point.probability for point in each.bins]
+        tips = [f"{each.name}: predicted {percent(a)}, observed {percent(b)}" for a, b in zip(x, y, strict=True)]
+        calibration += [Line(x, y, each.name), Points(x, y, tips, series=each.name)]
+    areas = "; ".join(f"{each.name} {page.numbers.statistic(each.auc)}" for each in columns)
+    ratios = "; ".join(f"{each.name} {page.numbers.ratio(each.observed_expected)}" for each in columns)
+    rates = Axis("1 − specificity", "percent", limits=(0, 1)), Axis("Sensitivity", "percent", limits=(0, 1))
+    risks = percent_axis("Predicted probability"), percent_axis("Observed proportion")
+    caption = (
+        f"{subject} A ROC curve nearer the top left ranks better. In up to ten groups of similar risk, well calibrated "
+        "predictions follow the diagonal."
+    )
+    panels = [
+        Panel(*rates, roc, f"ROC curves, with areas: {areas}.", "ROC curves"),
+        Panel(*risks, calibration, f"Calibration, with observed over expected events: {ratios}.", "Calibration"),
+    ]
+    return Figure(caption, panels)
