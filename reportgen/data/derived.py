@@ -66,7 +66,7 @@ def _as_read(column: Column, field: Field) -> Array:
 def derivations_of(table: TypedTable, variables: Sequence[str]) -> dict[str, Derivation]:
     """For each of a model's variables that is derived, in the order in which they are computed."""
     in_model = {table[name].sql: name for name in variables}
-    expressions = {table[name].sql: table.derived[name] for name in table.request.options.derive}
+    expressions = {table[name].sql: table.derived[name] for name in table.request.options.derive if name in table}
     found: dict[str, Derivation] = {}
     needs: dict[str, list[str]] = {}  # the derived columns on the way to each, in order, ending with itself
     for sql, expression in expressions.items():
