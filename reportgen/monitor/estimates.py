@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reportgen.document.words import sentence
 from reportgen.model.inference import Inferred, critical_value
 from reportgen.results import Entry
 from reportgen.schema import Record
@@ -35,7 +36,7 @@ def followed(entry: Entry, confidence: float, fitted: bool) -> Iterator[Followed
 def estimate_of(metric: Metric, record: Record, field: str, confidence: float) -> Followed:
     measure, row = measure_of(metric)
     path, value = str(metric._replace(model=None)), getattr(record, field)
-    name = measure.title.format(row) or path
+    name = measure.title.format(row) or sentence(measure.words.format(row).removeprefix("the ")) or path
     if isinstance(record, Inferred) and field == "estimate":
         return Followed(
             name, path, measure, value, record.std_error, record.conf_low, record.conf_high, record.agreeing_p

@@ -46,8 +46,8 @@ def vanished_segments(
             continue
         if _chance_of_none(size, total, overall.cases_scored(name)) * len(sizes) < 1 - results.confidence:
             reason = (
-                f"The segment {segment_name(segment)} has no row to score, and had {percent(size / total)} of the "
-                "baseline's. If it has closed, list it under `retired`."
+                f"The segment {segment_name(segment)} has no row to score, though it had {percent(size / total)} of "
+                "them at the baseline. If it has closed, list it under `retired`."
             )
             found.append(CheckResult(segment=segment, model=name, metric=SEGMENT_PRESENT, status="fail", reason=reason))
     return found

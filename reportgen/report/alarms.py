@@ -10,7 +10,7 @@ from reportgen.document.words import counted, plural, sentence
 from reportgen.model.capabilities import PREDICTS
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import REJECTED
-from reportgen.report.checks import bounds, figures, verdict_word, worst_first
+from reportgen.report.checks import baseline_words, bounds, figures, verdict_word, worst_first
 from reportgen.report.history import trend_of
 from reportgen.report.view import View, marked
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, segment_name
@@ -40,7 +40,7 @@ def in_words(check: CheckResult, results: Results) -> str:
         words = f"{name}{place} is {value}"
     if ends:
         words += f" ({ends[0]} to {ends[1]})"
-    return f"{words}, where {bounds(check)} is allowed. {check.reason or ''}".strip()
+    return " ".join(filter(None, [f"{words}, where {bounds(check)} is allowed.", baseline_words(check), check.reason]))
 
 
 def attention(results: Results, strict: bool = False, with_warnings: bool = True) -> list[str]:

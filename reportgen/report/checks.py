@@ -7,6 +7,8 @@ from reportgen.document.blocks import Block, Section, Span, Table, Text, spans
 from reportgen.document.numbers import Numbers, count, short, significant, with_interval
 from reportgen.report.view import marked
 from reportgen.results import CheckResult, Results, segment_name
+from reportgen.spec.measures import measure_of
+from reportgen.spec.metrics import Metric
 
 _MOST_ROWS = 60
 _ORDER = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -34,31 +36,42 @@ def _excess(check: CheckResult) -> float:
 def bounds(check: CheckResult) -> str:
     low, high = (None if bound is None else _bound(bound, check) for bound in (check.min, check.max))
     if low and high:
-        words = f"{low} to {high}"
-    elif low:
-        words = f"at least {low}"
-    else:
-        words = f"at most {high}" if high else ""
-    return words if math.isnan(check.baseline) else f"{words} (from a baseline of {significant(check.baseline)})"
+        return f"{low} to {high}"
+    if low:
+        return f"at least {low}"
+    return f"at most {high}" if high else ""
+
+
+def baseline_words(check: CheckResult) -> str:
+    return "" if math.isnan(check.baseline) else f"At the baseline it was {_bound(check.baseline, check)}."
 
 
 def _bound(bound: float, check: CheckResult) -> str:
-    return short(bound) if math.isnan(check.baseline) else significant(bound)
+    """One that the spec gave has all its digits. One that follows from a baseline is rounded."""
+    scale, sign = _unit(check)
+    value = scale * bound
+    return short(value if math.isnan(check.baseline) else float(f"{value:.3g}")) + sign
+
+
+def _unit(check: CheckResult) -> tuple[int, str]:
+    measure, _ = measure_of(Metric.parse(check.metric, [check.model]))
+    return (100, "%") if measure.is_percent else (1, "")
 
 
 def figures(check: CheckResult, numbers: Numbers) -> list[str]:
     """The estimate and any interval, with the digits that show which side of its bounds each number is on."""
-    values = [value for value in (check.estimate, check.conf_low, check.conf_high) if not math.isnan(value)]
+    scale, sign = _unit(check)
+    values = [scale * value for value in (check.estimate, check.conf_low, check.conf_high) if not math.isnan(value)]
     if len(values) == 1 and values[0].is_integer():
-        return [count(values[0])]
-    limits, digits = [bound for bound in (check.min, check.max) if bound is not None], numbers.digits
+        return [count(values[0]) + sign]
+    limits, digits = [scale * bound for bound in (check.min, check.max) if bound is not None], numbers.digits
     while digits < 10 and any(
         value != bound and significant(value, digits) == significant(bound, digits)
         for value in values
         for bound in limits
     ):
         digits += 1
-    return [significant(value, digits) for value in values]
+    return [significant(value, digits) + sign for value in values]
 
 
 def verdict_word(check: CheckResult) -> str:
@@ -104,4 +117,6 @@ def _row(check: CheckResult, results: Results, numbers: Numbers) -> list[Text]:
         verdict += [" ", *spans(marked(check.reason))]
     texts, triple = figures(check, numbers), (check.estimate, check.conf_low, check.conf_high)
     estimate = with_interval(triple, lambda *_: texts) if len(texts) == 3 else next(iter(texts), "")
+    if baseline := baseline_words(check):
+        verdict += [" ", baseline]
     return [name, verdict, bounds(check), estimate]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reportgen.document.blocks import Block, Paragraph, Row, Section, Span, Table, Text
-from reportgen.document.words import counted, listed
+from reportgen.document.words import counted, listed, sentence
 from reportgen.report.checks import verdict_word, worst_first
 from reportgen.report.segment_plots import across_segments
 from reportgen.report.steps import folded_if_long
@@ -40,7 +40,7 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
     titles = list(dict.fromkeys(title for each in figures for title in each))
     checks = [check for check in views[0].results.checks if check.model == model]
     metrics = list(dict.fromkeys(check.metric for check in checks if check.metric not in (NEW_ROWS, SEGMENT_PRESENT)))
-    groups = {f"{_metric_title(metric)} check": [metric] for metric in metrics}
+    groups = {f"{sentence(_metric_title(metric))} check": [metric] for metric in metrics}
     if len(groups) < len(metrics) or len(groups) > _MOST_CHECK_COLUMNS:
         groups = {"Checks": metrics}
     rows, urgency = [], []

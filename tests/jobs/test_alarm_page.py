@@ -6,6 +6,7 @@ import pytest
 import reportgen
 from reportgen.document.blocks import Callout, Figure, Table, plain, walk
 from reportgen.document.plots import Points, Rule
+from reportgen.report.alarms import in_words
 from reportgen.report.pages import compose, views_of
 
 SPEC = {
@@ -72,3 +73,14 @@ def test_each_failure_links_to_its_segments_plot(alarm, regions):
         assert "region = c" in re.search("<title>(.*?)</title>", html)[1]
         assert "Car loans" in html.partition("Summary")[0]
         assert "No warnings" not in html
+
+
+def test_a_share_and_its_baseline_are_told_as_percentages(draw, tmp_path):
+    reportgen.run({"formula": "y ~ x", "steps": ["data"]}, draw(1000)).write(tmp_path, [])
+    month = draw(1000, seed=1)
+    month.loc[:299, "x"] = None
+    check = {"metric": "data_quality.variables.*.missing", "max_rise": 0.05}
+    results = reportgen.run({"fitted": tmp_path / "models/main.json", "checks": [check]}, month).results
+    words = in_words(results.checks[0], results)
+    assert words.startswith("The share that lack x is 30.0% (")
+    assert words.endswith("where at most 5% is allowed. At the baseline it was 0%.")
