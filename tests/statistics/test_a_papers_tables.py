@@ -68,7 +68,7 @@ def test_the_summary_leads_with_the_exposure_in_the_last_model(words_of, births)
     assert re.findall(r"^## (.*)", body, re.M) == [
         *("Summary", "Data", "Characteristics", "Estimates from each model", "Absolute risks", "Methods")
     ]
-    assert appendix.count("Collinearity") == 2
+    assert appendix.count("# Collinearity") == 2
     assert not re.search(r"Gini|\bKS\b|\blift\b|\bcases?\b", words)
 
 
