@@ -31,6 +31,8 @@ class Ending:
         else:
             assert run.error
             self.code, self.lines = explained(run.error)
+            if run.job:
+                self.lines = [run.job.params.masked_in(line) for line in self.lines]
 
     def complaints(self, quiet: bool) -> list[str]:
         """The lines, without the warnings that `sum_up` is about to print."""

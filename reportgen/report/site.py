@@ -37,7 +37,7 @@ def breakages(results: Results) -> list[str]:
     return list(dict.fromkeys(f"part of the job broke, in {segment_name(e.segment)}: {e.reason}" for e in broken))
 
 
-class Listed(NamedTuple):
+class ListedRun(NamedTuple):
     """What the index shows of one run."""
 
     title: str
@@ -52,14 +52,14 @@ class Listed(NamedTuple):
 
 
 @dataclass
-class Series:
+class ListedSeries:
     """A report and its past periods, newest first."""
 
     name: str
-    runs: list[Listed]
+    runs: list[ListedRun]
 
 
-def write_index(folder: Path, histories: list[Path], title: str) -> tuple[Path, list[Series], list[str]]:
+def write_index(folder: Path, histories: list[Path], title: str) -> tuple[Path, list[ListedSeries], list[str]]:
     """Give the page's path, what it lists, and the files that could not be read."""
     index = folder / "index.html"
     if index.exists() and _SIGNATURE.encode() not in index.read_bytes():
@@ -91,7 +91,7 @@ def _files_named(folder: Path, pattern: str) -> list[Path]:
 class _Site:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._series: dict[str, dict[str, Listed]] = {}  # each one's runs, by period
+        self._series: dict[str, dict[str, ListedRun]] = {}  # each one's runs, by period
         self._series_of_run: dict[str, str] = {}
         self.pages: dict[str, bytes] = {}
         self.unreadable: list[str] = []
@@ -113,13 +113,13 @@ class _Site:
             if self._series_of_run.get(identity) != name:
                 self._add(name, Results.read(path), None)
 
-    def worst_first(self) -> list[Series]:
+    def worst_first(self) -> list[ListedSeries]:
         found = []
         for name, by_period in self._series.items():
             runs = sorted(by_period.values(), key=lambda run: run.created, reverse=True)
             if all(place_in_time(run.period) for run in runs):
                 runs.sort(key=lambda run: place_in_time(run.period) or [], reverse=True)
-            found.append(Series(name, runs))
+            found.append(ListedSeries(name, runs))
         return sorted(found, key=lambda each: (_WORST_FIRST.index(each.runs[0].status), each.name))
 
     def _add(self, name: str, results: Results, page: Path | None) -> None:
@@ -127,7 +127,7 @@ class _Site:
         period = record.period or record.created
         if period in runs and runs[period].created >= record.created:
             return
-        runs[period] = Listed(
+        runs[period] = ListedRun(
             title=results.look.title,
             subtitle=results.look.subtitle,
             period=record.period or "",

@@ -50,12 +50,12 @@ class Parameters:
                 problems.append(Problem(message, ("period",)))
         return cls(values, shown)
 
-    def masked_in(self, name: str) -> str:
-        """A file's name, without any credential that is part of it."""
-        for parameter, value in self.values.items():
-            if value and _SECRET.search(parameter):
-                name = name.replace(value, HIDDEN)
-        return name
+    def masked_in(self, text: str) -> str:
+        """A file's name or an error's message, without any credential that has become part of it."""
+        for name, value in self.values.items():
+            if value and _SECRET.search(name):
+                text = text.replace(value, HIDDEN)
+        return text
 
     def fill(self, value: Any, key: Key, problems: list[Problem]) -> Any:
         """A masked parameter has its real value only where that finds the data or a file."""

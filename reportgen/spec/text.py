@@ -205,7 +205,7 @@ class SpecText:
         typed = self._as_typed[node.start_mark.index : node.end_mark.index]
         if node.style in ("'", '"') and re.search("[\t\u00a0]", typed):  # in quotes, they are meant
             unindented = re.sub(r"\n[ \u00a0]+", "\n ", typed[typed.index(node.style) :])
-            text = yaml.compose(unindented, Loader=yaml.BaseLoader).value
+            text = yaml.load(unindented, Loader=yaml.BaseLoader)
         text = _DISGUISED.sub(r"${\1}", text)
         curly = node.style is None and re.fullmatch("“([^“”]*)”|‘([^‘’]*)’", text)
         return text[1:-1] if curly else text

@@ -200,3 +200,7 @@ def test_a_parameter_can_be_the_length_of_an_interval(read, write_columns, inter
     write_columns(x=["2024-01-01", "2024-01-25", "2024-01-31"])
     data = {"path": "t.csv", "where": f"x > DATE '${{day}}' - {interval}"}
     assert read(data, params={"day": "2024-01-31", "n": 10}).counts == (3, 2)
+
+
+def test_no_break_spaces_between_words_are_spaces(read):
+    assert read({"path": "t.csv", "where": "x\u00a0>\u00a01\u00a0AND g = 'b'"}).cases == {"x": [2, 3]}

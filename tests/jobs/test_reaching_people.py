@@ -119,10 +119,11 @@ def test_hide_spec_leaves_conditions_queries_and_parameters_out_of_every_file(dr
         "data": {
             "url": "sqlite:///t.db",
             "query": "SELECT * FROM Zq9table",
-            "derive": {"kept": "Zq9c > 0"},
+            "derive": {"kept": "Zq9c > 0", "high": "z > 5.4321"},
             "where": ["region = ${Zq9region}", "kept", "month = ${month}"],
         },
-        "formula": "y ~ x",
+        "formula": "y ~ x + high",
+        "holdout": {"where": "z * Zq9c > 8"},
         "steps": ["default", "methods"],
         "history": "reports/runs",
         "output": {"hide_spec": True},
@@ -132,6 +133,13 @@ def test_hide_spec_leaves_conditions_queries_and_parameters_out_of_every_file(dr
     command("index", "reports")
     written = contents("reports")
     assert [name for name, content in written.items() if b"Zq9" in content] == []
+    assert [name for name, content in written.items() if b"z > 5.4321" in content] == ["job/models/main.json"]
     assert b"condition 1" in written["job/report.md"]
     assert "another job" in command("run", spec(**keys), "--param", "Zq9region=Zq9b").stderr
     assert command("verify", "job.yaml", "reports/runs/run-2024-01.json", "--param", "month=2024-01").exit_code == 0
+
+
+def test_an_error_does_not_quote_a_credential(draw, spec, command):
+    path = spec(draw(), **QUICK, params={"token": "Zq9x"}, data={"path": "job.csv", "where": "x = ${token}"})
+    done = command("run", path, "--json")
+    assert (done.exit_code, "Could not convert" in done.output, "Zq9x" in done.output) == (2, True, False)

@@ -124,3 +124,9 @@ def test_a_mapping_in_python_can_extend_a_file(write):
     report = reportgen.run({"extends": "shared [1]/base.yaml", "formula": "low ~ race"})
     shown = json.loads(report.results.to_json())["provenance"]["spec"]
     assert (shown["formula"], shown["data"]["missing"], "extends" in shown) == ("low ~ race", ["-99"], False)
+
+
+def test_an_image_in_inherited_prose_is_beside_the_file_that_names_it(write):
+    Path("shared [1]/flow.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+    Path("shared [1]/prose.yaml").write_text("extends: base.yaml\nsteps:\n- text: '![Flow](flow.svg)'")
+    assert "data:image/svg+xml" in reportgen.run(write(a="extends: ../shared [1]/prose.yaml")).html
