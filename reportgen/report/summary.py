@@ -28,9 +28,10 @@ def summary_of(view: View, lead: Sequence[Block] = (), grids: Sequence[Block] = 
 
 def _opening(view: View) -> str:
     words = [question([page.info for page in view.pages.values()])]
-    sizes = {model: _headlines(view, model, data=True) for model in view.models}
-    for size, models in view.by_model({model: list(map(plain, lines)) for model, lines in sizes.items()}).items():
-        words.append(view.credited(size, models))
+    models = view.models[-1:] if view.exposure else view.models
+    sizes = {model: _headlines(view, model, data=True) for model in models}
+    for size, having in view.by_model({model: list(map(plain, lines)) for model, lines in sizes.items()}).items():
+        words.append(view.credited(size, having))
     return " ".join(words)
 
 

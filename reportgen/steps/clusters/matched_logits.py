@@ -46,6 +46,7 @@ class MatchedLogits(Step[MatchedLogitsResult]):
 
     name = "matched_logits"
     heading = "Empirical logits within sets"
+    supporting = True
     result = MatchedLogitsResult
     requires = {can.FITTED, MATCHED}
     in_r = "`clogit(y ~ cut(x, …) + strata(set))`"

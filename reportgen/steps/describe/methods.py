@@ -49,14 +49,19 @@ def model_methods(models: Sequence[ModelInfo], numbers: Numbers) -> list[Method]
     """What the models are and how their uncertainty was measured, whichever steps ran."""
 
     def of_each(describe: Callable[[ModelInfo], Method]) -> list[Method]:
+        """Each description starts with 'We'."""
         names: dict[Method, list[str]] = {}
         for info in models:
             names.setdefault(describe(info), []).append(f"“{info.name}”")
         if len(names) == 1:
             return list(names)
-        return [method._replace(sentence=f"For {listed(names[method])}: {method.sentence}") for method in names]
+        return [method._replace(sentence=f"For {listed(names[method])}, w{method.sentence[1:]}") for method in names]
 
-    methods = of_each(_fitting) + [_predictors(info, models) for info in models if info.origin != "predicted"]
+    methods, described = of_each(_fitting), [info for info in models if info.origin != "predicted"]
+    if len(described) > 1 and all(info.origin == "fitted" and _terms(info) == _terms(models[0]) for info in models):
+        methods.append(Method(f"Each model included {listed(_terms(models[0]), most=30) or 'no predictors'}."))
+    else:
+        methods += [_predictors(info, models) for info in described]
     return methods + of_each(partial(_inference, numbers)) if models[0].origin == "fitted" else methods
 
 

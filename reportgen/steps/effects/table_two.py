@@ -106,7 +106,8 @@ class TableTwo(Step[TableTwoResult]):
 
     def _note(self, result: TableTwoResult) -> str:
         notes, before = [], list[str]()
-        for model in result.models:
+        are_alike = all(model.adjusted_for == result.models[0].adjusted_for for model in result.models)
+        for model in result.models[:1] if are_alike else result.models:
             added = [label for label in model.adjusted_for if label not in before]
             if not model.adjusted_for:
                 words = "unadjusted"
@@ -114,7 +115,7 @@ class TableTwo(Step[TableTwoResult]):
                 words = f"also adjusted for {listed(added, most=40)}"
             else:
                 words = f"adjusted for {listed(model.adjusted_for, most=40)}"
-            notes.append(f"{model.name}: {words}." if len(result.models) > 1 else f"{sentence(words)}.")
+            notes.append(f"{sentence(words)}." if are_alike else f"{model.name}: {words}.")
             before = model.adjusted_for
         intervals = listed(dict.fromkeys(model.intervals for model in result.models))
         tests = listed(dict.fromkeys(model.test for model in result.models))

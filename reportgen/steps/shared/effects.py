@@ -227,7 +227,7 @@ def _comparison(effect: Effect, row: Comparison, page: Page) -> str:
 def _sides(effect: Effect, row: Comparison, page: Page) -> tuple[str, str]:
     """A level and its reference, in words. 0 and 1 may code two kinds, so they are not read as 'with' and 'without'."""
     level, reference = str(row.level), str(effect.reference)
-    if len(effect.rows) > 2 or not {level.lower(), reference.lower()} <= set(TRUTH):
+    if len({each.level for each in effect.estimates}) > 1 or not {level.lower(), reference.lower()} <= set(TRUTH):
         return f"for “{level}”", f"for “{reference}”"
     variable = page.info.variables.get(effect.term)
     if variable and variable.labelled and level.lower() in ("yes", "true"):

@@ -78,7 +78,7 @@ class CompareModels(Step[CompareModelsResult]):
         return blocks
 
     def headlines(self, result: CompareModelsResult, page: Page) -> list[Text]:
-        return [] if page.info.exposure else [_verdict(each, page) for each in result.comparisons]
+        return [] if page.info.exposure else [_verdict(each, page, brief=True) for each in result.comparisons]
 
     def methods(self, result: CompareModelsResult, page: Page) -> Method | None:
         tests = [each.test for each in result.comparisons if each.test]
@@ -106,12 +106,13 @@ def _table(models: list[Candidate], page: Page) -> Table:
     return Table(caption, ["", *titles], rows, note)
 
 
-def _verdict(each: ModelComparison, page: Page) -> str:
+def _verdict(each: ModelComparison, page: Page, brief: bool = False) -> str:
     numbers = page.numbers
     if not each.reason:
         evidence = each.in_words(numbers, "G" if "likelihood" in each.test else "χ²")
         fits = "fits better" if each.p_value < numbers.alpha else "does not fit clearly better"
-        return f"The model “{each.full}” {fits} than “{each.reduced}” ({each.test} test, {evidence})."
+        evidence = numbers.p_equals(each.p_value) if brief else f"{each.test} test, {evidence}"
+        return f"The model “{each.full}” {fits} than “{each.reduced}” ({evidence})."
     words = f"The models “{each.reduced}” and “{each.full}” {each.reason}, so no test compares them."
     if abs(each.aic_change) > 1e-6:
         better = each.full if each.aic_change < 0 else each.reduced
