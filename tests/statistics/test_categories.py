@@ -237,3 +237,54 @@ def test_a_saved_model_predicts_each_category_as_the_report_does(graded, tmp_pat
             assert scored[f"{field}_{row['outcome']}"].tolist() == pytest.approx([row[field], np.nan], nan_ok=True)
     with pytest.raises(InputError, match="reportgen predict"):
         reportgen.run({"fitted": str(tmp_path / "models" / "main.json")}, data=graded)
+
+
+def test_each_cuts_empirical_logits_are_those_of_its_counts(step_of):
+    frame = pd.DataFrame({"x": [0, 0, 0, 1, 1, 1], "y": [1, 2, 3] * 2, "n": [10, 20, 30, 15, 5, 20]})
+
+    def logits(family):
+        values = step_of("empirical_logit", frame, formula="y ~ x", family=family, weights="n")["values"]
+        return {(each["group"], each["x"]): np.exp(each["logit"]) for each in values["variables"][0]["bins"]}
+
+    assert logits("ordinal") == pytest.approx(
+        {("Above 1", 0): 50 / 10, ("Above 1", 1): 25 / 15, ("Above 2", 0): 30 / 30, ("Above 2", 1): 20 / 20}
+    )
+    assert logits("multinomial") == pytest.approx(
+        {("2 vs 1", 0): 20 / 10, ("2 vs 1", 1): 5 / 15, ("3 vs 1", 0): 30 / 10, ("3 vs 1", 1): 20 / 15}
+    )
+
+
+def test_binned_residuals_are_each_categorys_observed_share_less_stock_statsmodels(graded, step_of):
+    bins = step_of("residuals", graded, formula="choice ~ k", family="multinomial")["values"]["bins"]
+    design = graded.assign(one=1.0)[["one", "k"]]
+    fitted = MNLogit(graded.choice, design).fit(disp=False).predict(design)[2].groupby(graded.k).mean()
+    expected = ((graded.choice == "walk").groupby(graded.k).mean() - fitted)[fitted.sort_values().index]
+    assert [each["residual"] for each in bins if each["outcome"] == "walk"] == pytest.approx(list(expected), abs=1e-6)
+
+
+def test_a_check_names_a_row_by_its_term_and_category(graded):
+    spec = MULTINOMIAL | {
+        "steps": ["coefficients"],
+        "checks": [{"metric": "coefficients.terms.x (walk).estimate", "max": 9}],
+    }
+    stored = json.loads(reportgen.run(spec, data=graded).results.to_json())
+    stock = MNLogit(graded.choice, graded.assign(one=1.0)[["one", "x", "s"]]).fit(disp=False)
+    assert stored["checks"][0]["value"] == pytest.approx(stock.params.loc["x", 1])
+
+
+def test_models_of_several_categories_are_compared(graded, step_of):
+    models = {"small": {"formula": "choice ~ x"}, "large": {"formula": "choice ~ x + a"}}
+    [found] = step_of("compare_models", graded, models=models, family="multinomial")["values"]["comparisons"]
+    design = pd.get_dummies(graded.assign(one=1.0)[["one", "x", "a"]], drop_first=True, dtype=float)
+    small, large = (MNLogit(graded.choice, columns).fit(disp=False).llf for columns in (design.iloc[:, :2], design))
+    assert (found["statistic"], found["df"]) == pytest.approx((2 * (large - small), 4))
+
+
+def test_complete_separation_in_few_rows_and_many_categories_leaves_no_estimate(step_of):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(
+            {"x": np.sort(random.normal(size=12)), "z": random.normal(size=12), "y": np.arange(12) // 3}
+        )
+        entry = step_of("coefficients", frame, formula="y ~ x * z", family="multinomial")
+        assert set(estimates(entry["values"]["terms"])) == {None}

@@ -82,4 +82,7 @@ class MultinomialLikelihood(CategoricalLikelihood):
         return np.take_along_axis(eta, self.category[None, rows], axis=0)[0] - np.log(total), odds / total
 
     def _residuals(self, chances: Array, rows: slice) -> Array:
-        return (self.category[rows] == np.arange(1, self.categories)[:, None]) - chances[1:]
+        """For a row's own category it is the sum of the other chances, as 1 − p loses its digits near separation."""
+        is_own = self.category[rows] == np.arange(self.categories)[:, None]
+        others = np.where(is_own, 0, chances)
+        return (is_own * others.sum(axis=0) - others)[1:]

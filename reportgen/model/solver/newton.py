@@ -13,7 +13,10 @@ from reportgen.model.solver.likelihood import Likelihood, Point
 
 EXACT = 1e-14  # squared distance from the maximum, in standard errors
 FOR_VALUE = 1e-7  # enough when only the maximum's height is wanted
-NOT_CONVERGED = "The fit did not converge. Look for extreme values, or try fewer terms or `method: firth`."
+NOT_CONVERGED = (
+    "The fit did not converge. Look for extreme values, or try fewer terms. A plain binary model can also take "
+    "`method: firth`."
+)
 _MOST_STEPS = 500
 _MOST_HALVINGS = 100
 
@@ -45,7 +48,7 @@ def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, to
 def is_flat(point: Point) -> bool:
     """Whether the curvature is singular in double precision."""
     curvatures = np.linalg.eigvalsh(point.curvature)
-    return bool(len(curvatures) and curvatures[0] < 1e-14 * curvatures[-1])
+    return bool(len(curvatures) and curvatures[0] <= 1e-14 * curvatures[-1])
 
 
 def _climb(likelihood: Likelihood, point: Point, step: Array) -> Point | None:

@@ -64,12 +64,15 @@ def _separable(margins: Array) -> Array:
     lengths = np.maximum(np.linalg.norm(margins, axis=1, keepdims=True), 1e-300)
     distinct, row_of = np.unique((margins / lengths).round(12), axis=0, return_inverse=True)
     size, width = distinct.shape
-    solution = optimize.linprog(
-        np.append(np.zeros(width), -np.ones(size)),
-        A_ub=sparse.hstack([sparse.csr_array(-distinct), sparse.identity(size)]),
-        b_ub=np.zeros(size),
-        bounds=[(-1e7, 1e7)] * width + [(0, 1)] * size,
+    for limits in (-1e7, 1e7), (None, None):  # limits keep rounding from passing for a margin, but can stall the solver
+        solution = optimize.linprog(
+            np.append(np.zeros(width), -np.ones(size)),
+            A_ub=sparse.hstack([sparse.csr_array(-distinct), sparse.identity(size)]),
+            b_ub=np.zeros(size),
+            bounds=[limits] * width + [(0, 1)] * size,
+        )
+        if solution.success:
+            return solution.x[width:][row_of] > 0.01
+    raise FitError(
+        "The fit is close to separation, and the check for it failed. Merge sparse levels, or use fewer terms."
     )
-    if not solution.success:
-        raise FitError("The fit is close to separation, and the check for it failed. Try `method: firth`.")
-    return solution.x[width:][row_of] > 0.01

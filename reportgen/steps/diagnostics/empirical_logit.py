@@ -49,7 +49,7 @@ class EmpiricalLogitResult(Result):
     splits_left_out: int = 0  # of an outcome with too many categories to draw
 
 
-class Series(NamedTuple):
+class Subset(NamedTuple):
     sample: Sample  # with one event
     rows: Array | slice
 
@@ -90,7 +90,7 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
             splits_left_out=max(len(fit.response.splits) - MOST_SERIES, 0),
         )
 
-    def _series(self, fit: Fitted) -> dict[str, Series]:
+    def _series(self, fit: Fitted) -> dict[str, Subset]:
         sample = fit.sample
         if splits := fit.response.splits:
             if self.by:
@@ -99,17 +99,17 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
                 raise NotApplicable("One series less another could give away a small count (`output.min_count`).")
             drawn = np.linspace(0, len(splits) - 1, min(len(splits), MOST_SERIES)).round().astype(int)
             return {
-                split.label: Series(sample.as_binary(split.events), sample.is_in(split.events + split.others))
+                split.label: Subset(sample.as_binary(split.events), sample.is_in(split.events + split.others))
                 for split in (splits[index] for index in drawn)
             }
         if not self.by:
-            return {"": Series(sample, slice(None))}
+            return {"": Subset(sample, slice(None))}
         factor = as_categorical(fit.column(self.by))
         if len(factor.present()) > MOST_SERIES:
             raise NotApplicable(f"{self.by} has more than {MOST_SERIES} levels, too many to tell apart in a plot.")
-        return {factor.levels[code]: Series(sample, factor.codes == code) for code in factor.present()}
+        return {factor.levels[code]: Subset(sample, factor.codes == code) for code in factor.present()}
 
-    def _variable(self, fit: Fitted, name: str, series: dict[str, Series]) -> BinnedPredictor:
+    def _variable(self, fit: Fitted, name: str, series: dict[str, Subset]) -> BinnedPredictor:
         categories = fit.categories(name)
         uses = [node for node in fit.formula.factors if name in node.variables]
         log = all(node.is_call("log") and node.children[0].kind == "name" for node in uses)

@@ -1,5 +1,5 @@
 import math
-from itertools import compress
+from itertools import compress, groupby
 from typing import Annotated
 
 import numpy as np
@@ -20,10 +20,11 @@ from reportgen.model.inference import critical_value
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page, Result, Step, note, warning
-from reportgen.steps.shared.misfit import misfit, require_ranking
-from reportgen.steps.shared.variables import group_values, percent_axis
+from reportgen.steps.shared.misfit import misfit, require_overlap, require_ranking
+from reportgen.steps.shared.variables import MOST_PANELS, group_values, outcome_text, percent_axis
 
 _GUIDE = 3
+_ADVICE = "Look for a trend or a bend in their plot."
 _MOST_STORED, _MOST_DRAWN, _MOST_LISTED, _MOST_NAMED = 20_000, 500, 100, 8
 
 
@@ -54,6 +55,7 @@ class ResidualBin(Record):
     cases: Cases
     residual: Observed
     band: float
+    outcome: str | None = None  # where there are several
 
 
 class ResidualsResult(Result):
@@ -68,7 +70,7 @@ class Residuals(Step[ResidualsResult]):
     name = "residuals"
     heading = "Residuals"
     result = ResidualsResult
-    requires = {can.PREDICTS}
+    requires = {can.PROBABILITIES}
     diagnostic = "residuals"
     codes = ("outliers", "residual_pattern", "small_misfit")
     in_r = "`rstandard`, `hatvalues`, `cooks.distance`, `arm::binnedplot`"
@@ -78,6 +80,8 @@ class Residuals(Step[ResidualsResult]):
     """The number of bins. By default, the square root of the number of cases, up to 40."""
 
     def run(self, fit: Scored) -> ResidualsResult:
+        if isinstance(fit, Fitted) and fit.can(can.CATEGORIES):
+            return self._by_category(fit)
         if not (isinstance(fit, Fitted) and fit.can(can.INFLUENCE) and fit.sample.grouped):
             return self._binned(fit)
         if fit.df_residual < 1:
@@ -89,7 +93,31 @@ class Residuals(Step[ResidualsResult]):
         return result
 
     def _binned(self, fit: Scored) -> ResidualsResult:
-        require_ranking(fit)
+        bins = self._bins(fit)
+        claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
+        findings = misfit(fit, "residual_pattern", claim, _chance(bins, fit), _ADVICE)
+        return ResidualsResult(bins=bins, findings=findings)
+
+    def _by_category(self, fit: Fitted) -> ResidualsResult:
+        """The worst category is judged, with Bonferroni's allowance for their number."""
+        require_overlap(fit)
+        if not fit.df_model:
+            raise NotApplicable("The model has no predictors.")
+        found = {}
+        for category, probability in zip(fit.sample.categories, fit.probabilities, strict=True):
+            as_event = Scored(fit.info, fit.sample.as_binary([category]), fit.account)
+            as_event.probability = probability
+            found[category] = self._bins(as_event, category)
+        worst = min(found, key=lambda outcome: _chance(found[outcome], fit))
+        bins = found[worst]
+        claim = f"For “{worst}”, {_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
+        gap = float(np.average([abs(each.residual) for each in bins], weights=[each.cases for each in bins]))
+        findings = misfit(fit, "residual_pattern", claim, _chance(bins, fit) * len(found), _ADVICE, gap)
+        return ResidualsResult(bins=[each for bins in found.values() for each in bins], findings=findings)
+
+    def _bins(self, fit: Scored, outcome: str | None = None) -> list[ResidualBin]:
+        if outcome is None:
+            require_ranking(fit)
         ranking = fit.ranking
         starts = ranking.bins(self.bins or min(max(math.isqrt(fit.sample.cases), 2), 40))
         starts = fit.info.disclosure.merged(ranking, starts)
@@ -104,11 +132,7 @@ class Residuals(Step[ResidualsResult]):
         else:
             observed, predicted, errors = _weighted_bins(fit, ranking.values[starts])
         bands = critical_value(fit.info.confidence) * errors
-        bins = ResidualBin.from_columns(predicted, pooled.trials, observed - predicted, bands)
-        chance = bdtrc(_outside(bins) - 1, len(bins), fit.info.alpha) if fit.info.independent else math.nan
-        claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
-        findings = misfit(fit, "residual_pattern", claim, chance, "Look for a trend or a bend in their plot.")
-        return ResidualsResult(bins=bins, findings=findings)
+        return ResidualBin.from_columns(predicted, pooled.trials, observed - predicted, bands, [outcome] * len(bands))
 
     def present(self, result: ResidualsResult, page: Page) -> list[Block]:
         blocks = _binned_blocks(result.bins, page) if result.bins else []
@@ -172,6 +196,11 @@ def _largest(rows: list[GroupResidual], most: int) -> list[GroupResidual]:
     return sorted(rows, key=lambda row: -row.size)[:most]
 
 
+def _chance(bins: list[ResidualBin], fit: Scored) -> float:
+    """Of so many bins outside their band, if the model is right."""
+    return bdtrc(_outside(bins) - 1, len(bins), fit.info.alpha) if fit.info.independent else math.nan
+
+
 def _outside(bins: list[ResidualBin]) -> int:
     return sum(abs(each.residual) > each.band + 1e-9 for each in bins)
 
@@ -196,17 +225,28 @@ def _grouped_figure(result: ResidualsResult, page: Page) -> Block:
     return Figure("Standardised deviance residuals. A good fit scatters them evenly about 0, within ±3.", [panel])
 
 
-def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
-    x, outside, level = [each.probability for each in bins], _outside(bins), page.numbers.level
+def _binned_panel(bins: list[ResidualBin], page: Page) -> Panel:
+    x = [each.probability for each in bins]
     band = Band(x, [-each.band for each in bins], [each.band for each in bins])
     tips = [
         f"Predicted: {percent(each.probability)}; observed − predicted: {percent(each.residual)}; "
         f"n: {count(each.cases)}"
         for each in bins
     ]
-    words = f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
     marks: list[Mark] = [band, Rule("y", 0), Points(x, [each.residual for each in bins], tips)]
     axes = percent_axis("Predicted probability"), percent_axis("Observed − predicted")
+    alt = f"Binned residuals. {_outside_in_words(bins, page)}."
+    return Panel(*axes, marks, alt, outcome_text(page.info, bins[0].outcome))
+
+
+def _outside_in_words(bins: list[ResidualBin], page: Page) -> str:
+    outside, level = _outside(bins), page.numbers.level
+    return f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
+
+
+def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
+    words, level = _outside_in_words(bins, page), page.numbers.level
+    panels = [_binned_panel(list(group), page) for _, group in groupby(bins, lambda each: each.outcome)]
     caption = (
         f"Average residuals in bins of similar probability. A good fit leaves about {level} of them inside the band, "
         "with no trend or bend."
@@ -214,4 +254,4 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
     chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
     if not page.info.independent:
         chance += " The band assumes independent observations."
-    return [Paragraph(words + chance), Figure(caption, [Panel(*axes, marks, f"Binned residuals. {words}.")])]
+    return [Paragraph(words + chance), Figure(caption, panels[:MOST_PANELS])]

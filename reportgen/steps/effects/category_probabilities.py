@@ -20,21 +20,21 @@ _MOST_ACROSS = 4  # categories that a table's width holds
 _MOST_LEVELS_DRAWN = 60
 
 
-class Share(Record):
+class CategoryChance(Record):
     outcome: str
     probability: Number
     conf_low: Number
     conf_high: Number
 
 
-class Setting(Record):
+class ChancesAt(Record):
     value: str
-    outcomes: list[Share]
+    outcomes: list[CategoryChance]
 
 
 class Stack(Record):
     variable: str
-    settings: list[Setting]  # each level, or some percentiles of a number
+    settings: list[ChancesAt]  # each level, or some percentiles of a number
     x: list[float] = []  # along a number
     layers: list[list[Number]] = []  # each category's probability along it
 
@@ -96,14 +96,14 @@ def _stack(fit: Fitted, name: str) -> Stack | None:
     return Stack(variable=name, settings=_settings(fit, name, percentiles), x=x, layers=layers)
 
 
-def _settings(fit: Fitted, name: str, values: list[Value]) -> list[Setting]:
+def _settings(fit: Fitted, name: str, values: list[Value]) -> list[ChancesAt]:
     found = {
         outcome: np.array(predict_at(fit, {name: values}, len(values), outcome)) for outcome in fit.response.outcomes
     }
     return [
-        Setting(
+        ChancesAt(
             value=value_text(fit.info, name, value, 4),
-            outcomes=[Share.of(outcome, *estimates[:, index]) for outcome, estimates in found.items()],
+            outcomes=[CategoryChance.of(outcome, *estimates[:, index]) for outcome, estimates in found.items()],
         )
         for index, value in enumerate(values)
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, NotApplicable
+from reportgen.model.capabilities import FITTED, ONE_EQUATION
 from reportgen.model.effects import Comparison, effects_of, identified
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, critical_value
@@ -28,6 +29,7 @@ class Contrasts(Step[ContrastsResult]):
     name = "contrasts"
     heading = "Pairwise contrasts"
     result = ContrastsResult
+    requires = {FITTED, ONE_EQUATION}
     in_r = "`pairs(emmeans(fit, ~ factor), reverse = TRUE)`"
     in_sas = "`LSMEANS / DIFF ADJUST=TUKEY`"
 

@@ -72,6 +72,7 @@ case("ordinal with clusters", "study", spec("ordinal", standard_errors = list(cl
 case("ordinal with robust errors", "study", spec("ordinal", standard_errors = "hc0"),
   step("coefficients", ordinal_table(model, robust(crossprod(scores), model))))
 # Weights that vary within sites, and four strata of ten sites. The variance of the scores' total is survey's own.
+# svyolr's Hessian is numerical, so its errors are good to about three digits.
 sampled <- survey::svydesign(~site, strata = ~area, weights = ~t, data = transform(d, area = site %% 4))
 by_design <- function(scores, covariance)
   sqrt(diag(covariance %*% vcov(survey::svytotal(scores, sampled)) %*% covariance))
@@ -79,7 +80,7 @@ survey <- list(weights = "t", strata = "area", cluster = "site")
 population <- ordinal(right, weights = d$t)
 olr <- survey::svyolr(as.formula(paste("grade ~", right)), sampled, control = list(reltol = 1e-14))
 case("ordinal in a survey", "study", spec("ordinal", survey = survey), step("coefficients",
-  ordinal_table(population, errors(olr)[c(6:8, 1:5)], olr$df.residual), tolerance = 2e-3))
+  lapply(ordinal_table(population, errors(olr)[c(6:8, 1:5)], olr$df.residual), `[`, -3), tolerance = 2e-3))
 
 X <- design(d)
 cuts <- lapply(1:3, function(k) glm.fit(X, as.integer(d$grade) > k, family = binomial(), control = tight))
