@@ -269,7 +269,7 @@ def test_a_check_names_a_row_by_its_term_and_category(graded):
     }
     stored = json.loads(reportgen.run(spec, data=graded).results.to_json())
     stock = MNLogit(graded.choice, graded.assign(one=1.0)[["one", "x", "s"]]).fit(disp=False)
-    assert stored["checks"][0]["value"] == pytest.approx(stock.params.loc["x", 1])
+    assert stored["checks"][0]["estimate"] == pytest.approx(stock.params.loc["x", 1])
 
 
 def test_models_of_several_categories_are_compared(graded, step_of):
@@ -288,3 +288,11 @@ def test_complete_separation_in_few_rows_and_many_categories_leaves_no_estimate(
         )
         entry = step_of("coefficients", frame, formula="y ~ x * z", family="multinomial")
         assert set(estimates(entry["values"]["terms"])) == {None}
+
+
+def test_brants_test_leaves_out_a_cut_beside_a_sparse_category(step_of):
+    frame = pd.DataFrame({"x": [0] * 4 + [1] * 4, "y": [1, 2, 3, 4] * 2, "n": [30, 2, 30, 30, 20, 1, 30, 40]})
+    spec = {"formula": "y ~ x", "family": "ordinal", "weights": "n"}
+    entry = step_of("proportional_odds", frame, **spec)
+    assert entry["values"]["cuts"] == ["Above 1", "Above 3"] and entry["findings"][0]["code"] == "sparse_cuts"
+    assert "too few" in step_of("proportional_odds", frame[frame.y < 4], **spec)["reason"]

@@ -81,7 +81,8 @@ def test_every_estimator_and_variance_is_tried(study):
 def test_a_kind_of_model_keeps_the_contract(report, tmp_path):
     entries, model = report.results.results, report.results.models["main"]
     done = {entry.step for entry in entries if entry.status == "ok"}
-    assert {"data", "coefficients", "likelihood_ratio", "crude_adjusted", "subgroups", "table_two", "methods"} <= done
+    assert {"data", "coefficients", "likelihood_ratio", "crude_adjusted", "table_two", "methods"} <= done
+    assert "subgroups" in done or model.outcome.reference  # a multinomial model has no one effect to compare
     assert all(entry.status == "skipped" and entry.reason for entry in entries if entry.step not in done)
     assert not model.survey or done <= WITH_WEIGHTS
 

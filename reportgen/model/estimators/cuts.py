@@ -30,7 +30,7 @@ from reportgen.model.solver.likelihood import Likelihood, Point
 
 CUTS = Capability(3, "It fits each cut of the outcome alone, which this kind of model cannot do.")
 MOST_CUTS = 10
-FEWEST_FOR_EACH = 2  # observations on each side of a cut, for each coefficient
+FEWEST_FOR_EACH = 5  # observations between two cuts, and beyond one, for each coefficient
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class CutsFit(MaximisedFit):
         if len(found) < 2:
             raise NotApplicable(
                 "It needs two cuts that can each be fitted alone, and here they are separated or have too few "
-                "observations on one side. Merge sparse levels or categories."
+                "observations around them for a valid test. Use fewer terms, or merge sparse levels."
             )
         self.equations = len(found)
         self.response = CutsResponse(ordinal.link, ordinal.design.names, list(found))
@@ -167,15 +167,18 @@ def parallel_name(info: ModelInfo) -> str:
 
 
 def _candidates(ordinal: Fitted) -> list[Split]:
-    """The cuts with enough observations on each side. Of many, those nearest to equal steps in the share below."""
+    """The cuts that have enough observations between them and beyond them. With fewer, the test rejects too often."""
     sample, splits = ordinal.sample, ordinal.response.splits
-    below = np.array([sample.as_binary(split.others).total_events for split in splits])
-    is_usable = np.minimum(below, sample.cases - below) >= FEWEST_FOR_EACH * ordinal.basis.vectors.count
-    usable = np.flatnonzero(is_usable)
-    if len(usable) > MOST_CUTS:
-        targets = np.linspace(0, sample.cases, MOST_CUTS + 2)[1:-1]
-        usable = np.unique(usable[np.abs(below[usable] - targets[:, None]).argmin(axis=1)])
-    return [splits[index] for index in usable]
+    enough = FEWEST_FOR_EACH * ordinal.basis.vectors.count
+    if len(splits) > MOST_CUTS:
+        enough = max(enough, sample.cases // (MOST_CUTS + 1))
+    chosen, at_last_cut = [], 0
+    for split in splits:
+        below = sample.as_binary(split.others).total_events
+        if min(below - at_last_cut, sample.cases - below) >= enough:
+            chosen.append(split)
+            at_last_cut = below
+    return chosen
 
 
 def _fitted(ordinal: Fitted, split: Split) -> Estimate | None:
