@@ -78,8 +78,8 @@ class ProportionalOdds(Step[ProportionalOddsResult]):
         findings = misfit(fit, "not_proportional", claim, overall.p_value, advice, gap)
         if len(cuts) < len(fit.response.splits):
             message = (
-                f"{len(cuts)} of the {len(fit.response.splits)} cuts are compared. The others are separated, or have too "
-                "few observations beside them for a valid test."
+                f"{len(cuts)} of the {len(fit.response.splits)} cuts are compared. The others are separated, or have "
+                "too few observations beside them for a valid test."
             )
             findings.append(note("sparse_cuts", message))
         effects = _effects(fit, by_cut)
