@@ -60,7 +60,8 @@ class View:
                 continue
             if method := step.methods(entry.result, page):
                 said.setdefault(method, []).append(entry)
-        of_data, of_steps = [], []
+        of_data: list[Method] = []
+        of_steps: list[Method] = []
         for method, entries in said.items():
             models = self.models if self.is_joint(entries[0]) else list(dict.fromkeys(each.model for each in entries))
             credited = method._replace(sentence=self.credited(method.sentence, models))
@@ -83,7 +84,7 @@ class View:
         for entry in self.entries:
             if entry.status == "ok" and not entry.settings.analyses and len(self.models) > 1:
                 alike.setdefault((entry.position, entry.step), []).append(entry)
-        firsts = {}
+        firsts: dict[int, Entry] = {}
         for entries in alike.values():
             said = [
                 (entry.findings, entry.settings.present(entry.result, self.pages[entry.model])) for entry in entries

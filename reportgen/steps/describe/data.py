@@ -176,14 +176,18 @@ class Data(Step[DataResult]):
 
 def _flow(result: DataResult, info: ModelInfo) -> Flow:
     """As in STROBE's and CONSORT's diagrams: who was eligible, and who was analysed."""
+
+    def excluded(removal: Removal) -> str:
+        return f"Left out: {_exclusion(removal)}"
+
     removals = [removal for removal in result.removed if removal.rows]
     ineligible = [removal for removal in removals if removal.reason == "where"]
     lost = []
     for removal in (removal for removal in removals if removal.reason != "where"):
-        lost.append(_exclusion(removal))
+        lost.append(excluded(removal))
         if removal.reason == "missing":
             lost += [f"– {info.label(name)}: {count(rows)}" for name, rows in result.missing.items() if rows]
-    stages = [Stage(f"{counted(result.rows_read, 'row')} read", [*map(_exclusion, ineligible)] or lost)]
+    stages = [Stage(f"{counted(result.rows_read, 'row')} read", [*map(excluded, ineligible)] or lost)]
     if ineligible and lost:
         stages.append(Stage(f"{count(result.rows_read - sum(each.rows for each in ineligible))} eligible", lost))
     stages.append(Stage(f"Analysed: {_totals(result, info)}"))

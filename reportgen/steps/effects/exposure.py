@@ -129,7 +129,7 @@ def _absolute(result: ExposureResult, page: Page) -> str:
         return f"{words}, and from {percent(min(risks))} to {percent(max(risks))} at its other levels."
     if len(known) > 1 and not info.study.is_trial:
         return f"{words}, {listed(f'{percent(row.risk)} where it is {row.level}' for _, row in known)}."
-    sentences = []
+    sentences: list[str] = []
     for index, row in known:
         assert row.difference and row.log_ratio
         points, _, limits = plain(points_interval(row.difference)).partition(" (")
