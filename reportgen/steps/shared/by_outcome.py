@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reportgen.document.blocks import Block, Figure, Row, Table
+from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import sentence
 from reportgen.model.effects import Effect
 from reportgen.model.info import ModelInfo
@@ -28,19 +29,28 @@ def outcomes_side_by_side(effects: Sequence[Effect], outcomes: list[str], note: 
         _table(effects, outcomes[first : first + _MOST_ACROSS], outcomes[0], note, page)
         for first in range(0, len(outcomes), _MOST_ACROSS)
     ]
-    panels = []
+    forests = {}
     for outcome in outcomes[:MOST_PANELS]:
         parts = [effect.for_outcome(outcome) for effect in effects]
         rows = [(show.row_label(effect, row, page), row) for effect in parts for row in effect.estimates]
         if forest := show.forest_of(rows, page):
-            panels.append(replace(forest.panel(), title=f"{outcome} vs {page.info.outcome.reference}"))
-    if panels:
+            forests[f"{outcome} vs {page.info.outcome.reference}"] = forest
+    if forests:
+        panels = [replace(forest.panel(), title=title, x=_shared_axis(forests)) for title, forest in forests.items()]
         caption = (
             f"{sentence(page.info.effect)}s with {page.numbers.level} intervals, for each category against "
             f"“{page.info.outcome.reference}”. An interval that crosses the dashed line leaves the direction open."
         )
         blocks.append(Figure(caption, panels))
     return blocks
+
+
+def _shared_axis(forests: dict[str, Forest]) -> Axis:
+    """So that the outcomes' panels can be compared by eye."""
+    estimates = [estimate for forest in forests.values() for estimate in forest.estimates if estimate]
+    axis = Forest(next(iter(forests.values())).axis, estimates=[*estimates]).bounded_axis
+    _, lows, highs = zip(*estimates, strict=True)
+    return replace(axis, limits=axis.limits or (min(1, *lows) / 1.1, max(1, *highs) * 1.1))
 
 
 def _table(effects: Sequence[Effect], outcomes: list[str], counted_in: str, note: str, page: Page) -> Table:

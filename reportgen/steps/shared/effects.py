@@ -16,6 +16,7 @@ from reportgen.steps.shared.variables import value_text
 
 NO_INTERVAL = " An estimate that rests on the data of single clusters has no valid clustered interval."
 _MOST_LEVELS_IN_WORDS = 4
+_MOST_OUTCOME_COMPARISONS = 2
 
 
 def lacks_interval(value: Inferred) -> bool:
@@ -131,10 +132,10 @@ def _across_outcomes(effect: Effect, page: Page) -> str:
         p = page.numbers.p_equals(effect.p_value)
         words.append(f"{_evidence(effect, page)} of an association with {info.outcome.label} (joint test, {p}).")
     rows = [row for row in effect.estimates if row.is_typical]
-    if len(rows) > _MOST_LEVELS_IN_WORDS:
+    if len(rows) > _MOST_OUTCOME_COMPARISONS:
         clear = [row for row in rows if row.agreeing_p < info.alpha and effect.p_value < info.alpha]
-        clearest = sorted(clear, key=lambda row: row.agreeing_p)[:2]
-        words.append(f"The table has its {len(rows)} comparisons{', and the clearest follow' if clearest else ''}.")
+        clearest = sorted(clear, key=lambda row: row.agreeing_p)[:_MOST_OUTCOME_COMPARISONS]
+        words.append(f"The table has every comparison{', and here is what stands out' if clearest else ''}.")
         rows = clearest
     for row in rows:
         of_outcome = replace(page, info=info.for_equation(row.outcome))
