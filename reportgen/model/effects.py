@@ -97,8 +97,8 @@ def effects_of(fit: Fitted) -> list[Effect]:
         _fill(fit, wanted, outcome)
         # Each group is counted once, however many equations there are.
         update = {"outcome": outcome, "cases": None} if number else {"outcome": outcome}
-        for rows, (effect, _) in zip(found, effects, strict=True):
-            rows += [row.model_copy(update=update) for row in effect.rows]
+        for comparisons, (effect, _) in zip(found, effects, strict=True):
+            comparisons += [row.model_copy(update=update) for row in effect.rows]
     for comparisons, (effect, rows) in zip(found, effects, strict=True):
         effect.rows = comparisons
         if effect.stands_alone and len(effect.estimates) > 1:

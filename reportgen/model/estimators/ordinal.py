@@ -15,7 +15,7 @@ from reportgen.model.estimators.categorical import CATEGORICAL_FEATURES, Categor
 from reportgen.model.estimators.cuts import CUTS, CutsFit
 from reportgen.model.families.ordinal import OrdinalLikelihood
 from reportgen.model.fitted import Fitted
-from reportgen.model.inference import around
+from reportgen.model.inference import critical_value
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.options import Model
@@ -105,6 +105,7 @@ class OrdinalFit(CategoricalFit):
         is_threshold = contrasts[:, 0] != 0
         found = np.full((3, len(contrasts)), np.nan)
         found[:, ~is_threshold] = super()._profile(contrasts[~is_threshold], confidence)
-        errors = self.std_errors(contrasts[is_threshold])
-        found[:2, is_threshold] = around(contrasts[is_threshold] @ self.parameters, errors, confidence)
+        estimates = contrasts[is_threshold] @ self.parameters
+        reach = critical_value(confidence) * self.std_errors(contrasts[is_threshold])
+        found[:2, is_threshold] = estimates - reach, estimates + reach
         return found

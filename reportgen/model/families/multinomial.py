@@ -37,7 +37,8 @@ class MultinomialLikelihood(CategoricalLikelihood):
                 curvature[first, :, second] = curvature[second, :, first] = -part
                 curvature[first, :, first] += part
                 curvature[second, :, second] += part
-            return frequencies @ log_chance, gradient.ravel(), curvature[1:, :, 1:].reshape(self.size, self.size)
+            value = float(frequencies @ log_chance)
+            return value, gradient.ravel(), curvature[1:, :, 1:].reshape(self.size, self.size)
 
         return Point(coordinates, *sum_blocks(block, *self._shape))
 

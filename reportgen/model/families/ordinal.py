@@ -134,7 +134,7 @@ class OrdinalLikelihood(CategoricalLikelihood):
         frequencies = self.frequencies[rows]
         lower, upper = frequencies * interval.lower_hazard, frequencies * interval.upper_hazard
         gradient = np.append(vectors @ (lower - upper), self._threshold_sums(-lower, upper, rows))
-        return frequencies @ interval.log_chance, gradient
+        return float(frequencies @ interval.log_chance), gradient
 
     def _curvatures(self, interval: Interval) -> tuple[Array, Array, Array]:
         """A case's negated second derivatives: in its linear predictor alone, and with each of its thresholds."""

@@ -1,7 +1,6 @@
 """statsmodels' `MNLogit`, with frequencies and a chosen reference."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from statsmodels.discrete.discrete_model import MNLogit, MultinomialResults, Mul
 from reportgen.data.sample import Array
 from reportgen.model.families.multinomial import MultinomialLikelihood
 from reportgen.model.solver.basis import Vectors
-from reportgen.model.subclasses.optimum import AtOptimum
+from reportgen.model.subclasses.categorical import CategoricalResults
 
 
 class BaselineCategoryModel(MNLogit):
@@ -48,9 +47,7 @@ class BaselineCategoryModel(MNLogit):
         return -self._likelihood.at(np.ravel(params, "F")).curvature
 
 
-class BaselineCategoryResults(AtOptimum, MultinomialResults):
-    """The log-likelihoods come from the optimiser."""
-
+class BaselineCategoryResults(CategoricalResults, MultinomialResults):
     wrapper = MultinomialResultsWrapper
 
     def __init__(
@@ -67,22 +64,6 @@ class BaselineCategoryResults(AtOptimum, MultinomialResults):
         super().__init__(model, found)
         self.covariance_root, self._at_optimum, self._null = covariance_root, log_likelihood, null_log_likelihood
         self.nobs = round(model.freq_weights.sum())
-
-    @property
-    def llf(self) -> float:
-        return self._at_optimum
-
-    @cached_property
-    def llnull(self) -> float:
-        return self._null()
-
-    @property
-    def deviance(self) -> float:
-        return max(-2 * self.llf, 0)
-
-    @property
-    def null_deviance(self) -> float:
-        return -2 * self.llnull
 
     def conf_int(self, alpha: float = 0.05) -> Array:
         return super().conf_int(alpha).reshape(self.J - 1, self.K, 2)

@@ -13,7 +13,7 @@ from reportgen.data.sample import Array
 from reportgen.model.families.links import link_named
 from reportgen.model.families.ordinal import OrdinalLikelihood
 from reportgen.model.solver.basis import Vectors
-from reportgen.model.subclasses.optimum import AtOptimum
+from reportgen.model.subclasses.categorical import CategoricalResults
 
 _LATENT_ERRORS = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 
@@ -72,9 +72,7 @@ class CumulativeLinkModel(OrderedModel):
         return np.vstack([-thresholds[:1], slopes, thresholds[1:] - thresholds[0]])
 
 
-class CumulativeLinkResults(AtOptimum, OrderedResults):
-    """The log-likelihoods come from the optimiser: the parent's null model is wrong where there is an offset."""
-
+class CumulativeLinkResults(CategoricalResults, OrderedResults):
     wrapper = OrderedResultsWrapper
 
     def __init__(
@@ -89,19 +87,3 @@ class CumulativeLinkResults(AtOptimum, OrderedResults):
         self.covariance_root, self._at_optimum, self._null = covariance_root, log_likelihood, null_log_likelihood
         self.hasconst, self.nobs, self.mle_retvals = 0, round(model.freq_weights.sum()), {"converged": True}
         self.df_resid = self.nobs - len(params)
-
-    @property
-    def llf(self) -> float:
-        return self._at_optimum
-
-    @cached_property
-    def llnull(self) -> float:
-        return self._null()
-
-    @property
-    def deviance(self) -> float:
-        return max(-2 * self.llf, 0)
-
-    @property
-    def null_deviance(self) -> float:
-        return -2 * self.llnull

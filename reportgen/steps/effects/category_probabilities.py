@@ -66,7 +66,7 @@ class CategoryProbabilities(Step[CategoryProbabilitiesResult]):
             raise NotApplicable("The model has no predictor whose values can be shown.")
         free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
         held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
-        return CategoryProbabilitiesResult(outcomes=fit.response.outcomes, variables=stacks, held=held)
+        return CategoryProbabilitiesResult(outcomes=fit.sample.categories, variables=stacks, held=held)
 
     def present(self, result: CategoryProbabilitiesResult, page: Page) -> list[Block]:
         info, held = page.info, ""
