@@ -23,6 +23,12 @@ OPTIONS = {
     "text": {"text": "The AUC is **{{ discrimination.auc }}**.\n\n- one\n- two", "title": "Remarks"},
 }
 DESIGNS = [
+    {
+        "data": "birthwt.csv",
+        "models": {"small": {"formula": "low ~ lwt"}, "large": {"formula": "low ~ lwt + smoke"}},
+        "holdout": {"fraction": 0.3},
+        "steps": ["holdout", "compare_predictions"],
+    },
     {"data": "nhanes.csv", "formula": "high_cholesterol ~ sex", "survey": {"weights": "weight"}},
     {"data": "infert.csv", "formula": "case ~ spontaneous + induced + strata(stratum)"},
     {"data": "cbpp.csv", "formula": "incidence / size ~ factor(period) + (1 | herd)"},
