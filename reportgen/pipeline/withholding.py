@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from reportgen.data.disclosure import Disclosure, Role
-from reportgen.data.sample import Array, Sample
+from reportgen.data.sample import Sample
 from reportgen.spec.validation import models_in
 from reportgen.steps.base import Result, note
 
@@ -53,19 +53,13 @@ def small_segments(segments: list[dict[str, str]], samples: list[Sample], disclo
     """Which segments are not reported at all. They add up to the overall figures."""
     if not segments:
         return []
-    outcomes = np.array([_outcome_counts(sample) for sample in samples]).T
+    outcomes = np.array([sample.outcome_counts for sample in samples]).T
     margins = tuple(np.array([segment[column] for segment in segments]) for column in segments[0])
     return disclosure.withheld(outcomes.sum(axis=0), *outcomes, margins=margins).tolist()
 
 
 def is_too_small(sample: Sample, disclosure: Disclosure) -> bool:
-    return bool(disclosure.is_small(sample.cases, *_outcome_counts(sample)))
-
-
-def _outcome_counts(sample: Sample) -> Array:
-    if sample.category is None:
-        return np.array([sample.total_events, sample.cases - sample.total_events])
-    return np.bincount(sample.category.codes, sample.trials, len(sample.category.levels))
+    return bool(disclosure.is_small(sample.cases, *sample.outcome_counts))
 
 
 class _Screen(NamedTuple):

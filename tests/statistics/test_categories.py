@@ -296,3 +296,11 @@ def test_brants_test_leaves_out_a_cut_beside_a_sparse_category(step_of):
     entry = step_of("proportional_odds", frame, **spec)
     assert entry["values"]["cuts"] == ["Above 1", "Above 3"] and entry["findings"][0]["code"] == "sparse_cuts"
     assert "too few" in step_of("proportional_odds", frame[frame.y < 4], **spec)["reason"]
+
+
+@EITHER
+def test_a_survey_gives_a_design_effect_for_each_parameter_and_a_methods_paragraph(graded, spec):
+    entries = entries_of(graded, **spec, survey={"weights": "t", "cluster": "site"})
+    last = "5|10" if spec is ORDINAL else "s (walk)"
+    assert entries["survey_design",]["values"]["terms"][-1]["term"] == last
+    assert entries["methods",]["status"] == "ok"

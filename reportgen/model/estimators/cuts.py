@@ -125,7 +125,10 @@ class CutsFit(MaximisedFit):
         self._cuts: list[Any] = [estimate.likelihood for estimate in found.values()]
         start = -np.concatenate([estimate.optimum.coordinates for estimate in found.values()])
         info = ordinal.info.model_copy(update={"intervals": "wald"})
-        super().__init__(info, ordinal.sample, ordinal.account, ordinal.design, ordinal.basis, start)
+        try:
+            super().__init__(info, ordinal.sample, ordinal.account, ordinal.design, ordinal.basis, start)
+        except NotApplicable as reason:
+            raise NotApplicable(f"The test gives each cut its own coefficients. {reason}") from None
 
     def likelihood(self) -> CutsLikelihood:
         return CutsLikelihood(self._cuts, self.info.errors == "model")

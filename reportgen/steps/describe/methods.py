@@ -7,6 +7,7 @@ from reportgen.document.numbers import Numbers
 from reportgen.document.words import listed
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Formula
+from reportgen.model.capabilities import BINOMIAL
 from reportgen.model.info import ModelInfo
 from reportgen.model.scored import Scored
 from reportgen.steps.base import Method, Page, Result, Step
@@ -27,7 +28,12 @@ class Methods(Step[MethodsResult]):
     result = MethodsResult
     requires = set()
     analyses = False
-    default_with = ("exposure",)
+
+    def is_wanted_for(self, info: ModelInfo) -> bool:
+        """By default it is in a paper's report, and in that of any design that a reader needs explained."""
+        if self._by_default:
+            return bool(info.exposure) or BINOMIAL not in info.capabilities
+        return super().is_wanted_for(info)
 
     def run(self, fit: Scored) -> MethodsResult:
         return MethodsResult(version=__version__)

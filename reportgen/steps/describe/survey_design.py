@@ -57,7 +57,8 @@ class SurveySummary(Step[SurveySummaryResult]):
     in_sas = "`PROC SURVEYLOGISTIC`, `PROC SURVEYFREQ`"
 
     def run(self, fit: Fitted) -> SurveySummaryResult:
-        sample, each = fit.sample, np.eye(len(fit.design.names))
+        sample, parameters = fit.sample, [*fit.response.coefficients, *fit.response.thresholds]
+        each = np.array([parameter.contrast for parameter in parameters])
         assert sample.survey and fit.t_df
         rows, weights = sample.in_design, np.asarray(sample.columns[sample.survey.options.weights])
         design_errors = np.array([value.std_error for value in fit.infer(each, wald=True)])
@@ -70,7 +71,7 @@ class SurveySummary(Step[SurveySummaryResult]):
             df_residual=fit.t_df,
             sum_of_weights=weights @ sample.trials,
             effective_size=(weights @ sample.trials) ** 2 / (weights**2 @ sample.trials),
-            terms=DesignEffect.from_columns(fit.design.names, effects),
+            terms=DesignEffect.from_columns([parameter.name for parameter in parameters], effects),
             levels=[level for name in names for level in _levels(fit, name)],
         )
 
