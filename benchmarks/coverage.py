@@ -67,6 +67,18 @@ def mixed(random: np.random.Generator) -> Study:
     return pd.DataFrame({"x": x, "y": y, "site": site}), {"formula": "y ~ x + (1 | site)"}, SLOPE
 
 
+def mixed_between(random: np.random.Generator, count: int) -> Study:
+    """Half of the sites are treated, which is the hardest case for few of them. Each holds 30."""
+    x = np.arange(count) % 2
+    events = random.binomial(30, expit(-0.5 + SLOPE * x + 0.6 * random.normal(size=count)))
+    rows = pd.DataFrame({"x": x, "events": events, "n": 30, "site": range(count)})
+    return rows, {"formula": "events / n ~ x + (1 | site)"}, SLOPE
+
+
+DESIGNS["mixed_40_clusters"] = partial(mixed_between, count=40)
+DESIGNS["mixed_12_clusters"] = partial(mixed_between, count=12)
+
+
 def clustered(random: np.random.Generator, count: int, spec: dict) -> Study:
     """Half of the clusters are treated. They hold from 20 to 40 cases each."""
     site = np.repeat(np.arange(count), random.integers(20, 41, count))
