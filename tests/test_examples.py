@@ -16,6 +16,8 @@ PUBLISHED = {
         *("4.623 on 8 df, p = 0.797", "4.841 on 8 df, p = 0.774"),
     ],
     "heart_smoking": ["−1.774", "−1.666", "0.108", "−0.0594 to 0.276"],
+    "infertility": ["4.00 (1.67 to 10.5)", "53.206", "83 matched sets"],
+    "cattle_herds": ["−1.399", "0.65", "median odds ratio of 1.85"],
     "birth_weight": ["2.79 (1.31 to 6.19)", "AUC 0.734", "30.724"],
 }
 

@@ -42,4 +42,4 @@ INDEPENDENT_GROUPS = Capability(
     4, "The test assumes independent observations, and the spec says that they are clustered."
 )
 INDEPENDENT = Capability(5, "The test assumes independent observations, and the spec says that they are related.")
-LIKELIHOOD_TESTS = Capability(6, "It assumes the model's own variance, which these errors do not. Use `wald_test`.")
+LIKELIHOOD_TESTS = Capability(6, "It assumes independent rows with the model's own variance. Use `wald_test`.")

@@ -210,6 +210,11 @@ class Fitted(Scored, ABC):
         return self.sample.observations - self.rank
 
     @property
+    def rarer_outcome(self) -> int:
+        """How often it occurs among the rows that inform the fit, which bounds what a binary outcome can estimate."""
+        return min(self.sample.total_events, self.sample.cases - self.sample.total_events)
+
+    @property
     def aliased(self) -> Array:
         """Which of the design's columns are combinations of those before them."""
         return ~self.basis.kept

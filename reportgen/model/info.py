@@ -81,7 +81,8 @@ class ModelInfo(Record):
         """What follows 'We modelled'."""
         if self.outcome.categories:
             return self.outcome.label
-        return f"the {'odds' if self.study.is_case_control else 'probability'} of {self.event}"
+        gives_risks = {can.PREDICTS, can.RISKS} <= self.capabilities
+        return f"the {'probability' if gives_risks else 'odds'} of {self.event}"
 
     @property
     def estimator(self) -> "Estimator":

@@ -145,6 +145,10 @@ class ConditionalFit(MaximisedFit):
         sets = self._likelihood.sets
         return (len(sets.trials) if self.sample.grouped else round(sets.trials.sum())) - len(sets) - self.rank
 
+    @property
+    def rarer_outcome(self) -> int:
+        return round(np.minimum(self.set_events, self.set_sizes - self.set_events).sum())
+
     def units(self) -> Array:
         return self.set_of_row
 

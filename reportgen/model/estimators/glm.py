@@ -17,14 +17,12 @@ from reportgen.model.estimators.maximised import MaximisedFit
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.families.links import Link
 from reportgen.model.fitted import Fitted
-from reportgen.model.inference import Test
 from reportgen.model.influence import Diagnostics, Observations
 from reportgen.model.info import ModelInfo
 from reportgen.model.options import Model
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.estimate import Estimate
-from reportgen.model.solver.profile import constrained_maximum
 
 BINOMIAL_FEATURES = ("link", "weights", "grouping", "trials", "offset")
 
@@ -154,13 +152,9 @@ class BinomialFit(GeneralisedLinearFit):
         self.require_finite()
         return Diagnostics.of(self._results, self.observations, self.model_root[self.basis.kept])
 
-    def score_test(self, constraints: Array) -> Test:
-        """Rao's, with the expected information."""
-        self.require(can.LIKELIHOOD_TESTS)
-        likelihood, held = self.ordinary_likelihood, self.on_coordinates(constraints)
-        null = likelihood.at(constrained_maximum(likelihood, held).coordinates)
-        inverse = np.linalg.pinv(likelihood.information(null), 1e-13, hermitian=True)
-        return Test.chi_square(float(null.gradient @ inverse @ null.gradient), len(held))
+    @property
+    def unpenalised_likelihood(self) -> BinomialLikelihood:
+        return self.ordinary_likelihood
 
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(self.likelihood(), self.estimate.optimum.coordinates, self.units())

@@ -15,6 +15,7 @@ import numpy as np
 from reportgen.data.sample import Account, Array, Sample
 from reportgen.errors import NotApplicable
 from reportgen.formula.design import Design
+from reportgen.model.capabilities import LIKELIHOOD_TESTS
 from reportgen.model.findings import Finding
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test, critical_value
@@ -22,6 +23,7 @@ from reportgen.model.info import ModelInfo
 from reportgen.model.solver.basis import Basis, orthonormal
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood
+from reportgen.model.solver.profile import constrained_maximum
 from reportgen.model.variance.registry import VARIANCES
 
 
@@ -205,6 +207,18 @@ class MaximisedFit(Fitted):
             statistic, df = statistics[tested] - statistics[given], len(constraints[tested]) - len(constraints[given])
             tests.append(Test(df=df) if math.isnan(statistic) else self.variance.test(statistic, df))
         return tests
+
+    def score_test(self, constraints: Array) -> Test:
+        """Rao's, with the model's own information."""
+        self.require(LIKELIHOOD_TESTS)
+        likelihood, held = self.unpenalised_likelihood, self.on_coordinates(constraints)
+        null = likelihood.at(constrained_maximum(likelihood, held).coordinates)
+        inverse = np.linalg.pinv(likelihood.information(null), 1e-13, hermitian=True)
+        return Test.chi_square(float(null.gradient @ inverse @ null.gradient), len(held))
+
+    @property
+    def unpenalised_likelihood(self) -> Likelihood:
+        return self.estimate.full_likelihood
 
     def on_coordinates(self, constraints: Array) -> Array:
         """The same constraints, as orthonormal rows on the coordinates."""

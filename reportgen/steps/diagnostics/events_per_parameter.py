@@ -4,7 +4,7 @@ from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.steps.base import Page, Result, Step
-from reportgen.steps.shared.estimability import FEW_EVENTS, few_events, rarer_outcome
+from reportgen.steps.shared.estimability import FEW_EVENTS, few_events
 
 
 class EventsPerParameterResult(Result):
@@ -24,7 +24,7 @@ class EventsPerParameter(Step[EventsPerParameterResult]):
     codes = ("few_events",)
 
     def run(self, fit: Fitted) -> EventsPerParameterResult:
-        events = rarer_outcome(fit)
+        events = fit.rarer_outcome
         if not (parameters := fit.df_model):
             raise NotApplicable("The model has no predictors.")
         return EventsPerParameterResult(

@@ -12,7 +12,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
 
-CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster", "absent_category")
+CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster", "working_independence", "absent_category")
 FEW_EVENTS = 10  # for each coefficient (Peduzzi and others, 1996)
 
 
@@ -47,14 +47,10 @@ def estimability(fit: Fitted) -> list[Finding]:
     return findings + _of_clusters(fit) + fit.findings()
 
 
-def rarer_outcome(fit: Fitted) -> int:
-    return min(fit.sample.total_events, fit.sample.cases - fit.sample.total_events)
-
-
 def few_events(fit: Fitted) -> list[Finding]:
-    if not fit.can(can.BINARY) or not fit.df_model or (ratio := rarer_outcome(fit) / fit.df_model) >= FEW_EVENTS:
+    if not fit.can(can.BINARY) or not fit.df_model or (ratio := fit.rarer_outcome / fit.df_model) >= FEW_EVENTS:
         return []
-    rarer = "events" if rarer_outcome(fit) == fit.sample.total_events else "non-events"
+    rarer = "events" if 2 * fit.sample.total_events <= fit.sample.cases else "non-events"
     message = (
         f"There are only {fixed(int(10 * ratio) / 10, 1)} {rarer} for each coefficient. Under about {FEW_EVENTS}, "
         "estimates tend to be too large, and predictions too confident."

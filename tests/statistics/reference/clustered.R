@@ -22,6 +22,7 @@ matched <- function(name, formula, data = "visits", ...) {
   case(
     name, data, list(formula = formula), step("coefficients", terms_of(coef(m), sqrt(diag(vcov(m))))),
     step("likelihood_ratio", list(overall = chi(2 * diff(m$loglik), length(coef(m))))),
+    step("score_test", chi(m$score, length(coef(m)))),
     step("fit_statistics", list(log_likelihood = m$loglik[2], aic = AIC(m))), ...
   )
 }
