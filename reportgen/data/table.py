@@ -54,6 +54,7 @@ class TypedTable:
         self.conditions = [parse(text, "data", "where", index) for index, text in enumerate(options.where)]
         tests = [*self.conditions, parse(request.holdout, "holdout", "where")] if request.holdout else self.conditions
         self.holdout_condition = f"_met{len(self.conditions)}" if request.holdout else None
+        self.holdout_text = tests[-1].text if request.holdout and not request.hide_conditions else "a condition"
         source = shared.columns(reader, self.derived, tests)
         self.problems, self.source_columns, self._fields = source.problems, source.copied, source.fields
         self._derived_fields: dict[str, Field] = {}

@@ -84,14 +84,14 @@ def add_test_rows(
         shown = {str(label): sample for label, sample, small in zip(labels, rows, too_small, strict=True) if not small}
         for analysis in analyses[1:]:
             analysis.subjects[index].held_out = shown.get(str(analysis.segment))
-        overall.info.holdout = _in_words(spec, overall, model)
+        overall.info.holdout = _in_words(spec, overall, model, table)
     table.keep_only(f"NOT ({is_test})")
 
 
-def _in_words(spec: Spec, subject: Subject, model: ModelPlan) -> str:
+def _in_words(spec: Spec, subject: Subject, model: ModelPlan, table: TypedTable) -> str:
     assert spec.holdout
     if spec.holdout.fraction is None:
-        return "those that meet the holdout's condition"
+        return f"those that meet {table.holdout_text}"
     units = "the rows"
     if model.identifiers:
         units = f"the clusters of {subject.info.label(model.identifiers[0])}"

@@ -175,3 +175,18 @@ def test_points_add_up_to_the_models_odds(loans):
 )
 def test_a_model_whose_points_would_not_add_up_gets_no_scorecard(spec, loans):
     assert entries_of(reportgen.run({**spec, "steps": ["scorecard"]}, data=loans), "scorecard")[0].status == "skipped"
+
+
+def test_test_rows_with_twice_the_risk_raise_a_warning(loans):
+    def codes(frame):
+        found = result_of("holdout", frame, formula="y ~ x + z", holdout={"where": "year = 2024"})
+        return [finding.code for finding in found.findings]
+
+    assert codes(loans) == []
+    assert codes(loans.assign(y=loans.y.mask((loans.year == 2024) & (loans.index % 2 == 0), 1))) == ["miscalibrated"]
+
+
+def test_the_holdouts_condition_is_hidden_with_the_spec(loans):
+    spec = {"formula": "y ~ x", "holdout": {"where": "branch > 41"}, "steps": ["holdout"]}
+    assert b"those that meet branch > 41" in reportgen.run(spec, data=loans).results.to_json()
+    assert b"branch >" not in reportgen.run({**spec, "output": {"hide_spec": True}}, data=loans).results.to_json()

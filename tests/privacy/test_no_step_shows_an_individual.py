@@ -34,12 +34,25 @@ SPECS = {
     "groups": {"formula": "left ~ grade", "grouping": {"by": ["grade", "floor"]}},
     "clustered": {"formula": "left ~ pay + grade", "standard_errors": {"cluster": "office"}},
     "two models": {"models": {"a": {"formula": "left ~ pay"}, "b": {"formula": "left ~ pay + age"}}},
+    "a rare bin": {"formula": "left ~ cut(pay, c(-Inf, 5500000, 6050000, Inf)) + age", "exposure": "pay"},
+    "eight people": {"formula": "left ~ pay * arm", "segments": ["extreme"], "exposure": "pay"},
+    "trial": {"formula": "left ~ arm + pay", "exposure": "arm", "study": {"design": "trial", "allocation": "equal"}},
+    "held out": {
+        "models": {"a": {"formula": "left ~ pay"}, "b": {"formula": "left ~ addNA(quantiles(pay, 4)) + age"}},
+        "holdout": {"fraction": 0.4},
+    },
+    "survey": {"formula": "left ~ pay + grade", "survey": {"weights": "age", "cluster": "office"}},
+    "matched": {"formula": "left ~ pay + grade + strata(office)"},
+    "random intercept": {"formula": "left ~ pay + (1 | office)"},
+    "gee": {"formula": "left ~ pay", "method": "gee", "standard_errors": {"cluster": "office"}},
+    "ordinal": {"formula": "rating ~ pay + grade", "family": "ordinal"},
+    "multinomial": {"formula": "rating ~ pay + grade", "family": "multinomial"},
     "saved": {"fitted": "models/main.json", "segments": ["team"]},
 }
 
 # Whole numbers that count no group of cases. Any other must have a type from `reportgen.data.disclosure`.
-NOT_GROUPS = {"df", "df_residual", "coefficients", "level_count", "rows", "missing"}
-GUARDED_BY_THEIR_STEP = {"RiskGroup", "Threshold"}
+NOT_GROUPS = {"df", "df_residual", "coefficients", "level_count", "rank", "new_levels", "rows", "missing", "left_out"}
+GUARDED_BY_THEIR_STEP = {"RiskGroup", "Threshold", "KindOfSet", "Quality"}
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +65,10 @@ def staff():
     frame["grade"] = random.choice(["a", "b", "c"], SIZE)
     frame["floor"] = np.where(frame.index > 14, frame.index % 6, 0)
     frame["left"] = (random.random(SIZE) < 0.3 + (pay - 5e6) / 3e6).astype(int)
+    frame["rating"] = random.integers(1, 4, SIZE)
+    frame["arm"] = frame.index % 2
+    frame["extreme"] = frame.index < 8
+    frame.loc[:7, "left"] = 0, 1, 1, 0, 1, 0, 0, 1
     frame["name"] = [f"Secret{number}" for number in range(SIZE)]
     frame["office"] = [f"SecretOffice{number % 40}" for number in range(SIZE)]
     frame.loc[8:11, ["team", "left"]] = [["tiny", 0], ["tiny", 1], ["tiny", 0], ["tiny", 1]]
@@ -176,3 +193,10 @@ def test_every_record_declares_its_counts():
         and kind.__name__ not in GUARDED_BY_THEIR_STEP
     }
     assert undeclared == set()
+
+
+def test_no_cluster_of_a_few_is_drawn(staff):
+    pairs = staff.assign(office=np.where(staff.index < 200, staff.index // 2, staff.index // 20 + 1000))
+    pairs["left"] = np.where(np.arange(SIZE) % 7 > 0, pairs.office % 2, 1 - pairs.office % 2)
+    report = reportgen.run({"formula": "left ~ age + (1 | office)", "steps": ["random_effects"]}, data=pairs)
+    assert len(report.results.results[-1].result.intercepts) == 5

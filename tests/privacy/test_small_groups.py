@@ -118,3 +118,11 @@ def test_a_table_of_counts_is_shown_as_it_was_given(step_of):
     frame = pd.DataFrame({"dose": [1, 2, 3], "dead": [1, 1, 2], "n": [4, 3, 3]})
     groups = step_of("data", frame, formula="dead / n ~ dose")["values"]["groups"]
     assert [group["trials"] for group in groups] == [4, 3, 3]
+
+
+def test_stability_keeps_its_index_and_withholds_the_share_of_a_few(step_of, tmp_path):
+    reportgen.run({"formula": "y ~ g"}, data=frame_of(a=(20, 30), b=(20, 30))).write(tmp_path, [])
+    entry = step_of("stability", frame_of(a=(40, 58), b=(1, 1)), fitted=str(tmp_path / "models/main.json"))
+    [shift] = entry["values"]["variables"]
+    assert shift["current"] == [0.98, None]
+    assert shift["psi"] == approx(0.48 * np.log(0.98 / 0.02))

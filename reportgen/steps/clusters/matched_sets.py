@@ -42,7 +42,11 @@ class MatchedSets(Step[MatchedSetsResult]):
         commonest = Counter(zip(events.tolist(), (sizes - events).tolist(), strict=True)).most_common(_MOST_KINDS)
         disclosure = fit.info.disclosure
         # The counts of a kind that only one set has would describe that set.
-        kinds = [KindOfSet.of(*kind, sets) for kind, sets in commonest if sets >= disclosure.min_count]
+        kinds = [
+            KindOfSet.of(*kind, sets)
+            for kind, sets in commonest
+            if sets >= disclosure.min_count and sets * sum(kind) >= disclosure.min_cases
+        ]
         return MatchedSetsResult(
             sets=len(sizes),
             informative=np.count_nonzero(fit.is_informative),

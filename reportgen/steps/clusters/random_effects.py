@@ -83,15 +83,16 @@ class RandomEffects(Step[RandomEffectsResult]):
         )
 
     def _intercepts(self, fit: MixedFit) -> list[Intercept]:
-        """Of many clusters, those at evenly spaced ranks. One too small to describe is not named."""
+        """Of many clusters, those at evenly spaced ranks. One too small to describe is left out."""
         estimates, spreads = fit.intercepts()
         order, reach = np.argsort(estimates, kind="stable"), critical_value(fit.info.confidence) * spreads
-        ranks = np.linspace(0, len(order) - 1, min(len(order), _MOST_DRAWN)).round().astype(int)
+        sizes, events = fit.cluster_sizes, fit.cluster_events
+        ranks = np.flatnonzero(sizes[order] >= fit.info.disclosure.min_cases)
+        ranks = ranks[np.linspace(0, len(ranks) - 1, min(len(ranks), _MOST_DRAWN)).round().astype(int)]
         names: list[str | None] = [None] * len(ranks)
         if self.name_clusters:
             column = as_categorical(fit.column(fit.formula.groups.columns[0]))
             first_row = np.unique(fit.cluster_of_row, return_index=True)[1]
-            sizes, events = fit.cluster_sizes, fit.cluster_events
             is_small = fit.info.disclosure.is_small(sizes, events, sizes - events)
             names = [None if is_small[each] else column.levels[column.codes[first_row[each]]] for each in order[ranks]]
         triple = (values[order[ranks]].round(3) for values in (estimates, estimates - reach, estimates + reach))
@@ -119,7 +120,13 @@ class RandomEffects(Step[RandomEffectsResult]):
             Paragraph(_verdict(result, page)),
             Table.of(caption, ["", "Estimate", numbers.ci], rows, " ".join(notes)),
         ]
-        return [*blocks, _caterpillar(result, page)] if result.intercepts else blocks
+        if result.intercepts:
+            blocks.append(_caterpillar(result, page))
+        elif result.sd:
+            blocks.append(
+                Paragraph("The clusters are too small to be drawn one by one (output.min_cases).", aside=True)
+            )
+        return blocks
 
     def headlines(self, result: RandomEffectsResult, page: Page) -> list[Text]:
         sd, limits = _cells(result.sd, result.sd_low, result.sd_high)
@@ -182,5 +189,10 @@ def _caterpillar(result: RandomEffectsResult, page: Page) -> Figure:
         "takes the model's estimates as known. Small clusters are drawn toward 0, and the order is itself uncertain."
     )
     if len(drawn) < result.clusters:
-        caption += f" Of the {count(result.clusters)} clusters, {len(drawn)} are drawn, at evenly spaced ranks."
+        caption += f" Of the {count(result.clusters)} clusters, {len(drawn)} are drawn"
+        if len(drawn) == _MOST_DRAWN:
+            caption += ", at evenly spaced ranks"
+        if info.disclosure.min_cases > 1:
+            caption += f", and none with fewer than {info.unit.counted(info.disclosure.min_cases)}"
+        caption += "."
     return Figure(caption, [panel])

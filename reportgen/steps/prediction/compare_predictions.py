@@ -117,7 +117,7 @@ def _sentence(pair: AucDifference, pairs: int, page: Page) -> str:
     numbers, many = page.numbers, page.info.unit.many
     first, second = f"“{pair.first}”", f"“{pair.second}”"
     if pair.std_error == 0 and pair.auc_difference == 0:
-        return f"{first} and {second} rank these {many} equally well."
+        return f"Models {first} and {second} rank these {many} equally well."
     gain = numbers.estimate(pair.auc_difference)
     if math.isnan(pair.p_value):
         return f"The AUC of {second} less that of {first} is {gain}, which these data are too few to test."
@@ -128,4 +128,5 @@ def _sentence(pair: AucDifference, pairs: int, page: Page) -> str:
     )
     if pair.adjusted_p_value >= page.info.alpha:
         return f"There is no clear evidence that {second} ranks the {many} better or worse than {first} ({evidence})."
-    return f"{second} ranks the {many} {'better' if pair.auc_difference > 0 else 'worse'} than {first} ({evidence})."
+    direction = "better" if pair.auc_difference > 0 else "worse"
+    return f"Model {second} ranks the {many} {direction} than {first} ({evidence})."

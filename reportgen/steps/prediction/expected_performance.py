@@ -36,6 +36,8 @@ class ExpectedPerformance(Step[ExpectedPerformanceResult]):
         rows = saved.scorable(fit.population)
         if not rows.cases:
             raise NotApplicable("No row can be scored.")
+        if rows.cases < fit.info.disclosure.min_cases:
+            raise NotApplicable("Too few rows can be scored to describe (`output.min_cases`).")
         risk = saved.probability(rows.columns, len(rows))
         ranking = Tally.of(risk, risk * rows.trials, rows.trials)
         return ExpectedPerformanceResult(

@@ -2,7 +2,8 @@ from reportgen.document.blocks import Block, Paragraph, Text
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.held_out import Predicted, new_cases, require_both_outcomes, scorable
-from reportgen.steps.base import Method, Page, Result, Step
+from reportgen.model.performance import is_trivial, mean_gap
+from reportgen.steps.base import Finding, Method, Page, Result, Step, warning
 from reportgen.steps.shared.accuracy import Accuracy, accuracy_figure, accuracy_of, accuracy_table, unscored
 
 
@@ -20,7 +21,7 @@ class Holdout(Step[HoldoutResult]):
     result = HoldoutResult
     requires = {can.FITTED, can.PREDICTS, can.HELD_OUT}
     default_with = ("holdout",)
-    codes = ("unseen_levels",)
+    codes = ("unseen_levels", "miscalibrated")
     in_r = "`predict(fit, test)`, `pROC::ci.auc`, `rms::val.prob`"
     in_sas = "`PROC HPLOGISTIC` with `PARTITION`"
 
@@ -28,11 +29,10 @@ class Holdout(Step[HoldoutResult]):
         held_out = new_cases(fit)
         test = held_out[scorable(fit, held_out)]
         require_both_outcomes(test, fit)
-        return HoldoutResult(
-            train=accuracy_of(fit, "Training"),
-            test=accuracy_of(Predicted(fit, test), "Test"),
-            findings=unscored(held_out.cases - test.cases, fit),
-        )
+        predicted = Predicted(fit, test)
+        accuracy = accuracy_of(predicted, "Test")
+        findings = unscored(held_out.cases - test.cases, fit) + _miscalibration(accuracy, predicted)
+        return HoldoutResult(train=accuracy_of(fit, "Training"), test=accuracy, findings=findings)
 
     def present(self, result: HoldoutResult, page: Page) -> list[Block]:
         both = [result.train, result.test]
@@ -64,3 +64,15 @@ class Holdout(Step[HoldoutResult]):
             f"Performance was measured on {page.info.unit.counted(result.test.cases)} that took no part in the "
             f"fitting ({page.info.holdout})."
         )
+
+
+def _miscalibration(test: Accuracy, predicted: Predicted) -> list[Finding]:
+    """Two measures are looked at, so each takes half the significance level."""
+    names = {"observed_expected": "ratio of observed to expected events", "slope": "calibration slope"}
+    ends = {name: test.ends(field, 1 - predicted.info.alpha / 2) for field, name in names.items()}
+    off = [name for name, (low, high) in ends.items() if high < 1 or low > 1]
+    if not off or is_trivial(mean_gap(predicted.ranking), predicted.sample):
+        return []
+    verb = "differs" if len(off) == 1 else "differ"
+    message = f"On the held-out rows, there is evidence that the {' and the '.join(off)} {verb} from 1."
+    return [warning("miscalibrated", f"{message} The model may be overfitted, or those rows unlike the rest.")]

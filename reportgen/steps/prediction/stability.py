@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import chdtrc, chndtr, chndtrinc
 
+from reportgen.data.disclosure import Disclosure
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import percent, significant
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
@@ -15,7 +16,7 @@ from reportgen.model.capabilities import BASELINE
 from reportgen.model.inference import around, holm
 from reportgen.model.saved import Baseline, Binning
 from reportgen.model.scored import Scored
-from reportgen.schema import Record
+from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.variables import percent_axis, value_text
 
@@ -34,8 +35,8 @@ class Shift(Record):
     chance_psi: float  # what sampling alone gives, on average
     p_value: float
     bins: list[str]
-    baseline: list[float]
-    current: list[float]
+    baseline: list[Number]  # NaN for the share of too few cases
+    current: list[Number]
     comparable: bool  # the baseline is of the same segment
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
@@ -83,7 +84,7 @@ class Stability(Step[StabilityResult]):
         if not rows.cases:
             raise NotApplicable("No row can be scored.")
         now = saved.distribution(fit.segment, rows)
-        shift = partial(_shift, comparable=then.segment == fit.segment)
+        shift = partial(_shift, comparable=then.segment == fit.segment, disclosure=fit.info.disclosure)
         labels = [*_labels(saved.score_bins, percent), _NOT_SCORED]
         shifts = [
             shift("score", "the predicted risk", labels, [*then.score, then.unscored], [*now.score, now.unscored])
@@ -113,7 +114,7 @@ class Stability(Step[StabilityResult]):
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
             "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
-            "With no shift, the pairs of points line up."
+            "With no shift, the pairs of points line up. A share of very few rows is not drawn."
         )
         return [
             Paragraph(self.headlines(result, page)[0]),
@@ -157,12 +158,15 @@ def _counts(baseline: Baseline, name: str) -> list[int]:
     return [*counts, baseline.cases - sum(counts) - baseline.missing[name], baseline.missing[name]]
 
 
-def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[int], comparable: bool) -> Shift:
+def _shift(
+    name: str, label: str, bins: list[str], then: list[int], now: list[int], comparable: bool, disclosure: Disclosure
+) -> Shift:
     used = np.add(then, now) > 0
     counts = np.array([then, now], float)[:, used]
     sizes = counts.sum(axis=1, keepdims=True)
     before, after = np.maximum(counts, 0.5) / sizes  # half a case in an empty bin keeps the logarithm finite
     df, expected = used.sum() - 1, sizes * counts.sum(axis=0) / sizes.sum()
+    shares = np.where((counts > 0) & (counts < disclosure.min_cases), np.nan, counts / sizes)
     return Shift(
         variable=name,
         label=label,
@@ -170,8 +174,8 @@ def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[in
         chance_psi=df * (1 / sizes).sum(),
         p_value=chdtrc(df, ((counts - expected) ** 2 / expected).sum()) if df else 1,
         bins=[each for each, kept in zip(bins, used, strict=True) if kept],
-        baseline=(counts[0] / sizes[0]).tolist(),
-        current=(counts[1] / sizes[1]).tolist(),
+        baseline=shares[0].tolist(),
+        current=shares[1].tolist(),
         comparable=comparable,
     )
 
@@ -179,6 +183,8 @@ def _shift(name: str, label: str, bins: list[str], then: list[int], now: list[in
 def _panel(label: str, shift: Shift) -> Panel:
     marks: list[Mark] = [Rule("x", 0)]
     for name, shares in ("Baseline", shift.baseline), ("Now", shift.current):
-        marks.append(Points(shares, range(len(shares)), series=name))
+        shown = [index for index, share in enumerate(shares) if not math.isnan(share)]
+        if shown:
+            marks.append(Points([shares[index] for index in shown], shown, series=name))
     alt = f"{label}: shares of rows at the baseline and now, with a PSI of {significant(shift.psi, 2)}."
     return Panel(percent_axis("Share of rows"), Axis(label, categories=shift.bins), marks, alt)
