@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.model.inference import around, exact_interval
+from reportgen.model.performance import FEWEST_FOR_AUC_CHECK
 from reportgen.results import Entry, Results
 from reportgen.spec.measures import Ranking, Ratio
-from reportgen.steps.prediction.discrimination import FEWEST_FOR_A_CHECK
 
 
 class Pooled(NamedTuple):
@@ -54,6 +54,6 @@ def _mean_auc(columns: Any, confidence: float) -> tuple[float, tuple[float, floa
     weights = events * non_events / (events + non_events + 1)
     weights /= weights.sum()
     area, std_error = float(weights @ areas), math.sqrt(weights**2 @ errors**2)
-    if min(events.sum(), non_events.sum()) < FEWEST_FOR_A_CHECK:
+    if min(events.sum(), non_events.sum()) < FEWEST_FOR_AUC_CHECK:
         std_error = math.nan
     return area, around(area, std_error, confidence), (events + non_events).sum()

@@ -45,14 +45,14 @@ SPECS = {
     "matched": {"formula": "left ~ pay + grade + strata(office)"},
     "random intercept": {"formula": "left ~ pay + (1 | office)"},
     "gee": {"formula": "left ~ pay", "method": "gee", "standard_errors": {"cluster": "office"}},
-    "ordinal": {"formula": "rating ~ pay + grade", "family": "ordinal"},
+    "ordinal": {"formula": "rating ~ pay + age", "family": "ordinal"},
     "multinomial": {"formula": "rating ~ pay + grade", "family": "multinomial"},
     "saved": {"fitted": "models/main.json", "segments": ["team"]},
 }
 
 # Whole numbers that count no group of cases. Any other must have a type from `reportgen.data.disclosure`.
 NOT_GROUPS = {"df", "df_residual", "coefficients", "level_count", "rank", "new_levels", "rows", "missing", "left_out"}
-GUARDED_BY_THEIR_STEP = {"RiskGroup", "Threshold", "KindOfSet", "Quality"}
+GUARDED_BY_THEIR_STEP = {"RiskGroup", "Threshold", "KindOfSet", "Quality", "Accuracy"}
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from reportgen.model import capabilities as can
 from reportgen.model.auxiliary import logistic_regression
 from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.performance import brier
+from reportgen.model.performance import brier, brier_error
 from reportgen.model.scored import Scored
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step, note
@@ -78,13 +78,12 @@ class Calibration(Step[CalibrationResult]):
             p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)
             claim = "The calibration intercept or slope is off its ideal"
             findings += misfit(fit, "miscalibrated", claim, p_value, "The model may need recalibrating.")
-        brier_error = math.sqrt(max(brier(ranking, 4) - score**2, 0) / sample.cases)
         return CalibrationResult(
             brier=score,
             observed_expected=sample.total_events / expected if expected else math.nan,
             intercept=intercept.estimate,
             slope=slope.estimate,
-            std_errors={"brier": brier_error, "intercept": intercept.std_error, "slope": slope.std_error},
+            std_errors={"brier": brier_error(ranking), "intercept": intercept.std_error, "slope": slope.std_error},
             cases=sample.cases,
             observed=sample.total_events,
             expected=expected,

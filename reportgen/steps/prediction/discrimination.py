@@ -3,23 +3,22 @@ import math
 import numpy as np
 
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, Text
 from reportgen.document.numbers import MISSING, fixed, percent, short
 from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
+from reportgen.model.delong import auc_error
 from reportgen.model.inference import around, exact_interval, wilson_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.performance import above, auc, share_below
+from reportgen.model.performance import FEWEST_FOR_AUC_CHECK, above, auc, roc_points
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
 from reportgen.steps.shared.misfit import require_ranking
 
-FEWEST_FOR_A_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 
 
@@ -68,7 +67,7 @@ class DiscriminationResult(Result):
             return self.ks - reach, self.ks + reach
         if field not in ("auc", "gini"):
             return None
-        reliable = min(self.events, self.non_events) >= FEWEST_FOR_A_CHECK
+        reliable = min(self.events, self.non_events) >= FEWEST_FOR_AUC_CHECK
         low, high = around(self.auc, self.std_error if reliable else math.nan, confidence)
         return (low, high) if field == "auc" else (2 * low - 1, 2 * high - 1)
 
@@ -98,10 +97,9 @@ class Discrimination(Step[DiscriminationResult]):
         require_ranking(fit)
         ranking = fit.ranking
         area = auc(ranking)
-        std_error = _delong(fit, area) if min(events, others) > 1 else math.nan
+        std_error = auc_error(fit)
         low, high = np.clip(around(area, std_error, fit.info.confidence), 0, 1)
         disclosure = fit.info.disclosure
-        hits, alarms = above(ranking, ranking.values[disclosure.merged(ranking, ranking.bins(200))][::-1])
         thresholds = _thresholds(ranking, self.thresholds, disclosure)
         too_close = f"Thresholds are left out where they would set apart {disclosure.rule} ({disclosure.setting})."
         return DiscriminationResult(
@@ -117,7 +115,7 @@ class Discrimination(Step[DiscriminationResult]):
             thresholds=thresholds,
             gains=_gains(ranking, disclosure),
             findings=[note("withheld", too_close)] if len(thresholds) < len(self.thresholds) else [],
-            roc=[(0, 0), *zip((alarms / others).tolist(), (hits / events).tolist(), strict=True)],
+            roc=roc_points(ranking, disclosure),
         )
 
     def present(self, result: DiscriminationResult, page: Page) -> list[Block]:
@@ -189,26 +187,6 @@ def _rate(threshold: Threshold, rate: str, page: Page) -> str:
     if not total:
         return MISSING
     return page.numbers.percent_interval(hits / total, *wilson_interval(hits, total, page.info.confidence))
-
-
-def _delong(fit: Scored, area: float) -> float:
-    """With clusters, each one's cases are summed first."""
-    ranking, sample = fit.ranking, fit.sample
-    events, others = sample.total_events, sample.cases - sample.total_events
-
-    def of_events() -> Array:
-        return share_below(ranking.trials - ranking.events) - area
-
-    def of_others() -> Array:
-        return 1 - area - share_below(ranking.events)
-
-    if (units := fit.units()) is None:
-        spread = of_events() ** 2 @ ranking.events / (events * (events - 1))
-        return math.sqrt(spread + of_others() ** 2 @ (ranking.trials - ranking.events) / (others * (others - 1)))
-    at = np.searchsorted(ranking.values, fit.probability)
-    pulls = sample.events * of_events()[at] / events + (sample.trials - sample.events) * of_others()[at] / others
-    sums = np.bincount(np.unique(units, return_inverse=True)[1], pulls)
-    return math.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) if len(sums) > 1 else math.nan
 
 
 def _thresholds(ranking: Tally, values: list[float], disclosure: Disclosure) -> list[Threshold]:

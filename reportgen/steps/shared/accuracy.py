@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from reportgen.data.disclosure import Cases, Events
 from reportgen.document.blocks import Figure, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
@@ -24,9 +23,11 @@ from reportgen.steps.shared.variables import percent_axis
 
 
 class Accuracy(Record):
+    """Of a whole sample, which `require_both_outcomes` has found large enough to describe."""
+
     name: str
-    cases: Cases
-    events: Events
+    cases: int
+    events: int
     auc: Number
     brier: Number
     observed_expected: Number
