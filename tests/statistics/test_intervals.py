@@ -150,3 +150,37 @@ def test_psi_and_ks_cover_the_truth(tmp_path):
     events, others = after * risks, after * (1 - risks)
     ks = np.abs(np.cumsum(events / events.sum() - others / others.sum())).max()
     assert coverage("discrimination", "ks", ks, 0.8) >= 0.8  # a bound, so it covers more than it says
+
+
+def test_held_out_measures_and_their_difference_as_checks_take_them(study):
+    """Their standard errors are R's, in reference/prediction.R."""
+    case = json.loads((REFERENCE / "prediction.json").read_text())["paired AUCs"]
+    found, paired = (
+        result_of("compare_predictions", study, **case["spec"]),
+        case["steps"][0]["values"]["comparisons"][0],
+    )
+    assert found.comparisons[0].interval("auc_difference", 0.95) == approx([paired["conf_low"], paired["conf_high"]])
+    model = found.models[1]
+    exact = stats.binomtest(model.events, model.cases).proportion_ci()
+    expected_share = model.events / model.cases / model.observed_expected
+    assert model.interval("observed_expected", 0.95) == approx(np.array(exact) / expected_share)
+    for field in ("brier", "slope"):
+        assert model.interval(field, 0.95) == approx(
+            stats.norm.interval(0.95, getattr(model, field), model.std_errors[field])
+        )
+    related = model.model_copy(update={"std_errors": {"log_ratio": 0.1}})
+    assert related.interval("observed_expected", 0.95) == approx(
+        stats.lognorm.interval(0.95, 0.1, 0, model.observed_expected)
+    )
+
+
+def test_a_missing_share_and_a_very_large_psi(study, tmp_path):
+    reportgen.run({"formula": "y ~ x", "steps": ["data"]}, data=study).write(tmp_path, [])
+    month, saved = study.assign(x=study.x.mask(study.index < 30)), str(tmp_path / "models/main.json")
+    [quality] = result_of("data_quality", month, fitted=saved).variables
+    assert quality.interval("missing", 0.95) == approx(tuple(stats.binomtest(30, 240).proportion_ci()))
+    # So far from 0, the interval is a normal approximation to the non-central χ².
+    shift = result_of("stability", study, fitted=saved).score.model_copy(update={"psi": 0.2, "chance_psi": 9e-5})
+    df = len(shift.bins) - 1
+    centralities = np.array(shift.interval("psi", 0.95)) * df / shift.chance_psi
+    assert stats.ncx2.cdf(0.2 * df / shift.chance_psi, df, centralities) == approx([0.975, 0.025], abs=0.005)
