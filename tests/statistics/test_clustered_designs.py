@@ -287,4 +287,4 @@ def test_clusters_are_named_only_on_request(visits):
     assert b"clinic-" not in reportgen.run(MIXED, data=frame).results.to_json()
     named = entries_of(frame, steps=[{"random_effects": {"name_clusters": True}}], **MIXED)["random_effects"]["values"]
     sizes = frame.site.value_counts()
-    assert {each["cluster"] for each in named["intercepts"]} == {None, *sizes.index[sizes >= 5]}
+    assert {each["cluster"] for each in named["intercepts"]} == set(sizes.index[sizes >= 5])

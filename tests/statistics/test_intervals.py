@@ -184,3 +184,35 @@ def test_a_missing_share_and_a_very_large_psi(study, tmp_path):
     df = len(shift.bins) - 1
     centralities = np.array(shift.interval("psi", 0.95)) * df / shift.chance_psi
     assert stats.ncx2.cdf(0.2 * df / shift.chance_psi, df, centralities) == approx([0.975, 0.025], abs=0.005)
+
+
+def test_the_auc_of_a_window_is_about_as_sure_as_that_of_its_rows_together(study, tmp_path):
+    reportgen.run({"formula": FORMULA, "steps": ["data"]}, data=study).write(tmp_path / "fit", [])
+    check = {"metric": "discrimination.auc", "min": 0.5, "window": 3}
+    spec = {"fitted": str(tmp_path / "fit/models/main.json"), "history": str(tmp_path / "history"), "checks": [check]}
+    for month in range(3):
+        report = reportgen.run({**spec, "period": f"2024-0{month + 1}", "confidence": 0.99}, data=study[month::3])
+        report.write(tmp_path / "out", [])
+    pooled = report.results.checks[0]
+    assert pooled.conf_high - pooled.conf_low == approx(R["auc"][1] - R["auc"][0], 0.1)
+
+
+def test_predicted_intercepts_cover_the_true_ones():
+    random = np.random.default_rng(0)
+    truth, site = random.normal(size=50), np.arange(2000) % 50
+    frame = pd.DataFrame({"site": site, "x": random.normal(size=2000)})
+    frame["y"] = (random.random(2000) < expit(frame.x + truth[site])).astype(int)
+    step = {"random_effects": {"name_clusters": True}}
+    drawn = result_of(step, frame, formula="y ~ x + (1 | site)", confidence=0.8).intercepts
+    covered = [each.conf_low <= truth[int(each.cluster)] - truth.mean() <= each.conf_high for each in drawn]
+    assert 0.65 <= np.mean(covered) <= 0.93
+
+
+def test_matched_residuals_stay_within_their_band_as_often_as_it_says():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2000, 4))
+    event = (x + random.gumbel(size=x.shape)).argmax(axis=1)  # the conditional logit's own law
+    y = np.arange(4) == event[:, None]
+    frame = pd.DataFrame({"set": np.repeat(np.arange(2000), 4), "x": x.ravel(), "y": y.ravel().astype(int)})
+    bins = result_of({"matched_residuals": {"bins": 200}}, frame, formula="y ~ x + strata(set)", confidence=0.8).bins
+    assert 0.72 <= np.mean([abs(each.residual) <= each.band for each in bins]) <= 0.88

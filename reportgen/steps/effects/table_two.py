@@ -142,6 +142,8 @@ def _adjustment(fit: Fitted, name: str) -> Adjustment:
         ratios = ratios if info.ratios else (math.nan, math.nan, math.nan)
         levels.append(ExposureLevel.of(row.level, row.events, row.cases, *ratios, row.agreeing_p, row.outcome))
     has_trend = effects and effects[0].stands_alone and effects[0].kind == "levels" and fit.can(can.ONE_EQUATION)
+    if name in fit.formula.may_be_missing:  # a missing value has no place in the order
+        has_trend = False
     return Adjustment(
         name=info.name,
         measure=info.effect,
