@@ -16,7 +16,7 @@ from pydantic import BeforeValidator
 
 from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
-from reportgen.document.words import counted
+from reportgen.document.words import Noun
 from reportgen.schema import Number, Record
 
 DEFAULT_MIN_CASES = 5
@@ -144,13 +144,9 @@ class Disclosure(Record):
         at_least = reach[-1] - reach[np.searchsorted(tally.values, values)]
         return np.where(np.minimum(at_most, at_least) >= self.min_cases, values, np.nan)
 
-    def cases_in_words(self, cases: float) -> str:
+    def counted(self, cases: float, unit: Noun) -> str:
         """For a finding's message."""
-        return (
-            f"fewer than {self.fewest_cases} observations"
-            if self.is_small(cases)
-            else counted(round(cases), "observation")
-        )
+        return f"fewer than {unit.counted(self.fewest_cases)}" if self.is_small(cases) else unit.counted(cases)
 
     @property
     def rule(self) -> str:

@@ -37,7 +37,8 @@ def placement_error(placements: Array, rows: Sample | Tally, units: Array | None
         return math.nan
     if units is None:
         return math.sqrt(sum(values**2 @ cases / (total * (total - 1)) for values, cases, total in sides))
-    return error_between_units(sum(values * cases / total for values, cases, total in sides), units)
+    of_events, of_non_events = (values * cases / total for values, cases, total in sides)
+    return error_between_units(of_events + of_non_events, units)
 
 
 def error_between_units(contributions: Array, units: Array) -> float:

@@ -86,7 +86,7 @@ class _Screen(NamedTuple):
         """None stands for a row that is left out whole."""
         screened: list[Any] = []
         for row, is_withheld in zip(rows, self.withheld(rows), strict=True):
-            declared = declaration_of(type(row))
+            declared = declaration_of(row.__class__)
             if is_withheld and declared.fields(Role.IDENTIFIES):
                 screened.append(None)
                 continue
@@ -98,7 +98,7 @@ class _Screen(NamedTuple):
         return screened
 
     def withheld(self, rows: list[Any]) -> list[bool]:
-        if not rows or not (declared := declaration_of(type(rows[0]))).fields(*_COUNTS):
+        if not rows or not (declared := declaration_of(rows[0].__class__)).fields(*_COUNTS):
             return [False] * len(rows)
         counts = {
             declared.roles[name]: np.nan_to_num(np.array([getattr(row, name) for row in rows], float))

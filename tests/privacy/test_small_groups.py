@@ -126,3 +126,9 @@ def test_stability_keeps_its_index_and_withholds_the_share_of_a_few(step_of, tmp
     [shift] = entry["values"]["variables"]
     assert shift["current"] == [0.98, None]
     assert shift["psi"] == approx(0.48 * np.log(0.98 / 0.02))
+
+
+def test_a_finding_gives_no_small_count(step_of):
+    entry = step_of("coefficients", frame_of(a=(20, 40), b=(10, 30), c=(2, 0)), formula="y ~ g")
+    [separation] = [finding for finding in entry["findings"] if finding["code"] == "separation"]
+    assert "in fewer than 5 observations" in separation["message"]

@@ -9,8 +9,9 @@ from reportgen.data.disclosure import Cases, Events, Observed, Role
 from reportgen.data.sample import Categorical, as_categorical, is_known
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Span, Table
-from reportgen.document.numbers import count, percent
+from reportgen.document.numbers import MISSING, count, percent
 from reportgen.document.plots import Axis, Panel, Points, Rule
+from reportgen.document.words import counted
 from reportgen.errors import NotApplicable
 from reportgen.formula.bins import MISSING_LEVEL, Bins, with_missing_level
 from reportgen.model import capabilities as can
@@ -36,8 +37,13 @@ class Information(Record):
     variable: str
     information_value: float
     chance_value: float  # what a variable with these bins and no information gives, on average
-    model_bins: bool  # the model's own cuts or levels
+    binned_here: bool  # it is a number that the model does not cut
+    level_count: int  # with those that are withheld
     bins: list[EvidenceBin]
+
+    @property
+    def excess(self) -> float:
+        return self.information_value - self.chance_value
 
 
 class InformationValueResult(Result):
@@ -70,7 +76,8 @@ class InformationValue(Step[InformationValueResult]):
 
     def _information(self, fit: Fitted, name: str) -> Information:
         in_model = _model_levels(fit, name)
-        column = with_missing_level(self._levels(fit, name) if in_model is None else in_model)
+        given = _categories(fit, name) if in_model is None else in_model
+        column = with_missing_level(self._quantile_bins(fit, name) if given is None else given)
         sample, present = fit.sample, column.present()
         cases, events = (np.bincount(column.codes, counts)[present] for counts in (sample.trials, sample.events))
         counts = np.array([cases - events, events])
@@ -84,17 +91,15 @@ class InformationValue(Step[InformationValueResult]):
             variable=name,
             information_value=parts.sum(),
             chance_value=(len(present) - 1) * (1 / totals).sum(),
-            model_bins=in_model is not None,
+            binned_here=given is None,
+            level_count=len(present),
             bins=EvidenceBin.from_columns(labels, cases, events, weights, parts),
         )
 
-    def _levels(self, fit: Fitted, name: str) -> Categorical:
-        column = fit.column(name)
-        if isinstance(column, Categorical) or not (known := is_known(column)).any():
-            return as_categorical(column)
+    def _quantile_bins(self, fit: Fitted, name: str) -> Categorical:
+        column = np.asarray(fit.column(name))
+        known = is_known(column)
         tally = Tally.of(column[known], fit.sample.events[known], fit.sample.trials[known])
-        if len(tally) <= 2:
-            return as_categorical(column)
         starts = fit.info.disclosure.merged(tally, tally.bins(self.bins))
         breaks = (-math.inf, *tally.highest(starts)[:-1].tolist(), math.inf)
         if len(starts) == 1:
@@ -106,12 +111,12 @@ class InformationValue(Step[InformationValueResult]):
 
     def present(self, result: InformationValueResult, page: Page) -> list[Block]:
         info, statistic = page.info, page.numbers.statistic
-        ranked = sorted(result.variables, key=lambda each: -each.information_value)
+        ranked = sorted(result.variables, key=lambda each: -each.excess)
         summary = [
             [
                 info.axis_label(each.variable),
                 _strength(each),
-                "the model's" if each.model_bins else "the data's",
+                "quantiles, made here" if each.binned_here else "its cuts or levels",
                 *map(statistic, (each.information_value, each.chance_value)),
             ]
             for each in ranked
@@ -127,6 +132,8 @@ class InformationValue(Step[InformationValueResult]):
                 counts = count(row.cases), count(row.events), percent(row.events / row.cases)
                 cells = [row.level, *counts, statistic(row.weight_of_evidence), statistic(row.contribution)]
                 rows.append(Row(cells, indent=True))
+            if withheld := each.level_count - len(each.bins):
+                rows.append(Row([f"{counted(withheld, 'bin')} withheld", *[MISSING] * 5], indent=True))
         header = ["", info.unit.many.capitalize(), "Events", "Event rate", "Weight of evidence", "Contribution"]
         note = "A positive weight means a lower risk than the average."
         if any(row.events in (0, row.cases) for each in ranked for row in each.bins):
@@ -134,8 +141,8 @@ class InformationValue(Step[InformationValueResult]):
         if any(row.level == MISSING_LEVEL for each in ranked for row in each.bins):
             note += f" Those that lack a value form the bin {MISSING_LEVEL}."
         words = "Each variable is taken alone, without adjustment for the others."
-        if len(ranked) > 1:
-            words += f" The highest information value is that of {info.label(ranked[0].variable)}."
+        if len(ranked) > 1 and ranked[0].excess > 0:
+            words += f" The information value that most exceeds chance is that of {info.label(ranked[0].variable)}."
         summary_header = ["", "Strength", "Bins", "Information value", "By chance"]
         panels = [_panel(each, page) for each in ranked if 1 < len(each.bins) <= _MOST_BINS_DRAWN][:MOST_PANELS]
         caption = "Weights of evidence. The further a variable's bins lie from 0, the better it separates the outcomes."
@@ -158,8 +165,16 @@ def _model_levels(fit: Fitted, name: str) -> Categorical | None:
     return as_categorical(fit.design.evaluate(nodes[0], fit.sample.columns)) if len(nodes) == 1 else None
 
 
+def _categories(fit: Fitted, name: str) -> Categorical | None:
+    """A column's own levels. A number with no more than two values has them too."""
+    column = fit.column(name)
+    if isinstance(column, Categorical) or len(np.unique(column[is_known(column)])) <= 2:
+        return as_categorical(column)
+    return None
+
+
 def _strength(each: Information) -> str:
-    return next(word for limit, word in _STRENGTHS.items() if each.information_value - each.chance_value < limit)
+    return next(word for limit, word in _STRENGTHS.items() if each.excess < limit)
 
 
 def _panel(each: Information, page: Page) -> Panel:

@@ -97,7 +97,7 @@ def unscored(left_out: int, scored: Scored) -> list[Finding]:
         return []
     message = (
         f"Rows with a level that a model was not fitted with cannot be scored, so these figures leave out "
-        f"{scored.info.disclosure.cases_in_words(left_out)}."
+        f"{scored.info.disclosure.counted(left_out, scored.info.unit)}."
     )
     return [warning("unseen_levels", message)]
 

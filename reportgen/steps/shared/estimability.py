@@ -21,7 +21,7 @@ def estimability(fit: Fitted) -> list[Finding]:
     if fit.is_separated:
         where = "some of the data"
         if fit.separated is not None:
-            where = fit.info.unit.counted(fit.sample.trials[fit.separated].sum())
+            where = fit.info.disclosure.counted(fit.sample.trials[fit.separated].sum(), fit.info.unit)
         told = "rule out some categories" if fit.can(can.CATEGORIES) else "tell the outcome without error"
         reported, contrasts = _reported(fit)
         infinite = listed(reported[np.isnan(fit.std_errors(contrasts, model_based=True))]) or "some parameters"
