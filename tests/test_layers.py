@@ -58,8 +58,11 @@ def test_no_step_asks_which_kind_of_model_it_has():
 
 
 def test_nothing_outside_a_step_tests_its_name():
+    """The examples have a folder that is called data too."""
     found = comparisons("cli", "pipeline", "report", "render", "monitor", "spec")
-    assert [each for each in found if each[1] in ("step", "name") and each[2] in STEPS.built_in] == []
+    assert [
+        each for each in found if each[1] in ("step", "name") and each[2] in STEPS.built_in and each[0] != "examples.py"
+    ] == []
 
 
 def test_no_two_classes_share_a_name():

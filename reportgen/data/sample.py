@@ -80,6 +80,7 @@ class Sample:
     rows: Array | None = None  # the first data row among each pattern's non-events [0] and events [1]
     category: Categorical | None = None
     survey: SurveyDesign | None = None  # its columns are among the others
+    completion: "Completion | None" = None  # if it is a stack of imputed samples
 
     def __len__(self) -> int:
         return len(self.trials)
@@ -203,6 +204,15 @@ class Sample:
         events, trials = np.bincount(pool, self.events), np.bincount(pool, self.trials)
         category = None if self.category is None else self.category[first]
         return Sample(columns, events, trials, self.grouped, category=category), first
+
+
+@dataclass(frozen=True)
+class Completion:
+    """Where a stack of imputed samples came from."""
+
+    observed: Sample  # with its gaps
+    means: list[dict[str, list[float]]]  # for each chain and variable: the imputed values' mean after each iteration
+    categories: dict[str, bool]  # whether each variable was imputed as a category, whose mean is a share
 
 
 class VariableInfo(Record):

@@ -47,6 +47,7 @@ class Tally:
     def quantiles(self, shares: Any) -> Array:
         """R's type 7, over the cases. The arithmetic is R's too, as its rounding decides a tied case's bin."""
         reach = np.cumsum(self.trials)
+        reach[-1] = round(reach[-1])  # an imputed case's shares add up to 1 only roughly
         index = 1 + (reach[-1] - 1) * np.asarray(shares, float)
         low, high = (self.values[np.searchsorted(reach, rank)] for rank in (np.floor(index), np.ceil(index)))
         part = index - np.floor(index)

@@ -24,7 +24,7 @@ ORDERED = Capability(1, "It is for an outcome whose categories have an order: `f
 PREDICTS = Capability(
     2, "It needs each observation's probability of one event, which this kind of model does not give.", (PROBABILITIES,)
 )
-UNWEIGHTED = Capability(2, "It counts every row alike, and so is not valid with a survey's weights.")
+UNWEIGHTED = Capability(2, "It counts every row alike, so it is not valid with survey weights or imputed values.")
 RISKS = Capability(
     2, "A case-control study samples by the outcome, so its share of events is set by design, and it gives no risks."
 )

@@ -271,6 +271,10 @@ class Fitted(Scored, ABC):
             found[:, rows] = self.response.probabilities(eta)
         return found
 
+    def link_at(self, parameters: Array) -> Link:
+        """For a model whose link has a parameter of its own."""
+        return self.link
+
     @property
     def eta(self) -> Array:
         """The linear predictor. It is computed afresh, as few steps need it and the rows may be many."""

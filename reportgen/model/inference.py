@@ -24,9 +24,9 @@ class Test(Record):
         return Test(statistic=statistic, df=df, p_value=special.chdtrc(df, statistic) if df else math.nan)
 
     @classmethod
-    def f(cls, statistic: float, df: int, df_residual: int) -> "Test":
+    def f(cls, statistic: float, df: int, df_residual: float) -> "Test":
         p_value = special.fdtrc(df, df_residual, statistic)
-        return Test(statistic=statistic, df=df, df_residual=df_residual, p_value=p_value)
+        return Test(statistic=statistic, df=df, df_residual=max(round(df_residual), 1), p_value=p_value)
 
     def as_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Test.model_fields}
@@ -52,7 +52,7 @@ class Inferred(Record):
     conf_high: Number = math.nan
 
     @classmethod
-    def wald(cls, estimate: float, std_error: float, confidence: float, df: int | None = None) -> "Inferred":
+    def wald(cls, estimate: float, std_error: float, confidence: float, df: float | None = None) -> "Inferred":
         statistic = estimate / std_error if std_error else math.nan
         tail = special.ndtr(-abs(statistic)) if df is None else special.stdtr(df, -abs(statistic))
         reach = critical_value(confidence, df) * std_error
@@ -95,7 +95,7 @@ class Inferred(Record):
         return self.model_copy(update=scaled | {"conf_low": low, "conf_high": high})
 
 
-def critical_value(confidence: float, df: int | None = None) -> float:
+def critical_value(confidence: float, df: float | None = None) -> float:
     share = (1 + confidence) / 2
     return float(special.ndtri(share) if df is None else special.stdtrit(df, share))
 

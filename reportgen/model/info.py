@@ -12,6 +12,7 @@ from reportgen.data.types.labels import TRUTH
 from reportgen.document.words import Noun, plural, qualified, sentence
 from reportgen.model import capabilities as can
 from reportgen.model.method import EffectScale, MethodNotes
+from reportgen.model.options import Impute
 from reportgen.model.study import Study
 from reportgen.schema import Record
 
@@ -38,6 +39,7 @@ class ModelInfo(Record):
     predictors: list[str]
     grouped: bool = False
     statements: dict[str, str] = {}  # the author's own, on the conditions that data cannot show
+    impute: Impute | None = None
     survey: SurveyOptions | None = None
     study: Study = Study()
     exposure: str | None = None
@@ -86,9 +88,9 @@ class ModelInfo(Record):
 
     @property
     def estimator(self) -> "Estimator":
-        from reportgen.model.estimators.registry import ESTIMATORS  # each of them imports this module
+        from reportgen.model.estimators.registry import estimator_named  # each of them imports this module
 
-        return ESTIMATORS[self.method]
+        return estimator_named(self.method, imputed=self.impute is not None)
 
     @property
     def capabilities(self) -> frozenset[can.Capability]:
@@ -128,6 +130,11 @@ class ModelInfo(Record):
     def independent(self) -> bool:
         """Whether the cases are taken to be independent, as the classical tests of fit assume."""
         return can.INDEPENDENT in self.capabilities
+
+    @property
+    def independent_rows(self) -> bool:
+        """The same, for the values that were observed, whatever was imputed."""
+        return self.model_copy(update={"impute": None}).independent
 
     def label(self, name: str) -> str:
         return self.variables[name].label if name in self.variables else name

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from reportgen import limits
 from reportgen.data.sample import FamilyName
 from reportgen.data.survey_design import SurveyOptions
 from reportgen.formula.terms import Formula
@@ -41,6 +42,19 @@ class Clustered(Options):
     """The column that tells which cases belong together."""
 
 
+class Impute(Options):
+    """Fill in missing predictors several times, and pool the fits. A row that lacks the outcome is left out."""
+
+    imputations: int = Field(default=20, ge=2, le=limits.IMPUTATIONS)
+    """How many completed copies of the data to make."""
+    auxiliary: Names = []
+    """Columns outside the model that help to predict the missing values. They may have gaps too."""
+    iterations: int = Field(default=10, ge=1, le=limits.ITERATIONS)
+    """How many times each chain goes round the variables."""
+    seed: int = Field(default=0, ge=0)
+    """The same seed gives the same result, however the work is shared out."""
+
+
 class ModelSettings(Options):
     family: FamilyName = "binomial"
     """The kind of outcome: one event, categories with an order, or categories with none."""
@@ -59,6 +73,8 @@ class ModelSettings(Options):
     """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
     survey: SurveyOptions | None = None
     """Sampling weights, with any strata, clusters and finite populations."""
+    impute: Annotated[Impute | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
+    """Multiple imputation of missing predictors."""
 
     @property
     def errors(self) -> str:

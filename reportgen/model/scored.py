@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from reportgen.data.sample import Account, Array, Column, Sample, codes_of
 from reportgen.data.tally import Tally
@@ -62,6 +62,10 @@ class Scored:
         if name not in self.sample.columns:
             raise NotApplicable(f"The rows are grouped without {name}. Add it to `grouping.by`.")
         return self.sample.columns[name]
+
+    def as_observed(self) -> Self:
+        """The same, with its sample as it was read: with any gaps that were filled in for the fit."""
+        return self
 
     def units(self) -> Array | None:
         """Each row's independent unit, where that is not the single case."""

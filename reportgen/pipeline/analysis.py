@@ -95,7 +95,7 @@ def analyse(
 ) -> Analysed:
     """`keep_fits` is for an analysis that stays in this process, as a fit holds all its rows."""
     with using_cores(cores), np.errstate(all="ignore"):
-        fits = {subject.info.name: _attempt(_fit, analysis, subject) for subject in analysis.subjects}
+        fits = {subject.info.name: _attempt(_fit, analysis, subject, spread) for subject in analysis.subjects}
         fitted = [fit for fit in fits.values() if isinstance(fit, Fitted)]
         scored = [fit for fit in fits.values() if isinstance(fit, Scored)]
         for peer in scored:
@@ -166,7 +166,7 @@ def require_sensible(design: Design, sample: Sample) -> None:
     refuse_tiny_levels(design, sample)
 
 
-def _fit(analysis: Analysis, subject: Subject) -> Scored:
+def _fit(analysis: Analysis, subject: Subject, spread: Callable[..., Iterable[Any]]) -> Scored:
     info, sample = subject.info, subject.sample
     try:
         require_fittable(subject)
@@ -177,14 +177,15 @@ def _fit(analysis: Analysis, subject: Subject) -> Scored:
             given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[info.predictors[0]]
             scored.probability = np.asarray(given)
             return scored
-        design = Design.learn(subject.formula, sample, subject.state)
+        design = info.estimator.design(subject.formula, sample, subject.state)
         if not analysis.segment:
             require_sensible(design, sample)
         elif sample.cases <= len(design.coefficients):
             raise NotApplicable(
                 f"There are only {info.unit.counted(sample.cases)} for {len(design.coefficients)} coefficients."
             )
-        fit = info.estimator.fit(info, design.with_missing_levels(sample), subject.account, design)
+        sample = info.estimator.prepared(info, design.with_missing_levels(sample), design, spread)
+        fit = info.estimator.fit(info, sample, subject.account, design)
         fit.held_out = subject.held_out
         return fit
     except NotApplicable as reason:

@@ -8,7 +8,6 @@ from reportgen.data.hints import about_category_codes, about_missing_codes
 from reportgen.data.names import Header
 from reportgen.document.words import counted, listed
 from reportgen.errors import InputError, NotApplicable
-from reportgen.formula.design import Design
 from reportgen.pipeline.analysis import Subject, require_fittable, require_sensible
 from reportgen.pipeline.job import Job
 from reportgen.spec.options import Spec
@@ -23,17 +22,20 @@ def check(job: Job) -> list[str]:
         info, sample, account = subject.info, subject.sample, subject.account
         try:
             require_fittable(subject)
-            design = subject.saved.design if subject.saved else Design.learn(subject.formula, sample)
+            design = subject.saved.design if subject.saved else info.estimator.design(subject.formula, sample)
         except NotApplicable as reason:
             raise InputError(str(reason)) from None
         if subject.saved:
             subject.saved.eta(sample.columns, len(sample))
         else:
             require_sensible(design, sample)
+        outcomes = f"{counted(sample.total_events, 'event')} ({info.event})"
+        if sample.category is not None:
+            outcomes = f"in the categories {listed(sample.categories)}"
         lines += [
             f"Model {info.name}: {info.formula} ({counted(len(design.coefficients), 'coefficient')})",
             f"  {counted(account.rows_read, 'row')} read, {account.rows_used:,} used: "
-            f"{info.unit.counted(sample.cases)}, {counted(sample.total_events, 'event')} ({info.event})",
+            f"{info.unit.counted(sample.cases)}, {outcomes}",
         ]
         width = max(map(len, counts := account.missing | account.also_missing))
         for name, missing in counts.items():

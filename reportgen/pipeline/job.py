@@ -82,7 +82,8 @@ class Job:
 
     @property
     def _resamples(self) -> bool:
-        return any(step.parallel for step in self.spec.steps)
+        imputes = any(model.impute for model in self.spec.all_models.values())
+        return imputes or any(step.parallel for step in self.spec.steps)
 
     def prepare(self, source: SharedSource | None = None) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.

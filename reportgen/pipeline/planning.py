@@ -37,6 +37,11 @@ class ModelPlan:
         return self.estimator.identifiers(self.settings, self.formula)
 
     @property
+    def imputed(self) -> list[str]:
+        """The columns in which a row may have a gap."""
+        return [*self.formula.variables, *self.settings.impute.auxiliary] if self.settings.impute else []
+
+    @property
     def sampling_weights(self) -> list[str]:
         return [self.settings.survey.weights] if self.settings.survey else []
 
@@ -44,12 +49,14 @@ class ModelPlan:
     def required(self) -> list[str]:
         """The columns in which a row must have a value."""
         by = self.settings.grouping.by if self.settings.grouping else []
-        return [*self.outcome.all_columns, *self.formula.required, *by, *self.identifiers, *self.sampling_weights]
+        predictors = [] if self.settings.impute else self.formula.required
+        return [*self.outcome.all_columns, *predictors, *by, *self.identifiers, *self.sampling_weights]
 
 
 def plan_models(spec: Spec, folder: Path) -> list[ModelPlan]:
     if spec.formula or spec.models:
-        return [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
+        plans = [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
+        return [_imputing_from(plans, plan) for plan in plans]
     if spec.fitted:
         return [_saved_plan(name, SavedModel.read(folder / path), spec) for name, path in spec.saved_paths.items()]
     formula = f"{spec.outcome} ~ `{spec.predicted}`"
@@ -88,6 +95,16 @@ def _planned(name: str, settings: Model, key: Key, dot: list[str] | None = None)
     return ModelPlan(name, settings, replace(formula, has_dot=formula.has_dot and dot is None), outcome, key)
 
 
+def _imputing_from(plans: list[ModelPlan], plan: ModelPlan) -> ModelPlan:
+    """A crude model's gaps are filled from all that the adjusted ones know."""
+    if not (impute := plan.settings.impute):
+        return plan
+    known = [*impute.auxiliary, *(name for other in plans for name in other.formula.variables)]
+    used = {".", *plan.formula.variables, *plan.formula.outcome.variables}
+    impute = impute.model_copy(update={"auxiliary": [name for name in dict.fromkeys(known) if name not in used]})
+    return replace(plan, settings=plan.settings.model_copy(update={"impute": impute}))
+
+
 def with_dot(planned: ModelPlan, others: list[str]) -> ModelPlan:
     return _planned(planned.name, planned.settings, planned.key, others)
 
@@ -99,7 +116,7 @@ def request_for(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any) -
             named.setdefault(model.settings.weights, spec.key_of(model.name, "weights"))
         for name in model.settings.survey.columns if model.settings.survey else []:
             named.setdefault(name, spec.key_of(model.name, "survey"))
-        for name in [*model.required, *model.formula.variables, *model.formula.removed]:
+        for name in [*model.required, *model.formula.variables, *model.imputed, *model.formula.removed]:
             named.setdefault(name, model.key)
     named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}
     named |= {name: ("segments",) for name in spec.segments if name not in named}

@@ -16,7 +16,6 @@ from reportgen.data.shared_source import SharedSource
 from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals import forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
-from reportgen.formula.design import Design
 from reportgen.model.info import ModelInfo
 from reportgen.pipeline import scoring
 from reportgen.pipeline.analysis import Analysis, Subject
@@ -81,7 +80,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
     if is_waiting := bool(spec.fitted) and scoring.awaits_outcomes(table, models[0]):
         required.remove(models[0].outcome.columns[0])
     extras = _unique([name for step in spec.steps for name in step.columns()])
-    optional = sorted(name for model in models for name in model.formula.may_be_missing)
+    optional = sorted(name for model in models for name in [*model.formula.may_be_missing, *model.imputed])
     patterns = Patterns(table, required, spec.segments)
     accounts = patterns.accounts(_unique(required + optional + extras))
     if spec.predicted:
@@ -143,7 +142,11 @@ def _share_state(subjects: list[Subject]) -> None:
     """So that a coefficient of scale(x), or of a spline, means the same in every segment."""
     overall = subjects[0]
     with suppress(InputError, NotApplicable):  # the overall fit reports these
-        state = Design.learn(overall.formula, overall.sample).encoding.state if overall.sample.cases else None
+        state = (
+            overall.info.estimator.design(overall.formula, overall.sample).encoding.state
+            if overall.sample.cases
+            else None
+        )
         for subject in subjects:
             subject.state = state
 
@@ -179,7 +182,7 @@ def _require_distinct(model: ModelPlan, table: TypedTable) -> None:
 
 
 def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Counts, extras: list[str]) -> Layout:
-    columns = [*model.formula.variables, *model.identifiers, *model.sampling_weights]
+    columns = [*model.formula.variables, *model.identifiers, *model.sampling_weights, *model.imputed]
     if model.settings.errors == "quasi" and not (counts.grouped or model.settings.grouping):
         message = "Quasi-binomial errors need groups: one case a row cannot show dispersion. Add `grouping`."
         raise InputError(Problem(message, spec.key_of(model.name, "standard_errors")))
@@ -208,6 +211,7 @@ def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict) -
         errors=model.estimator.errors(settings),
         cluster=settings.cluster,
         survey=settings.survey,
+        impute=settings.impute,
         intervals=spec.interval if model.estimator.profiles(settings) else "wald",
         confidence=spec.confidence,
         outcome=counts.info,

@@ -101,6 +101,8 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
             "interval",
             "holdout",
             "exposure",
+            "survey",
+            "impute",
         }.intersection(values):
             yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
         if given[0] == "predicted" and not values.get("outcome"):
@@ -142,6 +144,14 @@ def _references(values: dict[str, Any], steps: dict[Key, Step]) -> Iterator[Prob
 
 
 def _model_conflicts(spec: Spec) -> Iterator[Problem]:
+    imputing = [name for name, model in spec.all_models.items() if model.impute]
+    if imputing and len(imputing) < len(spec.all_models):
+        message = "The models share their rows, so all or none impute. Write `impute` once, at the top level."
+        yield Problem(message, spec.key_of(imputing[0], "impute"))
+    if imputing and spec.holdout:
+        yield Problem(
+            "`impute` cannot be combined with `holdout`, as the test rows would keep their gaps.", ("holdout",)
+        )
     for name, model in spec.all_models.items():
         formula = Formula.parse(model.formula)
         if formula.outcome_form != "single" and model.event:

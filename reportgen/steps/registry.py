@@ -9,6 +9,7 @@ from reportgen.steps.clusters.working_correlation import WorkingCorrelation
 from reportgen.steps.describe.allocation import Allocation
 from reportgen.steps.describe.conditions import Conditions
 from reportgen.steps.describe.data import Data
+from reportgen.steps.describe.imputation import Imputation
 from reportgen.steps.describe.methods import Methods
 from reportgen.steps.describe.prose import Prose
 from reportgen.steps.describe.survey_design import SurveySummary
@@ -60,6 +61,7 @@ _ALL: list[type[Step]] = [
     Allocation,
     TableOne,
     SurveySummary,
+    Imputation,
     TableTwo,
     Exposure,
     Coefficients,
@@ -114,7 +116,15 @@ STEPS = StepsByName(_ALL)
 DEFAULT_FOR_FITS = [
     *("allocation", "table_one", "table_two", "exposure"),
     *("compare_predictions", "holdout"),
-    *("compare_models", "coefficients", "survey_design", "matched_sets", "random_effects", "working_correlation"),
+    *(
+        "compare_models",
+        "coefficients",
+        "survey_design",
+        "imputation",
+        "matched_sets",
+        "random_effects",
+        "working_correlation",
+    ),
     *("category_probabilities", "likelihood_ratio", "proportional_odds"),
     *("fit_statistics", "goodness_of_fit", "hosmer_lemeshow"),
     *("empirical_logit", "residuals", "matched_logits", "matched_residuals"),

@@ -23,6 +23,7 @@ OPTIONS = {
     "text": {"text": "The AUC is **{{ discrimination.auc }}**.\n\n- one\n- two", "title": "Remarks"},
 }
 DESIGNS = [
+    {"data": "incomplete.csv", "formula": "y ~ x + g", "impute": {"imputations": 2, "iterations": 2}},
     {
         "data": "birthwt.csv",
         "models": {"small": {"formula": "low ~ lwt"}, "large": {"formula": "low ~ lwt + smoke"}},

@@ -16,6 +16,10 @@ from reportgen.steps.registry import STEPS
 RIGHT = "x + treated + group"
 SURVEY = {"weights": "weight", "strata": "stratum", "cluster": "site"}
 BY_SITE = {"standard_errors": {"cluster": "site"}}
+WITH_GAPS = {
+    "derive": {"x": "CASE WHEN weight > 1.6 THEN x END", "group": """CASE WHEN weight < 3.7 THEN "group" END"""}
+}
+IMPUTED = {"data": WITH_GAPS, "impute": {"imputations": 3, "iterations": 2}}
 KINDS = {
     "logit": {},
     "cloglog": {"link": "cloglog", "standard_errors": "hc3"},
@@ -31,6 +35,10 @@ KINDS = {
     "ordinal": {"formula": f"grade ~ {RIGHT}", "family": "ordinal"},
     "ordinal survey": {"formula": f"grade ~ {RIGHT}", "family": "ordinal", "survey": SURVEY},
     "multinomial": {"formula": f"grade ~ {RIGHT}", "family": "multinomial"},
+    "imputed": IMPUTED,
+    "imputed ordinal": IMPUTED | {"formula": f"grade ~ {RIGHT}", "family": "ordinal"},
+    "imputed survey": IMPUTED | {"survey": SURVEY},
+    "imputed mixed": IMPUTED | {"formula": f"y ~ {RIGHT} + (1 | site)"},
 }
 OPTIONS = {
     "subgroups": {"exposure": "treated", "by": "group"},
@@ -47,7 +55,15 @@ WITH_WEIGHTS = {
     *("data", "table_one", "survey_design", "coefficients", "crude_adjusted", "table_two", "exposure", "contrasts"),
     *("likelihood_ratio", "wald_test", "subgroups", "marginal_effects", "adjusted_risks", "predictions", "robustness"),
     *("effect_plots", "empirical_logit", "residuals", "linearity", "collinearity", "events_per_parameter", "text"),
-    *("conditions", "methods", "category_probabilities", "proportional_odds", "ratio_curve", "effective_dose"),
+    *(
+        "imputation",
+        "conditions",
+        "methods",
+        "category_probabilities",
+        "proportional_odds",
+        "ratio_curve",
+        "effective_dose",
+    ),
 }
 FORMATS = ["html", "md", *(["docx", "pdf"] if importlib.util.find_spec("typst") else [])]
 

@@ -1,12 +1,13 @@
 """What a kind of model says of itself, before and after the data are read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from reportgen.data.sample import Account, Sample
 from reportgen.formula.design import Design
+from reportgen.formula.splines import State
 from reportgen.formula.terms import Formula
 from reportgen.model.capabilities import Capability
 from reportgen.model.fitted import Fitted
@@ -42,6 +43,13 @@ class Estimator(ABC):
         """The columns that tell which rows belong together. Their values are never shown."""
         in_survey = settings.survey.identifiers if settings.survey else []
         return [*filter(None, [settings.cluster]), *formula.groups.columns, *in_survey]
+
+    def design(self, formula: Formula, sample: Sample, state: dict[str, State] | None = None) -> Design:
+        return Design.learn(formula, sample, state)
+
+    def prepared(self, info: ModelInfo, sample: Sample, design: Design, spread: Callable[..., Iterable[Any]]) -> Sample:
+        """The sample to fit, made from the rows that were read. `spread` runs independent tasks on the workers."""
+        return sample
 
     def link(self, settings: Model) -> str:
         return settings.link

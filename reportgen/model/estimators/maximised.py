@@ -89,14 +89,14 @@ class MaximisedFit(Fitted):
         results = self._results
         if no_error.any():  # what the report withholds is no number here either
             parameters = np.where(infinite, np.nan, each @ self.parameters)
-            results = self._under_variance(parameters, np.where(no_error[:, None], np.nan, each @ self._root))
+            results = self._under_variance(parameters, np.where(no_error[:, None], np.nan, each @ self.covariance_root))
         if self.info.intervals == "profile":
             results.profile_limits = lambda alpha: self._profile(each, 1 - alpha)[:2].T
         return results.with_names()
 
     @cached_property
     def _results(self) -> Any:
-        return self._under_variance(self.to_results @ self.parameters, self.to_results @ self._root)
+        return self._under_variance(self.to_results @ self.parameters, self.to_results @ self.covariance_root)
 
     def _under_variance(self, parameters: Array, covariance_root: Array) -> Any:
         results = self.results_at(parameters, covariance_root)
@@ -110,7 +110,7 @@ class MaximisedFit(Fitted):
         return self._to_parameters @ _root_of(self.estimate.inverse_information)
 
     @cached_property
-    def _root(self) -> Array:
+    def covariance_root(self) -> Array:
         """Variances formed from a root keep their digits where columns are nearly aliased."""
         if self.variance.covariance is self.estimate.inverse_information:
             return self.model_root
@@ -118,12 +118,12 @@ class MaximisedFit(Fitted):
 
     @property
     def covariance(self) -> Array:
-        root = self._root[: len(self.coefficients)]
+        root = self.covariance_root[: len(self.coefficients)]
         return root @ root.T
 
     @property
     def parameter_covariance(self) -> Array:
-        return self._root @ self._root.T
+        return self.covariance_root @ self.covariance_root.T
 
     @property
     def model_covariance(self) -> Array:
@@ -146,7 +146,7 @@ class MaximisedFit(Fitted):
 
     def std_errors(self, contrasts: Array, model_based: bool = False) -> Array:
         contrasts = self.over_parameters(contrasts)
-        errors = np.linalg.norm(contrasts @ (self.model_root if model_based else self._root), axis=1)
+        errors = np.linalg.norm(contrasts @ (self.model_root if model_based else self.covariance_root), axis=1)
         if self.is_separated:
             errors[self.estimate.is_unbounded(contrasts @ self.parameter_basis.to_coefficients)] = np.nan
         return errors

@@ -127,6 +127,9 @@ class MixedFit(MaximisedFit):
     def link(self) -> AveragedLink:
         return AveragedLink(link_named(self.info.link), self.sd)
 
+    def link_at(self, parameters: Array) -> AveragedLink:
+        return AveragedLink(link_named(self.info.link), abs(float(parameters[-1])))
+
     def units(self) -> Array:
         return self.cluster_of_row
 

@@ -6,6 +6,7 @@ from reportgen.model.estimators.conditional import Conditional
 from reportgen.model.estimators.firth import Firth
 from reportgen.model.estimators.gee import EstimatingEquations
 from reportgen.model.estimators.glm import MaximumLikelihood
+from reportgen.model.estimators.imputed import MultipleImputation
 from reportgen.model.estimators.mixed import Mixed
 from reportgen.model.estimators.multinomial import Multinomial
 from reportgen.model.estimators.ordinal import Ordinal
@@ -27,4 +28,9 @@ ESTIMATORS = {estimator.name: estimator for estimator in _ALL}
 
 
 def estimator_for(settings: Model, formula: Formula) -> Estimator:
-    return next(estimator for estimator in _ALL if estimator.suits(settings, formula))
+    name = next(estimator.name for estimator in _ALL if estimator.suits(settings, formula))
+    return estimator_named(name, imputed=settings.impute is not None)
+
+
+def estimator_named(name: str, imputed: bool) -> Estimator:
+    return MultipleImputation(ESTIMATORS[name]) if imputed else ESTIMATORS[name]

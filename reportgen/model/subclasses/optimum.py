@@ -1,9 +1,11 @@
 """What the results of every kind of model share: an optimum that is given, and a variance of ours."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
+from statsmodels.base.wrapper import populate_wrapper
 
 from reportgen.data.sample import Array
 
@@ -37,4 +39,17 @@ class AtOptimum:
         return super().conf_int(alpha)  # type: ignore[misc]
 
     def with_names(self) -> Any:
-        return self.wrapper(self)
+        return _wrapper_for(type(self))(self)
+
+
+@cache
+def _wrapper_for(results: type[AtOptimum]) -> Any:
+    """statsmodels binds a wrapper's methods to one results class, so overriding them takes a wrapper of its own."""
+
+    class Wrapper(results.wrapper):  # type: ignore[name-defined]
+        def __reduce__(self) -> tuple[Any, ...]:
+            return AtOptimum.with_names, (self._results,)
+
+    populate_wrapper(Wrapper, results)
+    Wrapper.__name__ = Wrapper.__qualname__ = results.wrapper.__name__
+    return Wrapper

@@ -107,6 +107,7 @@ class TableOne(Step[TableOneResult]):
         return [*self.variables, *filter(None, [self.by])]
 
     def run(self, fit: Scored) -> TableOneResult:
+        fit = fit.as_observed()
         info, sample = fit.info, fit.sample
         by = self.by or (None if info.study.is_case_control else info.exposure)
         if by == info.outcome.columns[0]:
@@ -133,7 +134,7 @@ class TableOne(Step[TableOneResult]):
         described = Described(variable=name, missing=(fit.account.missing | fit.account.also_missing).get(name, 0))
         if not known.any():
             return described
-        is_tested = self.p_values and fit.info.independent
+        is_tested = self.p_values and fit.info.independent_rows
         if not isinstance(column, Categorical) and not np.isin(column, (0, 1)).all():
             described.summaries = [_summary(column, cases, weights, fit) for cases in sizes]
             self._compare(described, fit, [_tally(column, cases, weights) for cases in sizes], is_tested)
@@ -172,7 +173,7 @@ class TableOne(Step[TableOneResult]):
         info = page.info
         sizes = [("All", result.events + result.non_events), *result.sizes.items()]
         extras = {"SMD": [fixed(each.smd, 2) for each in result.variables]}
-        if self.p_values and info.independent:
+        if self.p_values and info.independent_rows:
             extras["p"] = [page.numbers.p(each.p_value) for each in result.variables]
         if any(each.missing for each in result.variables):
             extras["Missing, n (%)"] = [_share(each.missing, result.rows) for each in result.variables]
@@ -191,7 +192,7 @@ class TableOne(Step[TableOneResult]):
         notes = [f"Categories are n (%). SMD is the standardised difference between {pair}, without its sign."]
         if page.info.survey:
             notes.append("Counts are of the sample; percentages, means and quantiles are weighted to the population.")
-        if self.p_values and page.info.independent:
+        if self.p_values and page.info.independent_rows:
             notes.append(
                 "The tests are Welch's for means, Kruskal–Wallis for medians and Pearson's for categories. Where "
                 "counts are too small for that, a 2 × 2 table has Fisher's test, and a larger one has none."

@@ -174,9 +174,11 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         note = f"0.5 is added to the events and the non-events {when}."
         if info.outcome.categories:
             header[2], note = "Count", f"{_splits_in_words(info)[0]} 0.5 is added to both counts {when}."
-        if not info.independent:
+        if info.impute:
+            note += " Imputed values are counted as if they were observed, so the intervals are a little narrow."
+        if info.notes.units or info.survey:
             note += " The intervals allow for the dependence between rows."
-        if can.UNWEIGHTED not in info.capabilities:
+        if info.survey:
             note += " Proportions are weighted, and counts are not."
         table = Table(f"Empirical {scale.name}s.", header, rows, note)
         caption = f"Observed {scale.quantity} of {info.event}, with {page.numbers.level} intervals; "

@@ -14,7 +14,6 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
 from reportgen.model.scenarios import levels_of, predict_at, values_across
 from reportgen.model.scored import tally_of
-from reportgen.model.solver.blocks import join_blocks
 from reportgen.schema import Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
@@ -89,7 +88,7 @@ class FittedCurve(Step[FittedCurveResult]):
 
 def _on_link_scale(fit: Fitted) -> Tally:
     ranking = fit.ranking
-    return replace(ranking, values=join_blocks(lambda rows: fit.link(ranking.values[rows]), len(ranking), 1))
+    return replace(ranking, values=fit.link(ranking.values))
 
 
 def _mean_fitted(fit: Fitted, starts: Array) -> tuple[Array, Array, Array]:
