@@ -169,7 +169,7 @@ class Look(Record):
 
 
 class Results(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # 2 only adds keys, so format 1 opens as it is
     provenance: Provenance
     look: Look
     models: dict[str, ModelInfo]
@@ -182,7 +182,7 @@ class Results(Record):
         path = path / "results.json" if path.is_dir() else path
         try:
             stored = from_json(path.read_bytes())
-            if stored["format"] != 1:
+            if stored["format"] not in (1, 2):
                 raise InputError(f"{path} has format {stored['format']}, newer than this reportgen reads. Upgrade it.")
             stored["results"] = [entry for entry in stored["results"] if not (overall_only and entry["segment"])]
             return cls.model_validate(stored)

@@ -43,10 +43,17 @@ def test_specs_run_and_fragments_are_valid(text, beside_the_data, command):
         assert Spec.model_validate(values).model_fields_set == set(values)
 
 
-@pytest.mark.parametrize("text", [each for each in examples("python") if "import reportgen" in each.values[0]])
+@pytest.mark.parametrize("text", [each for each in examples("python") if "import reportgen\n" in each.values[0]])
 def test_python_runs(text, beside_the_data):
     exec(text, names := {})
     assert names["report"].status() == 0
+
+
+@pytest.mark.parametrize("text", [each for each in examples("python") if each.values[0].startswith("# From ")])
+def test_quoted_code_is_the_code_that_runs(text):
+    source, *lines = text.splitlines()
+    real = (ROOT / source.removeprefix("# From ")).read_text(encoding="utf-8").splitlines()
+    assert [line for line in lines if line not in real] == []
 
 
 @pytest.mark.parametrize("text", examples("jinja"))

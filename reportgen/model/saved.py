@@ -89,7 +89,7 @@ def digest_of(path: Path) -> str:
 
 
 class SavedModel(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     about: ModelInfo
     event: str | None = None  # as the spec gave it
     dot: list[str] = []  # what the formula's dot stood for

@@ -204,7 +204,7 @@ def test_a_separated_model_refuses_to_score(save, draw):
 
 @pytest.mark.parametrize(
     ("change", "says"),
-    [({"format": 2}, "newer"), ({"coefficients": {"Intercept": 1}}, "changed"), ({"about": 1}, "not a model")],
+    [({"format": 3}, "newer"), ({"coefficients": {"Intercept": 1}}, "changed"), ({"about": 1}, "not a model")],
 )
 def test_a_damaged_model_is_refused(save, draw, change, says):
     save(draw(), "y ~ x")

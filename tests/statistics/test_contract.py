@@ -52,6 +52,7 @@ OPTIONS = {
 }
 # A step that counts every row alike would quietly ignore the weights, so each of these has been made to use them.
 WITH_WEIGHTS = {
+    "scorecard",
     *("data", "table_one", "survey_design", "coefficients", "crude_adjusted", "table_two", "exposure", "contrasts"),
     *("likelihood_ratio", "wald_test", "subgroups", "marginal_effects", "adjusted_risks", "predictions", "robustness"),
     *("effect_plots", "empirical_logit", "residuals", "linearity", "collinearity", "events_per_parameter", "text"),
