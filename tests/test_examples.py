@@ -18,6 +18,7 @@ PUBLISHED = {
     "heart_smoking": ["−1.774", "−1.666", "0.108", "−0.0594 to 0.276"],
     "infertility": ["4.00 (1.67 to 10.5)", "53.206", "83 matched sets"],
     "cattle_herds": ["−1.399", "0.65", "median odds ratio of 1.85"],
+    "cohort_paper": ["2,708 participants", "143/672", "4.47 (3.11 to 6.56)", "3.35 (2.30 to 4.97)"],  # from R
     "birth_weight": ["2.79 (1.31 to 6.19)", "AUC 0.734", "30.724"],
 }
 

@@ -175,11 +175,11 @@ class TableOne(Step[TableOneResult]):
         extras = {"SMD": [fixed(each.smd, 2) for each in result.variables]}
         if self.p_values and info.independent_rows:
             extras["p"] = [page.numbers.p(each.p_value) for each in result.variables]
-        if any(each.missing for each in result.variables):
-            extras["Missing, n (%)"] = [_share(each.missing, result.rows) for each in result.variables]
         rows = []
         for index, each in enumerate(result.variables):
             first, *levels = _lines(each, [size for _, size in sizes], page)
+            if each.missing:
+                levels.append(["Missing", _share(each.missing, result.rows), *("" for _ in result.sizes)])
             rows.append(Row([Span(first[0], "strong"), *first[1:], *(cells[index] for cells in extras.values())]))
             rows += [Row([*cells, *("" for _ in extras)], indent=True) for cells in levels]
         header = ["", *(f"{label} (n\u00a0=\u00a0{count(size)})" for label, size in sizes), *extras]
@@ -200,7 +200,7 @@ class TableOne(Step[TableOneResult]):
         elif self.p_values:
             notes.append(f"There are no p-values, as their tests assume independent {page.info.unit.many}.")
         if any(each.missing for each in result.variables):
-            notes.append("Missing counts the rows before any were left out for that.")
+            notes.append(f"Missing is of the {count(result.rows)} rows before any were left out for that.")
         if outside := result.events + result.non_events - sum(result.sizes.values()):
             notes.append(f"{count(outside)} are counted only under All: their group is unknown, or too small to show.")
         if any(each.lacks_levels for each in result.variables):

@@ -162,7 +162,7 @@ class Subgroups(Step[SubgroupsResult]):
             note += show.NO_INTERVAL
         header = ["Subgroup", *counts, show.column_title(page), "Interaction p"]
         caption = f"The effect of {exposure.label} ({change}) in each subgroup."
-        words = "Only the test of interaction shows a difference, not an effect that is clear in just one subgroup."
+        words = "Judge by the test of interaction: an effect that is clear in just one subgroup may be chance."
         if not self.headlines(result, page):
             words = f"{_verdict(result, page)} {words}"
         return [Paragraph(words), Table(caption, header, rows, note, forest=show.forest_of(drawn, page))]
