@@ -1,4 +1,5 @@
 # A cohort paper's tables and figures. The data are synthetic: see data/cohort.py.
+# For a Word file, run it with --format docx.
 title: Body mass index and the risk of diabetes
 subtitle: A synthetic cohort
 data: {path: data/cohort.csv, where: [prior_diabetes = 0]}
@@ -22,4 +23,4 @@ steps:
   - effect_plots: {variables: bmi, models: Spline}
   - subgroups: {by: [sex, active], models: Full}
   - default
-output: {formats: [html, docx], ratio_decimals: 2}
+output: {ratio_decimals: 2}

@@ -65,8 +65,10 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
         titles = show.column_title(page, "crude"), show.column_title(page, "adjusted")
         header = ["Predictor", counts_title(info), titles[0], "p", titles[1], "p"]
         note = f"{sentence(info.notes.interval)} intervals. A factor of several levels has one {info.notes.test} test."
-        note += f" Left out, as no one number describes them: {listed(result.left_out)}." * bool(result.left_out)
-        note += show.NO_INTERVAL * any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows)
+        if result.left_out:
+            note += f" Left out, as no one number describes them: {listed(result.left_out)}."
+        if any(show.lacks_interval(value) for _, value in crude_rows + adjusted_rows):
+            note += show.NO_INTERVAL
         if result.terms[0].adjusted.outcomes:
             note += " Each p is of the predictor's effects on all the categories together."
         table = Table(f"Each predictor alone, and adjusted for the others, for {info.event}.", header, rows, note)
@@ -99,8 +101,9 @@ def _verdict(pairs: list[Pair], alpha: float) -> str:
         "Clear only before adjustment": [pair for pair in known if pair.p_values[0] < alpha <= pair.p_values[1]],
         "Reversed by adjustment": [pair for pair in known if _reverses(pair, alpha)],
     }
-    words = " ".join(f"{how}: {listed(pair.adjusted.label for pair in own)}." for how, own in changes.items() if own)
-    words = words or "Adjustment changes no conclusion." * bool(known)
+    words = " ".join(f"{how}: {listed(pair.adjusted.label for pair in some)}." for how, some in changes.items() if some)
+    if known and not words:
+        words = "Adjustment changes no conclusion."
     if unknown:
         words += f" The two cannot be compared for {listed(pair.adjusted.label for pair in unknown)}."
     return words.strip()
@@ -116,9 +119,9 @@ def _figure(crude: list, adjusted: list, page: Page) -> list[Block]:
     if not (forest := forests["Adjusted"] or forests["Crude"]):
         return []
     marks: list[Mark] = [Rule("x", forest.no_effect)]
-    for name, own in forests.items():
-        if own:
-            drawn = [(place, *triple) for place, triple in enumerate(own.estimates) if triple]
+    for name, each in forests.items():
+        if each:
+            drawn = [(place, *triple) for place, triple in enumerate(each.estimates) if triple]
             places, values, low, high = zip(*drawn, strict=True)
             marks.append(Points(values, places, low=low, high=high, series=name))
     alt = f"Forest plot of each predictor's crude and adjusted {page.info.effect}."

@@ -47,7 +47,10 @@ class JointTest(Step[JointResult]):
             Paragraph(f"The null hypothesis is that {null}, given the rest of the model. {conclusion}"),
             Table.of(f"{sentence(self.kind)} test.", header, [[page.info.heading(names), *result.cells(page.numbers)]]),
             *page.worked(
-                f"{null}.", "at least one is not.", [self.formula + " / q" * bool(result.df_residual)], result
+                f"{null}.",
+                "at least one is not.",
+                [f"{self.formula} / q" if result.df_residual else self.formula],
+                result,
             ),
         ]
 
