@@ -7,7 +7,6 @@ variables:
   case: {label: secondary infertility}
   induced: {label: prior induced abortions, levels: {0: none, 1: one, 2: two or more}, order: [0, 1, 2]}
   spontaneous: {label: prior miscarriages, levels: {0: none, 1: one, 2: two or more}, order: [0, 1, 2]}
-  stratum: {label: matched set}
 formula: case ~ induced + spontaneous + strata(stratum)
 conditions:
   independence: Each woman is in one set only.

@@ -189,6 +189,15 @@ def test_a_matching_variable_is_said_to_be_adjusted_for_already(visits, words_of
     assert "Both sets of estimates" in words
 
 
+def test_few_clusters_are_a_warning_only_for_a_predictor_between_them(visits):
+    def codes(terms):
+        entries = entries_of(visits[visits.site <= 15], steps=["coefficients"], **with_terms(MIXED, terms))
+        return [finding["code"] for finding in entries["coefficients"]["findings"]]
+
+    assert "few_clusters" in codes("x + w")
+    assert "few_clusters" not in codes("x")
+
+
 def test_gee_falls_back_to_independence_where_no_correlation_matrix_fits():
     pairs = pd.DataFrame({"site": np.arange(200) // 2, "y": np.arange(200) % 2})
     large = pd.DataFrame({"site": 500, "y": np.arange(6) % 2})
@@ -267,6 +276,17 @@ def test_the_default_report_suits_the_design(design, present, absent, words, vis
     report.write(tmp_path, ["md"])
     assert words in (tmp_path / "report.md").read_text(encoding="utf-8")
     assert (tmp_path / "models" / "main.json").exists() == (design is not MATCHED)
+
+
+def test_residual_bands_allow_for_clusters(visits):
+    """With each row five times over, the bins hold five times the rows and no more information."""
+
+    def bands(frame):
+        values = entries_of(frame.assign(id=frame.index), steps=["residuals"], **spec)["residuals"]["values"]
+        return [each["band"] for each in values["bins"]]
+
+    spec = {"formula": "y ~ a", "method": "gee", "standard_errors": {"cluster": "id"}}
+    assert bands(visits.loc[visits.index.repeat(5)]) == pytest.approx(bands(visits))
 
 
 def test_a_saved_mixed_model_predicts_for_new_clusters(visits, tmp_path):

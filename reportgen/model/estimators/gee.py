@@ -54,6 +54,7 @@ class EstimatingEquations(Estimator):
         notes, cluster = super().notes(info), info.label(info.cluster or "")
         return replace(
             notes,
+            regression=f"population-averaged {notes.regression}",
             fitting=f"generalised estimating equations with an exchangeable working correlation within each {cluster}",
             features=("GEE", *notes.features),
             meaning=(

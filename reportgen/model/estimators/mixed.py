@@ -20,6 +20,7 @@ from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.families.clustered import Clusters, cluster_numbers
 from reportgen.model.families.links import link_named
 from reportgen.model.families.random_intercept import RandomInterceptLikelihood, accurately_maximised
+from reportgen.model.findings import Finding, warning
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test, critical_value
 from reportgen.model.info import ModelInfo
@@ -29,6 +30,7 @@ from reportgen.model.responses import AveragedResponse
 from reportgen.model.solver import profile
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.newton import FOR_VALUE, maximise
+from reportgen.model.variance.sandwich import cluster_df
 
 RANDOM_INTERCEPT = can.Capability(3, "It is for a model with a random intercept, such as (1 | site).")
 PINHEIRO = (
@@ -36,6 +38,7 @@ PINHEIRO = (
     "generalized linear mixed models. Journal of Computational and Graphical Statistics 15, 58–81."
 )
 _FEWEST_CLUSTERS = 3
+_FEW_CLUSTERS = 20  # with fewer, a 95% interval between clusters covers under 93% of the time
 _ZERO_BELOW = 1e-4  # lme4's rule for a singular fit
 
 
@@ -136,6 +139,19 @@ class MixedFit(MaximisedFit):
     @cached_property
     def response(self) -> AveragedResponse:
         return AveragedResponse(self.link, self.design.names, self.formula.groups.columns[0])
+
+    def findings(self) -> list[Finding]:
+        count, sample = len(self.cluster_sizes), self.sample
+        if (
+            count >= _FEW_CLUSTERS
+            or cluster_df(self.basis.vectors, sample.trials, self.cluster_of_row, count) == count - 1
+        ):
+            return []
+        message = (
+            f"There are only {count} clusters, so the interval for a predictor that is constant within a cluster "
+            "tends to be too narrow. Clustered standard errors without the random intercept allow for that."
+        )
+        return [warning("few_clusters", message)]
 
     def design_sums(self, groups: Array, multipliers: Array) -> Array:
         in_sd = np.bincount(groups, multipliers * self.link.sd_column(self.eta))

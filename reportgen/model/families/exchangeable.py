@@ -18,6 +18,7 @@ from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood, Limit, Point
 
 _MOST_STEPS = 200
+_NEARLY_ONE = 0.999  # past it, as when a cluster's rows are copies, the working matrix is all but singular
 _CONVERGED = 1e-13  # squared length of a step, in standard errors
 
 
@@ -106,7 +107,7 @@ class ExchangeableEquations:
         else:
             counts = trials
         sizes, residual_sums = clusters.sums(counts), clusters.sums(residuals)
-        if not (np.isfinite(scale) and correlation < 1 and 1 + (sizes.max() - 1) * correlation > 0):
+        if not (np.isfinite(scale) and correlation < _NEARLY_ONE and 1 + (sizes.max() - 1) * correlation > 0):
             return None
         shrinkage = correlation / (1 + (sizes - 1) * correlation)
         slope_sums = clusters.vector_sums(counts * slopes)

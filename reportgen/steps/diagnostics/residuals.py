@@ -17,6 +17,7 @@ from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
+from reportgen.model.info import ModelInfo
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page, Result, Step, note, warning
@@ -61,6 +62,7 @@ class ResidualBin(Record):
 class ResidualsResult(Result):
     rows: list[GroupResidual] = []
     bins: list[ResidualBin] = []
+    clustered: bool = False  # the bins' bands allow for clusters
     grouped_by: list[str] = []  # the variables whose values name each group
 
 
@@ -79,6 +81,11 @@ class Residuals(Step[ResidualsResult]):
     bins: int | None = Field(default=None, ge=2, le=limits.BINS)
     """The number of bins. By default, the square root of the number of cases, up to 40."""
 
+    def examined(self, info: ModelInfo) -> str:
+        """Related rows' bins are related too, so they are drawn and not tested."""
+        is_tested = info.independent or (info.grouped and can.INFLUENCE in info.capabilities)
+        return self.diagnostic if is_tested else ""
+
     def run(self, fit: Scored) -> ResidualsResult:
         if isinstance(fit, Fitted) and fit.can(can.CATEGORIES):
             return self._by_category(fit)
@@ -89,14 +96,14 @@ class Residuals(Step[ResidualsResult]):
         result = _grouped(fit)
         result.grouped_by = list(fit.sample.columns)
         if len(fit.sample) > _MOST_DRAWN or _withheld(fit).mean() > 0.5:
-            result.bins = self._binned(fit).bins
+            result.bins, result.clustered = self._binned(fit).bins, _has_clusters(fit)
         return result
 
     def _binned(self, fit: Scored) -> ResidualsResult:
         bins = self._bins(fit)
         claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
         findings = misfit(fit, "residual_pattern", claim, _chance(bins, fit), _ADVICE)
-        return ResidualsResult(bins=bins, findings=findings)
+        return ResidualsResult(bins=bins, clustered=_has_clusters(fit), findings=findings)
 
     def _by_category(self, fit: Fitted) -> ResidualsResult:
         """The worst category is judged, with Bonferroni's allowance for their number."""
@@ -131,11 +138,13 @@ class Residuals(Step[ResidualsResult]):
             )
         else:
             observed, predicted, errors = _weighted_bins(fit, ranking.values[starts])
+        if _has_clusters(fit):  # a bin that lies in few clusters can seem more precise than independent rows would be
+            errors = np.maximum(errors, _clustered_spreads(fit, ranking.values[starts]) / pooled.trials)
         bands = critical_value(fit.info.confidence) * errors
         return ResidualBin.from_columns(predicted, pooled.trials, observed - predicted, bands, [outcome] * len(bands))
 
     def present(self, result: ResidualsResult, page: Page) -> list[Block]:
-        blocks = _binned_blocks(result.bins, page) if result.bins else []
+        blocks = _binned_blocks(result.bins, result.clustered, page) if result.bins else []
         if not result.rows:
             return blocks
         blocks = blocks or [_grouped_figure(result, page)]
@@ -159,6 +168,20 @@ def _weighted_bins(fit: Scored, lowest: Array) -> tuple[Array, Array, Array]:
         for values in (population.trials, population.events, population.trials * risk, variances)
     )
     return events / sizes, expected / sizes, np.sqrt(variance) / sizes
+
+
+def _has_clusters(fit: Scored) -> bool:
+    return fit.can(can.UNWEIGHTED) and fit.units() is not None
+
+
+def _clustered_spreads(fit: Scored, lowest: Array) -> Array:
+    """The standard error of each bin's sum of residuals, from how each cluster's part of it varies."""
+    sample, bin_of = fit.sample, np.searchsorted(lowest, fit.probability, side="right") - 1
+    cells, cell_of = np.unique(np.asarray(fit.units()) * len(lowest) + bin_of, return_inverse=True)
+    residuals, bin_of_cell = sample.events - sample.trials * fit.probability, cells % len(lowest)
+    means = np.bincount(bin_of, residuals) / np.bincount(bin_of, sample.trials)
+    parts = np.bincount(cell_of, residuals - sample.trials * means[bin_of])
+    return np.sqrt(np.bincount(bin_of_cell, parts**2))
 
 
 def _grouped(fit: Fitted) -> ResidualsResult:
@@ -244,7 +267,7 @@ def _outside_in_words(bins: list[ResidualBin], page: Page) -> str:
     return f"Of the {len(bins)} bins, {outside or 'none'} {'lies' if outside < 2 else 'lie'} outside the {level} band"
 
 
-def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
+def _binned_blocks(bins: list[ResidualBin], clustered: bool, page: Page) -> list[Block]:
     words, level = _outside_in_words(bins, page), page.numbers.level
     panels = [_binned_panel(list(group), page) for _, group in groupby(bins, lambda each: each.outcome)]
     caption = (
@@ -252,6 +275,8 @@ def _binned_blocks(bins: list[ResidualBin], page: Page) -> list[Block]:
         "with no trend or bend."
     )
     chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
-    if not page.info.independent:
+    if clustered:
+        chance += f" The band allows for the {page.info.notes.units}."
+    elif not page.info.independent:
         chance += " The band assumes independent observations."
     return [Paragraph(words + chance), Figure(caption, panels[:MOST_PANELS])]
