@@ -63,7 +63,8 @@ class ExchangeableResults(AtOptimum, GEEResults):
         self.covariance_root, self._scale = covariance_root, scale
         robust = covariance_root @ covariance_root.T
         super().__init__(model, params, robust / scale, scale, attr_kwds={"cov_robust": robust, "cov_robust_bc": None})
-        self.cov_struct, self.converged, self.fit_history = model.cov_struct, True, defaultdict(list)
+        self.cov_struct, self.converged = model.cov_struct, True
+        self.fit_history: dict[str, list] = defaultdict(list)
 
     def describe_variance(self, name: str, t_df: int | None, dispersion: float, inverse_information: Array) -> None:
         super().describe_variance("robust", t_df, self._scale, inverse_information / self._scale)

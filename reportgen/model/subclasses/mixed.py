@@ -29,7 +29,7 @@ class RandomInterceptModel(OnCoordinates, GenericLikelihoodModel):
         likelihood: RandomInterceptLikelihood,
         to_coordinates: Array,
         sd_name: str,
-        **rows: Array,
+        **rows: Array | None,
     ) -> None:
         self.likelihood, self.to_coordinates = likelihood, to_coordinates
         super().__init__(endog, exog, extra_params_names=[sd_name], hasconst="Intercept" in exog, **rows)

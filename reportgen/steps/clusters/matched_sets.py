@@ -1,7 +1,5 @@
 from collections import Counter
 
-import numpy as np
-
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.document.numbers import count
 from reportgen.document.words import counted
@@ -49,8 +47,8 @@ class MatchedSets(Step[MatchedSetsResult]):
         ]
         return MatchedSetsResult(
             sets=len(sizes),
-            informative=np.count_nonzero(fit.is_informative),
-            uninformative=np.count_nonzero(~fit.is_informative),
+            informative=fit.is_informative.sum(),
+            uninformative=(~fit.is_informative).sum(),
             members=sizes[fit.is_informative].sum(),
             kinds=kinds,
         )

@@ -1,7 +1,5 @@
 import math
 
-import numpy as np
-
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.document.numbers import count, fixed, significant
 from reportgen.errors import NotApplicable
@@ -35,7 +33,7 @@ class WorkingCorrelation(Step[WorkingCorrelationResult]):
             correlation=fit.solution.correlation,
             estimated=fit.solution.estimated_correlation,
             clusters=len(fit.cluster_sizes),
-            mean_size=np.mean(fit.cluster_sizes),
+            mean_size=fit.cluster_sizes.mean(),
         )
 
     def present(self, result: WorkingCorrelationResult, page: Page) -> list[Block]:
