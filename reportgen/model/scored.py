@@ -21,7 +21,7 @@ class Scored:
 
     def __init__(self, info: ModelInfo, sample: Sample, account: Account) -> None:
         self.info, self.sample, self.account = info, sample, account
-        self.population = sample  # for a saved model: also the rows that lack an outcome or a predictor
+        self.eligible = sample  # for a saved model: also the rows that lack an outcome or a predictor
         self.held_out: Sample | None = None  # the test rows, which the fit never saw
         self.segment: dict[str, str] = {}
         self.saved: SavedModel | None = None

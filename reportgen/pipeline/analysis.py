@@ -40,13 +40,13 @@ class Subject:
     saved: SavedModel | None = None
     held_out: Sample | None = None  # the test rows
     withheld: bool = False  # it has too few cases to be described
-    population: Sample | None = None  # with the rows that lack a value, if there are any
+    eligible: Sample | None = None  # with the rows that lack a value, if there are any
     state: dict[str, State] | None = None  # what scale(), poly() and splines learnt from all the segments
 
     @property
     def described(self) -> Sample:
         """The rows that a report tells of: those with outcomes or, until there are any, the rest."""
-        return self.sample if self.sample.cases else self.population or self.sample
+        return self.sample if self.sample.cases else self.eligible or self.sample
 
 
 @dataclass
@@ -112,7 +112,7 @@ def analyse(
                 and model.can(PROBABILITIES)
                 and not analysis.segment
             ):
-                done.models[subject.info.name] = saved_from(model, subject.recipe, subject.population)
+                done.models[subject.info.name] = saved_from(model, subject.recipe, subject.eligible)
         if keep_fits:
             done.fits = {fit.info.name: fit for fit in fitted}
         for peer in scored:  # break the cycle, so that the memory goes now
@@ -135,7 +135,7 @@ def broken(analysis: Analysis, error: Exception) -> Analysed:
 def require_fittable(subject: Subject) -> None:
     """Raises NotApplicable if the data are too thin for the model."""
     sample, info = subject.sample, subject.info
-    if not (sample.cases or (info.origin == "saved" and subject.population and subject.population.cases)):
+    if not (sample.cases or (info.origin == "saved" and subject.eligible and subject.eligible.cases)):
         raise NotApplicable("No rows are left. See the conditions, the missing values and `min_trials`.")
     if subject.withheld:
         disclosure = info.disclosure
@@ -173,7 +173,7 @@ def _fit(analysis: Analysis, subject: Subject, spread: Callable[..., Iterable[An
         if info.origin != "fitted":
             scored, saved = Scored(info, sample, subject.account), subject.saved
             scored.segment, scored.saved = analysis.segment, saved
-            scored.population = subject.population or sample
+            scored.eligible = subject.eligible or sample
             given = saved.probability(sample.columns, len(sample)) if saved else sample.columns[info.predictors[0]]
             scored.probability = np.asarray(given)
             return scored
@@ -218,9 +218,7 @@ def _run(analysis: Analysis, subject: Subject, step: Step, fit: Scored | Excepti
 def _step(analysis: Analysis, step: Step, fit: Scored) -> Any:
     fit.require(*step.requires)
     if step.needs_outcomes and not fit.sample.cases:
-        raise NotApplicable(
-            NO_OUTCOMES if fit.saved and fit.saved.scorable(fit.population) else "No row can be scored."
-        )
+        raise NotApplicable(NO_OUTCOMES if fit.saved and fit.saved.scorable(fit.eligible) else "No row can be scored.")
     try:
         return without_small_groups(step.run(fit), fit.info.disclosure, fit.sample)
     except InputError as error:

@@ -173,4 +173,4 @@ def _finished(segment: Analysis, wait: Callable[[], Analysed]) -> Analysed:
 def _add_baselines(models: dict[str, SavedModel], segment: Analysis) -> None:
     for subject in segment.subjects:
         if (model := models.get(subject.info.name)) and not subject.withheld:
-            add_baseline(model, segment.segment, subject.sample, subject.population)
+            add_baseline(model, segment.segment, subject.sample, subject.eligible)

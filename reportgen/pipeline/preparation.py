@@ -19,9 +19,9 @@ from reportgen.errors import InputError, NotApplicable, Problem
 from reportgen.model.info import ModelInfo
 from reportgen.pipeline import scoring
 from reportgen.pipeline.analysis import Analysis, Subject
+from reportgen.pipeline.eligible import eligible_rows, rows_hash
 from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
-from reportgen.pipeline.population import populations, rows_hash
 from reportgen.pipeline.saved_models import joint_digest, was_fitted_to
 from reportgen.pipeline.saving import Recipe, recipe_of
 from reportgen.pipeline.withholding import is_too_small, small_segments
@@ -126,8 +126,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
             )
         subjects = {segment: analysis.subjects[-1] for segment, analysis in analyses.items()}
         if not spec.predicted and (accounts[()].incomplete or layout.min_trials > 1 or model.formula.may_be_missing):
-            for segment, population in populations(table, model, counts.info, spec.segments).items():
-                subjects[segment].population = population
+            for segment, eligible in eligible_rows(table, model, counts.info, spec.segments).items():
+                subjects[segment].eligible = eligible
         if saved:
             scoring.settle_rows(subjects, saved, patterns, spec.unseen_levels == "skip", is_waiting)
         elif spec.segments and info.origin == "fitted":

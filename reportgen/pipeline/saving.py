@@ -83,7 +83,7 @@ def _derivations(names: list[str], table: TypedTable) -> tuple[dict[str, str], l
     return derive, names
 
 
-def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedModel:
+def saved_from(fit: Fitted, recipe: Recipe, eligible: Sample | None) -> SavedModel:
     sample, aliased = fit.sample, np.array(fit.design.names)[fit.aliased].tolist()
     response = fit.response
     infinite = np.isnan(fit.std_errors(np.eye(response.size), model_based=True))
@@ -101,23 +101,23 @@ def saved_from(fit: Fitted, recipe: Recipe, population: Sample | None) -> SavedM
         return model
     model.performance = Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking))
     model.score_bins = _deciles(fit.ranking, fit.info.disclosure)
-    model.predictor_bins = {name: _binning(fit, name, population) for name in fit.formula.predictors}
+    model.predictor_bins = {name: _binning(fit, name, eligible) for name in fit.formula.predictors}
     baseline = _baseline_of_fit(fit, model)
-    if population is None:
+    if eligible is None:
         baseline.missing = dict.fromkeys(model.predictor_bins, 0)
     elif None not in model.coefficients.values():
         with suppress(InputError):  # a row that was left out of the fit may have a value that cannot be scored
-            baseline = model.distribution({}, population)
+            baseline = model.distribution({}, eligible)
     model.baselines = [baseline]
     return model
 
 
-def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, population: Sample | None) -> None:
+def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, eligible: Sample | None) -> None:
     """So that each segment of later data is compared with its column past."""
-    if not model.baselines or None in model.coefficients.values() or not (population or sample).cases:
+    if not model.baselines or None in model.coefficients.values() or not (eligible or sample).cases:
         return
     with suppress(InputError), np.errstate(all="ignore"):
-        baseline = model.distribution(segment, population or sample)
+        baseline = model.distribution(segment, eligible or sample)
         if (scorable := model.scorable(sample)).cases:
             ranking = Tally.of(model.probability(scorable.columns, len(scorable)), scorable.events, scorable.trials)
             area = auc(ranking) if 0 < scorable.total_events < scorable.cases else None
@@ -136,13 +136,13 @@ def _baseline_of_fit(fit: Fitted, model: SavedModel) -> Baseline:
     return baseline
 
 
-def _binning(fit: Fitted, name: str, population: Sample | None) -> Binning:
+def _binning(fit: Fitted, name: str, eligible: Sample | None) -> Binning:
     disclosure = fit.info.disclosure
-    if population and name in fit.formula.may_be_missing:  # the fit has its levels, and new data will have its values
-        column = population.columns[name]
+    if eligible and name in fit.formula.may_be_missing:  # the fit has its levels, and new data will have its values
+        column = eligible.columns[name]
         if isinstance(column, Categorical) or name in fit.formula.categories:
             return _levels(as_categorical(column))
-        cases = population.trials[is_known(column)]
+        cases = eligible.trials[is_known(column)]
         tally = Tally.of(column[is_known(column)], cases, cases)
     elif (categories := fit.categories(name)) is not None:
         return _levels(categories)

@@ -12,8 +12,8 @@ from reportgen.errors import quoted
 from reportgen.limits import LEVELS
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.analysis import Subject
+from reportgen.pipeline.eligible import trials_of
 from reportgen.pipeline.planning import ModelPlan
-from reportgen.pipeline.population import trials_of
 from reportgen.results import Segment as Labels
 
 
@@ -58,9 +58,9 @@ def require_known_outcomes(table: TypedTable, model: ModelPlan, saved: SavedMode
 def settle_rows(
     subjects: dict[Segment, Subject], saved: SavedModel, patterns: Patterns, skip_unseen: bool, is_waiting: bool
 ) -> None:
-    """Leave each sample with the rows that can be scored and have an outcome. The rest stay in its population."""
+    """Leave each sample with the rows that can be scored and have an outcome. The rest stay among its eligible rows."""
     overall = subjects[()]
-    rows = overall.population or overall.sample
+    rows = overall.eligible or overall.sample
     complete = rows[saved.is_complete(rows.columns, len(rows))]
     unseen = complete[saved.design.has_unseen_level(complete.columns, len(complete))]
     if unseen and not skip_unseen:
@@ -72,14 +72,14 @@ def settle_rows(
             _leave_out(subjects[segment], saved.scorable(subjects[segment].sample), skipped)
     for subject in subjects.values():
         # The first few outcomes are too few to describe, and must not hold back the report on the other rows.
-        is_early = subject.sample.cases < subject.info.disclosure.fewest_cases and bool(subject.population)
+        is_early = subject.sample.cases < subject.info.disclosure.fewest_cases and bool(subject.eligible)
         if is_waiting or is_early:
             _leave_out(subject, subject.sample[:0], Removal(reason="no_outcome", rows=subject.account.rows_used))
 
 
 def _leave_out(subject: Subject, remaining: Sample, removal: Removal) -> None:
     if removal.rows:
-        subject.population = subject.population or subject.sample
+        subject.eligible = subject.eligible or subject.sample
         subject.sample, subject.account = remaining, subject.account.without(removal)
 
 

@@ -74,7 +74,7 @@ class Data(Step[DataResult]):
         sample = fit.sample
         shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fitted) else 0]
         values = [group_values(fit.info, shown, index) for index in range(len(shown))]
-        scored = fit.saved.scorable(fit.population).cases if fit.saved else None
+        scored = fit.saved.scorable(fit.eligible).cases if fit.saved else None
         has_events, population = sample.category is None, sample.population
         return DataResult(
             **dict(fit.account),
@@ -270,7 +270,7 @@ def _reason(removal: Removal) -> Text:
 def _unseen_levels(fit: Scored) -> list[Finding]:
     if not fit.saved:
         return []
-    rows = fit.population
+    rows = fit.eligible
     complete = round(rows.trials[fit.saved.is_complete(rows.columns, len(rows))].sum())
     if not (skipped := complete - fit.saved.scorable(rows).cases):
         return []

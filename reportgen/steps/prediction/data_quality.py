@@ -96,7 +96,7 @@ class DataQuality(Step[DataQualityResult]):
 
 
 def _quality(fit: Scored, name: str, bins: Binning, baseline: Baseline) -> Quality:
-    column, trials, cases = fit.population.columns[name], fit.population.trials, fit.population.cases
+    column, trials, cases = fit.eligible.columns[name], fit.eligible.trials, fit.eligible.cases
     known, has_range = is_known(column), bool(bins.levels or bins.span)
     quality = Quality(
         variable=name,

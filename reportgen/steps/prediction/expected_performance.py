@@ -33,7 +33,7 @@ class ExpectedPerformance(Step[ExpectedPerformanceResult]):
 
     def run(self, fit: Scored) -> ExpectedPerformanceResult:
         saved = fit.saved_model
-        rows = saved.scorable(fit.population)
+        rows = saved.scorable(fit.eligible)
         if not rows.cases:
             raise NotApplicable("No row can be scored.")
         if rows.cases < fit.info.disclosure.min_cases:
@@ -45,7 +45,7 @@ class ExpectedPerformance(Step[ExpectedPerformanceResult]):
             event_rate=ranking.mean,
             auc=_concordance(ranking),
             brier=brier(ranking),
-            outcomes_awaited=fit.sample.cases < rows.cases,
+            outcomes_awaited=fit.account.lacks_outcomes(fit.info.outcome),
         )
 
     def present(self, result: ExpectedPerformanceResult, page: Page) -> list[Block]:

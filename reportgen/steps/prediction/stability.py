@@ -80,7 +80,7 @@ class Stability(Step[StabilityResult]):
         saved = fit.saved_model
         then = saved.baseline_for(fit.segment)
         # A baseline that counts no missing values can be compared only with rows that have none.
-        rows = fit.population if then.missing is not None else saved.scorable(fit.population)
+        rows = fit.eligible if then.missing is not None else saved.scorable(fit.eligible)
         if not rows.cases:
             raise NotApplicable("No row can be scored.")
         now = saved.distribution(fit.segment, rows)

@@ -8,7 +8,7 @@ from reportgen.data.table import TypedTable
 from reportgen.pipeline.planning import ModelPlan
 
 
-def populations(table: TypedTable, model: ModelPlan, info: OutcomeInfo, segments: list[str]) -> dict[Segment, Sample]:
+def eligible_rows(table: TypedTable, model: ModelPlan, info: OutcomeInfo, segments: list[str]) -> dict[Segment, Sample]:
     """The cases for each pattern of the predictors, missing values included. Events are not counted."""
     counts = Counts("0", trials_of(table, model.outcome), False, info)
     samples = Patterns(table, [], segments).samples(Layout(counts, model.formula.variables))
