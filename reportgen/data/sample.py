@@ -258,5 +258,9 @@ class Account(Record):
     def incomplete(self) -> int:
         return sum(removal.rows for removal in self.removed if removal.reason == "missing")
 
+    def lacks_outcomes(self, outcome: OutcomeInfo) -> bool:
+        is_waiting = any(removal.reason == "no_outcome" for removal in self.removed)
+        return is_waiting or bool(self.missing.get(outcome.columns[0]))
+
     def without(self, removal: Removal) -> "Account":
         return self.model_copy(update={"removed": [*self.removed, removal], "rows_used": self.rows_used - removal.rows})

@@ -125,7 +125,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
                 Subject(info, model.formula, sample, account, Recipe() if segment else recipe, saved)
             )
         subjects = {segment: analysis.subjects[-1] for segment, analysis in analyses.items()}
-        if not spec.predicted and (accounts[()].incomplete or layout.min_trials > 1 or model.formula.may_be_missing):
+        has_gaps = accounts[()].incomplete or model.formula.may_be_missing or model.imputed
+        if not spec.predicted and (has_gaps or layout.min_trials > 1):
             for segment, eligible in eligible_rows(table, model, counts.info, spec.segments).items():
                 subjects[segment].eligible = eligible
         if saved:

@@ -8,7 +8,7 @@ from reportgen.data.sql import literal
 from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
 from reportgen.data.types.labels import TRUTH, likeness
-from reportgen.errors import quoted
+from reportgen.errors import InputError, quoted
 from reportgen.limits import LEVELS
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.analysis import Subject
@@ -65,6 +65,8 @@ def settle_rows(
     unseen = complete[saved.design.has_unseen_level(complete.columns, len(complete))]
     if unseen and not skip_unseen:
         saved.eta(unseen.columns, len(unseen))  # it refuses, and names the level
+    if unseen and len(unseen) == len(complete):
+        raise InputError("Every row has a level that the saved model does not know, so none is left to score.")
     if unseen:
         one_each = Layout(Counts("0", "1", False, overall.info.outcome), overall.formula.variables)
         for segment, (kept, _) in patterns.samples(one_each).items():
@@ -72,8 +74,8 @@ def settle_rows(
             _leave_out(subjects[segment], saved.scorable(subjects[segment].sample), skipped)
     for subject in subjects.values():
         # The first few outcomes are too few to describe, and must not hold back the report on the other rows.
-        is_early = subject.sample.cases < subject.info.disclosure.fewest_cases and bool(subject.eligible)
-        if is_waiting or is_early:
+        are_few = subject.sample.cases < subject.info.disclosure.fewest_cases
+        if is_waiting or (are_few and subject.account.lacks_outcomes(subject.info.outcome)):
             _leave_out(subject, subject.sample[:0], Removal(reason="no_outcome", rows=subject.account.rows_used))
 
 

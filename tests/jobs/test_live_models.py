@@ -211,3 +211,29 @@ def test_what_cannot_be_watched_is_a_spec_error(fit, draw, keys, says):
     fit(draw())
     with pytest.raises(InputError, match=says):
         reportgen.run({"fitted": MODEL, **keys}, draw(seed=1))
+
+
+def test_rows_that_lack_a_predictor_are_not_said_to_lack_an_outcome(fit, draw):
+    fit(draw(), formula=None, models={"small": {"formula": "y ~ x"}, "large": {"formula": "y ~ x + z"}})
+    month = draw(seed=1)
+    month.loc[:99, "z"] = None
+    saved = {name: f"fit/models/{name}.json" for name in ("small", "large")}
+    results = reportgen.run({"fitted": saved, "steps": ["expected_performance"]}, month).results
+    assert results.entry({}, "small", "data").result.share_with_outcome == 1
+
+
+def test_a_month_in_which_every_level_is_unseen_cannot_be_skipped(fit, draw):
+    fit(draw())
+    with pytest.raises(InputError, match="none is left"):
+        watch(draw(seed=1).assign(kind="s"), unseen_levels="skip")
+
+
+def test_the_baseline_of_an_imputed_fit_has_the_missing_values(fit, draw):
+    def gappy(seed):
+        rows = draw(1500, seed)
+        return rows.assign(x=rows.x.where(rows.index % 4 > 0))
+
+    fit(gappy(0), impute={"imputations": 2}, segments=["region"])
+    report = watch(gappy(1), PSI, PSI | {"metric": "stability.variables.*.psi"}, segments=["region"])
+    assert {check.status for check in report.results.checks} == {"pass"}
+    assert result(report, "data_quality").variables[0].baseline_missing == 0.25

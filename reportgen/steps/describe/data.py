@@ -75,6 +75,8 @@ class Data(Step[DataResult]):
         shown = sample[: _MOST_GROUPS if sample.grouped and isinstance(fit, Fitted) else 0]
         values = [group_values(fit.info, shown, index) for index in range(len(shown))]
         scored = fit.saved.scorable(fit.eligible).cases if fit.saved else None
+        # A row can also be left out because it lacks another model's predictor.
+        with_outcome = sample.cases if fit.account.lacks_outcomes(fit.info.outcome) else scored or 0
         has_events, population = sample.category is None, sample.population
         return DataResult(
             **dict(fit.account),
@@ -90,7 +92,7 @@ class Data(Step[DataResult]):
             group_columns=list(sample.columns) if values else [],
             groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
             cases_scored=scored,
-            share_with_outcome=sample.cases / scored if scored else None,
+            share_with_outcome=with_outcome / scored if scored else None,
             findings=[*_findings(fit), *_unseen_levels(fit)],
         )
 
@@ -139,7 +141,7 @@ class Data(Step[DataResult]):
         words = f"There are {_totals(result, page.info)}"
         if left_out := result.rows_read - result.rows_used:
             words += f", after leaving out {count(left_out)} of {counted(result.rows_read, 'row')}"
-        if result.cases_scored and result.cases < result.cases_scored:
+        if result.share_with_outcome is not None and result.share_with_outcome < 1:
             words += f". {_awaited(result, page.info)}".removesuffix(".")
         lines: list[Text] = [f"{words}."]
         if page.info.outcome.form == "frequencies":
