@@ -21,6 +21,7 @@ from reportgen.steps.shared.groups import outcome_groups
 from reportgen.steps.shared.variables import group_values
 
 _MOST_GROUPS = 200
+_MOST_CATEGORIES_LISTED = 10
 _MANY_MISSING = 0.2
 _OF_THE_FIT = ("few_events", *CODES)  # the findings that it is given where no other step tells them
 
@@ -223,6 +224,8 @@ def _totals(result: DataResult, info: ModelInfo) -> str:
     size = info.unit.counted(result.cases)
     if info.grouped:
         size += f" in {counted(result.observations, 'group')}"
+    if len(result.categories) > _MOST_CATEGORIES_LISTED:
+        return f"{size}, in {len(result.categories)} categories of {info.outcome.label}"
     if result.categories:
         return f"{size}: {listed(f'{count(n)} “{category}”' for category, n in result.categories.items())}"
     if info.study.is_case_control:
