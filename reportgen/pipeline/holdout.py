@@ -7,6 +7,7 @@ from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.table import TypedTable
 from reportgen.document.numbers import short
 from reportgen.errors import InputError, Problem, quoted
+from reportgen.model.capabilities import PREDICTS, UNWEIGHTED
 from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.planning import ModelPlan
 from reportgen.pipeline.withholding import small_segments
@@ -61,6 +62,11 @@ def add_test_rows(
     analyses: list[Analysis], spec: Spec, models: list[ModelPlan], table: TypedTable, is_test: str
 ) -> None:
     """Each model's test rows hold every model's variables, so that any of them can score the rows of another."""
+    if not any({PREDICTS, UNWEIGHTED} <= subject.info.capabilities for subject in analyses[0].subjects):
+        raise _refuse(
+            "`holdout` tests the probability of one event, with every row counted alike. This kind of model has no "
+            "such test, so the rows would only be lost. Remove it."
+        )
     table.keep_only(is_test)
     patterns = Patterns(table, [name for model in models for name in model.required], spec.segments)
     if not table.ask(f"SELECT 1 FROM typed WHERE {patterns.kept} LIMIT 1"):

@@ -77,6 +77,8 @@ def test_a_fraction_keeps_clusters_whole(loans):
         ({"holdout": {"where": "year"}}, "not a condition"),
         ({"holdout": {"where": "yaer = 1"}}, "year"),
         ({"holdout": {"where": "year = 2024", "fraction": 0.3}}, "either"),
+        ({"holdout": {"where": "year = 2024"}, "survey": {"weights": "year"}}, "counted alike"),
+        ({"holdout": {"fraction": 0.3}, "formula": "y ~ x + strata(branch)"}, "no such test"),
         ({"holdout": {"fraction": 0.3}, "weights": "branch"}, "frequencies"),
         ({"holdout": {"fraction": 0.3}, "formula": None, "outcome": "y", "predicted": "x"}, "nothing is fitted"),
     ],
@@ -190,3 +192,10 @@ def test_the_holdouts_condition_is_hidden_with_the_spec(loans):
     spec = {"formula": "y ~ x", "holdout": {"where": "branch > 41"}, "steps": ["holdout"]}
     assert b"those that meet branch > 41" in reportgen.run(spec, data=loans).results.to_json()
     assert b"branch >" not in reportgen.run({**spec, "output": {"hide_spec": True}}, data=loans).results.to_json()
+
+
+def test_no_comparison_is_made_where_just_one_model_has_seen_the_rows(saved, loans, tmp_path):
+    reportgen.run({"formula": "y ~ z", "steps": ["data"]}, data=loans[loans.year == 2024]).write(tmp_path, [])
+    spec = {"fitted": {"seen": str(tmp_path / "models/main.json"), "old": saved[1]["old"]}}
+    [entry] = entries_of(reportgen.run(spec, data=loans[loans.year == 2024]), "compare_predictions")
+    assert entry.status == "skipped"

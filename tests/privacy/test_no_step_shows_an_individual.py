@@ -45,6 +45,7 @@ SPECS = {
     "matched": {"formula": "left ~ pay + grade + strata(office)"},
     "random intercept": {"formula": "left ~ pay + (1 | office)"},
     "gee": {"formula": "left ~ pay", "method": "gee", "standard_errors": {"cluster": "office"}},
+    "imputed": {"formula": "left ~ pay + tenure + grade", "impute": {"imputations": 3}},
     "ordinal": {"formula": "rating ~ pay + age", "family": "ordinal"},
     "multinomial": {"formula": "rating ~ pay + grade", "family": "multinomial"},
     "saved": {"fitted": "models/main.json", "segments": ["team"]},
@@ -66,6 +67,7 @@ def staff():
     frame["floor"] = np.where(frame.index > 14, frame.index % 6, 0)
     frame["left"] = (random.random(SIZE) < 0.3 + (pay - 5e6) / 3e6).astype(int)
     frame["rating"] = random.integers(1, 4, SIZE)
+    frame["tenure"] = np.where((frame.index == 7) | (frame.index > 296), np.nan, random.uniform(0, 20, SIZE))
     frame["arm"] = frame.index % 2
     frame["extreme"] = frame.index < 8
     frame.loc[:7, "left"] = 0, 1, 1, 0, 1, 0, 0, 1

@@ -46,7 +46,7 @@ class ComparePredictions(Step[ComparePredictionsResult]):
     name = "compare_predictions"
     heading = "Predictions compared"
     result = ComparePredictionsResult
-    requires = {can.PREDICTS, can.NEW_CASES}
+    requires = {can.PREDICTS, can.UNWEIGHTED, can.NEW_CASES}
     across_models = True
     fewest_models = 2
     codes = ("unseen_levels",)
@@ -54,7 +54,10 @@ class ComparePredictions(Step[ComparePredictionsResult]):
     in_sas = "`ROCCONTRAST`"
 
     def run(self, fit: Scored) -> ComparePredictionsResult:
-        models = [each for each in fit.peers if each.can(can.PREDICTS) and each.info.name in self._chosen(fit)]
+        chosen = [each for each in fit.peers if each.info.name in self.models or not self.models]
+        for each in chosen:
+            each.require(can.NEW_CASES)
+        models = [each for each in chosen if self.requires <= each.info.capabilities]
         if len(models) < 2:
             raise NotApplicable("It needs two models that give probabilities.")
         if len({(*each.info.outcome.columns, each.info.outcome.event) for each in models}) > 1:
@@ -78,9 +81,6 @@ class ComparePredictions(Step[ComparePredictionsResult]):
             each.adjusted_p_value = float(adjusted)
         findings = unscored(offered.cases - sample.cases, fit)
         return ComparePredictionsResult(models=list(accuracy.values()), comparisons=comparisons, findings=findings)
-
-    def _chosen(self, fit: Scored) -> list[str]:
-        return self.models or [each.info.name for each in fit.peers]
 
     def present(self, result: ComparePredictionsResult, page: Page) -> list[Block]:
         numbers, pairs = page.numbers, result.comparisons

@@ -19,7 +19,7 @@ class Holdout(Step[HoldoutResult]):
     name = "holdout"
     heading = "Held-out rows"
     result = HoldoutResult
-    requires = {can.FITTED, can.PREDICTS, can.HELD_OUT}
+    requires = {can.FITTED, can.PREDICTS, can.UNWEIGHTED, can.HELD_OUT}
     default_with = ("holdout",)
     codes = ("unseen_levels", "miscalibrated")
     in_r = "`predict(fit, test)`, `pROC::ci.auc`, `rms::val.prob`"
