@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from reportgen.pipeline.prediction import predict
     from reportgen.report.report import Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Report", "predict", "run"]
 
 _HOMES = {"run": "pipeline.job", "predict": "pipeline.prediction", "Report": "report.report"}

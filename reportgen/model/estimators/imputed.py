@@ -145,7 +145,7 @@ class PooledFit(Fitted):
             estimates.append(fit.parameters)
             roots.append(fit.covariance_root)
             unbounded.append((fit.parameter_basis.to_coefficients, fit.estimate.unbounded))
-        first, within_root = self._first, np.linalg.qr(np.hstack(roots).T, mode="r").T / np.sqrt(count)
+        first, within_root = self._first, np.transpose(np.linalg.qr(np.hstack(roots).T, mode="r")) / np.sqrt(count)
         self.pool = Pool(np.array(estimates), within_root, first.t_df or max(first.df_residual, 1))
         self._unbounded = [pair for pair in unbounded if pair[1].size]
         self.info = first.info.model_copy(update={"impute": info.impute})

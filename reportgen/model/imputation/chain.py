@@ -7,6 +7,7 @@ White and Carpenter (2015), Statistical Methods in Medical Research 24, 462–48
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from reportgen.model.imputation.regressions import CategoryRegression, draw_line
 from reportgen.model.solver.blocks import using_cores
 
 _PROPOSALS = 4  # Metropolis–Hastings steps for each value, in each iteration
+_MOST_DONORS = 1_000_000
 _SKEWED = 1  # a positive number more skewed than this is modelled by its logarithm
 
 
-class Coding(NamedTuple):
+@dataclass(frozen=True)
+class VariableCoding:
     """How a variable enters the regressions of the others, and which values it may be given."""
 
     values: Array  # those observed, ascending; codes, for a category
@@ -28,7 +31,7 @@ class Coding(NamedTuple):
     transform: Callable[[Array], Array]
 
     @classmethod
-    def of(cls, column: Column, frequencies: Array, is_factor: bool) -> "Coding":
+    def of(cls, column: Column, frequencies: Array, is_factor: bool) -> "VariableCoding":
         known = is_known(column)
         observed, weights = codes_of(column)[known], frequencies[known]
         values = np.unique(observed)
@@ -43,8 +46,12 @@ class Coding(NamedTuple):
 
     def nearest(self, transformed: Array) -> Array:
         """The observed values nearest to some draws, so that no imputed value is one that cannot occur."""
+        return self.values[np.searchsorted(self._midpoints, transformed)]
+
+    @cached_property
+    def _midpoints(self) -> Array:
         scale = self.transform(self.values)
-        return self.values[np.searchsorted((scale[1:] + scale[:-1]) / 2, transformed)]
+        return (scale[1:] + scale[:-1]) / 2
 
 
 class Imputed(NamedTuple):
@@ -57,7 +64,7 @@ class Chain:
     """All that a worker needs. The rows each have one outcome; the incomplete ones come first, one case to a row."""
 
     columns: Columns  # the model's variables, and then the auxiliary ones
-    codings: dict[str, Coding]
+    codings: dict[str, VariableCoding]
     outcome: Array  # each row's category, from 0
     frequencies: Array
     incomplete: int
@@ -70,6 +77,8 @@ class Chain:
         with using_cores(1), np.errstate(all="ignore"):
             state = _State(self, np.random.default_rng([self.seed, number]))
             means: dict[str, list[float]] = {name: [] for name in state.gaps}
+            for name in state.gaps:
+                state.start(name)
             for _ in range(self.iterations):
                 state.draw_outcome_model()
                 for name, rows in state.gaps.items():
@@ -91,7 +100,9 @@ class _State:
         for name, column in chain.columns.items():
             if not (known := is_known(column)).all():
                 self.gaps[name] = rows = np.flatnonzero(~known)
-                self.values[name][rows] = self.values[name][self._cases(len(rows), chain.frequencies * known)]
+                self.values[name][rows] = self.values[name][
+                    random.choice(self._cases(chain.frequencies * known), len(rows))
+                ]
         every_row = np.arange(len(chain.outcome))
         # The outcome's predictors: the formula's columns, and the auxiliary variables.
         raw = self._outcome_predictors(every_row, self.values)
@@ -107,49 +118,67 @@ class _State:
         self.main_effects = (raw - self._main_centres) / self._main_spreads
         self.category_models = {name: CategoryRegression(len(chain.codings[name].values)) for name in self.gaps}
 
+    def start(self, name: str) -> None:
+        """Draw as ordinary chained equations do, from the observed values' regression on the others and the outcome.
+
+        That is near where the chain will settle, which saves most of its iterations.
+        """
+        chain, rows = self.chain, self.gaps[name]
+        if len(chain.codings[name].values) > 1:
+            outcomes = chain.outcome == np.arange(1, chain.outcome.max() + 1)[:, None]
+            others = np.vstack([np.delete(self.main_effects, self.places[name], axis=0), outcomes])
+            observed = chain.frequencies * is_known(chain.columns[name])
+            values = self._proposer(name, others, observed, CategoryRegression(len(chain.codings[name].values)))()
+            self._set(name, values, self._predictors_with(rows, name, values))
+
     def draw_outcome_model(self) -> None:
         self.outcome_model.draw(self.for_outcome, self.chain.outcome, self.chain.frequencies, self.random)
 
     def redraw(self, name: str) -> None:
-        rows, coding, place = self.gaps[name], self.chain.codings[name], self.places[name]
-        if len(coding.values) == 1:
+        """Metropolis–Hastings steps, with the variable's regression on the others as the proposal."""
+        rows = self.gaps[name]
+        if len(self.chain.codings[name].values) == 1:
             return
-        propose = self._proposer(name)
-        values = {other: column[rows] for other, column in self.values.items()}
-        current, predictors = values[name], self.for_outcome[:, rows]
+        others = np.delete(self.main_effects, self.places[name], axis=0)
+        propose = self._proposer(name, others, self.chain.frequencies, self.category_models[name])
+        values, predictors = self.values[name][rows], self.for_outcome[:, rows]
         likelihood = self._likelihood(rows, predictors)
         for _ in range(_PROPOSALS):
-            proposal = propose()
-            proposed = (self._outcome_predictors(rows, values | {name: proposal}) - self._centres) / self._spreads
+            proposed = self._predictors_with(rows, name, proposal := propose())
             proposed_likelihood = self._likelihood(rows, proposed)
             accepted = self.random.random(len(rows)) * likelihood < proposed_likelihood
-            current, likelihood = (
-                np.where(accepted, proposal, current),
-                np.where(accepted, proposed_likelihood, likelihood),
-            )
-            np.copyto(predictors, proposed, where=accepted)
-        self.values[name][rows], self.for_outcome[:, rows] = current, predictors
-        standardised = (coding.predictors(current) - self._main_centres[place]) / self._main_spreads[place]
-        self.main_effects[place, rows] = standardised
+            for current, new in (values, proposal), (predictors, proposed), (likelihood, proposed_likelihood):
+                np.copyto(current, new, where=accepted)
+        self._set(name, values, predictors)
 
-    def _proposer(self, name: str) -> Callable[[], Array]:
-        """Fit the variable's regression on the others, and give the function that draws from it for its gaps."""
-        rows, coding, frequencies = self.gaps[name], self.chain.codings[name], self.chain.frequencies
-        others = np.delete(self.main_effects, self.places[name], axis=0)
+    def _set(self, name: str, values: Array, for_outcome: Array) -> None:
+        rows, place = self.gaps[name], self.places[name]
+        self.values[name][rows], self.for_outcome[:, rows] = values, for_outcome
+        as_predictors = self.chain.codings[name].predictors(values)
+        self.main_effects[place, rows] = (as_predictors - self._main_centres[place]) / self._main_spreads[place]
+
+    def _proposer(self, name: str, others: Array, frequencies: Array, model: CategoryRegression) -> Callable[[], Array]:
+        """Fit the variable's regression on some predictors, and give the function that draws from it for its gaps."""
+        rows, coding = self.gaps[name], self.chain.codings[name]
         if coding.is_category:
-            model = self.category_models[name]
             model.draw(others, np.searchsorted(coding.values, self.values[name]), frequencies, self.random)
             cumulative = model.chances(others[:, rows]).cumsum(axis=0)[:-1]
             return lambda: coding.values[(self.random.random(len(rows)) > cumulative).sum(axis=0)]
         means, residuals = draw_linear(others, coding.transform(self.values[name]), frequencies, self.random)
         # Residuals are drawn from those of the data, which need not be normal.
-        return lambda: coding.nearest(means[rows] + residuals[self._cases(len(rows), frequencies)])
+        donors = self._cases(frequencies)
+        return lambda: coding.nearest(means[rows] + residuals[self.random.choice(donors, len(rows))])
 
-    def _cases(self, count: int, frequencies: Array) -> Array:
-        """The rows of some cases, drawn at random."""
-        if (frequencies == 1).all():
-            return self.random.integers(len(frequencies), size=count)
-        return self.random.choice(len(frequencies), count, p=frequencies / frequencies.sum())
+    def _cases(self, frequencies: Array) -> Array:
+        """Rows to draw from: each as often as it has cases or, if those are very many, a random million of them."""
+        if frequencies.sum() <= max(_MOST_DONORS, 2 * len(frequencies)):
+            return np.repeat(np.arange(len(frequencies)), frequencies.astype(int))
+        return self.random.choice(len(frequencies), _MOST_DONORS, p=frequencies / frequencies.sum())
+
+    def _predictors_with(self, rows: Array, name: str, values: Array) -> Array:
+        """The outcome's standardised predictors in some rows, if a variable had these values there."""
+        columns = {other: column[rows] for other, column in self.values.items()} | {name: values}
+        return (self._outcome_predictors(rows, columns) - self._centres) / self._spreads
 
     def _outcome_predictors(self, rows: Array, values: dict[str, Array]) -> Array:
         chain = self.chain

@@ -20,7 +20,7 @@ class _Posterior(MultinomialLikelihood):
         point = super().at(coordinates)
         return Point(
             coordinates,
-            point.value - _PRIOR_PRECISION * coordinates @ coordinates / 2,
+            point.value - _PRIOR_PRECISION * float(coordinates @ coordinates) / 2,
             point.gradient - _PRIOR_PRECISION * coordinates,
             point.curvature + _PRIOR_PRECISION * np.eye(self.size),
         )

@@ -14,7 +14,7 @@ from reportgen import limits
 from reportgen.data.sample import Array, Column, Completion, Sample, as_categorical, codes_of, is_known
 from reportgen.errors import NotApplicable
 from reportgen.formula.design import Design
-from reportgen.model.imputation.chain import Chain, Coding, with_values
+from reportgen.model.imputation.chain import Chain, VariableCoding, with_values
 from reportgen.model.influence import Observations
 from reportgen.model.info import ModelInfo
 
@@ -60,8 +60,8 @@ def stacked(info: ModelInfo, sample: Sample, design: Design, spread: Callable[..
     completion = Completion(
         sample, [each.means for each in imputations], {name: coding.is_category for name, coding in codings.items()}
     )
-    counts = {"events": stack.events * share, "trials": stack.trials * share}
-    return replace(stack, columns=filled | {NUMBER: number}, completion=completion, **counts)
+    events, trials = stack.events * share, stack.trials * share
+    return replace(stack, columns=filled | {NUMBER: number}, completion=completion, events=events, trials=trials)
 
 
 def completed(stack: Sample, number: int, count: int) -> Sample:
@@ -85,10 +85,10 @@ def _incomplete_first(sample: Sample, names: Sequence[str]) -> tuple[Sample, int
     return replace(sample[row[order]], events=observations.events[order] * trials, trials=trials), incomplete
 
 
-def _coding(name: str, column: Column, rows: Sample, design: Design) -> Coding:
+def _coding(name: str, column: Column, rows: Sample, design: Design) -> VariableCoding:
     if not is_known(column).any():
         raise NotApplicable(f"{name} is missing in every row, so there is nothing to impute it from.")
-    coding = Coding.of(column, rows.trials, name in design.formula.categories)
+    coding = VariableCoding.of(column, rows.trials, name in design.formula.categories)
     if coding.is_category and len(coding.values) > limits.IMPUTED_LEVELS and not is_known(column).all():
         raise NotApplicable(
             f"{name} has {len(coding.values):,} levels, and a variable to be imputed may have {limits.IMPUTED_LEVELS}. "

@@ -43,10 +43,10 @@ class AtOptimum:
 
 
 @cache
-def _wrapper_for(results: type[AtOptimum]) -> Any:
+def _wrapper_for(results: Any) -> Any:
     """statsmodels binds a wrapper's methods to one results class, so overriding them takes a wrapper of its own."""
 
-    class Wrapper(results.wrapper):  # type: ignore[name-defined]
+    class Wrapper(results.wrapper):
         def __reduce__(self) -> tuple[Any, ...]:
             return AtOptimum.with_names, (self._results,)
 

@@ -84,7 +84,7 @@ class Imputation(Step[ImputationResult]):
         observed = fit.as_observed()
         sample, names = observed.sample, list(dict.fromkeys([*fit.formula.variables, *fit.info.impute.auxiliary]))
         lacks = np.array([~is_known(sample.columns[name]) for name in names])
-        is_incomplete = lacks[: len(fit.formula.variables)].any(axis=0)
+        is_incomplete = np.logical_or.reduce(lacks[: len(fit.formula.variables)])
         variables = _outcome_compared(observed, is_incomplete)
         for name in names:
             variables += _compared(name, observed.categories(name) or sample.columns[name], sample, is_incomplete)
@@ -112,7 +112,7 @@ class Imputation(Step[ImputationResult]):
         blocks.append(_terms_table(result, page))
         if panels := [_panel(trace, page) for trace in result.traces[:MOST_PANELS]]:
             caption = (
-                "The imputed values in each iteration, a line for each chain. Converged chains mix, with no trend."
+                "The imputed values in each iteration, a line for each chain. Converged chains end mixed and level."
             )
             blocks.append(Figure(caption, panels))
         return blocks
