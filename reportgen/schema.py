@@ -12,8 +12,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 def field_docs(kind: type) -> dict[str, str]:
     """The docstring beneath each field. pydantic can read them as it builds a class, but that slows every start."""
     docs = {}
-    for own in (own for own in reversed(kind.__mro__) if issubclass(own, Options) and "[" not in own.__name__):
-        for field, text in pairwise(ast.parse(inspect.getsource(own)).body[0].body):  # type: ignore[attr-defined]
+    for base in (base for base in reversed(kind.__mro__) if issubclass(base, Options) and "[" not in base.__name__):
+        for field, text in pairwise(ast.parse(inspect.getsource(base)).body[0].body):  # type: ignore[attr-defined]
             if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
                 docs[ast.unparse(field.target)] = " ".join(ast.literal_eval(text.value).split())
     return docs

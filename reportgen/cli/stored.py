@@ -33,9 +33,11 @@ def render(
     )
     report = Report(Results.read(path), output=output, base=Path.cwd(), inputs=[path])
     folder = out or path.parent
-    in_place, own = folder.resolve() == path.resolve().parent, report.results.provenance.spec.get("output") or {}
-    if in_place and own.get("templates") and not templates:
-        raise InputError(f"This report was made with the templates in {own['templates']}. Give --templates, or --out.")
+    in_place, as_run = folder.resolve() == path.resolve().parent, report.results.provenance.spec.get("output") or {}
+    if in_place and as_run.get("templates") and not templates:
+        raise InputError(
+            f"This report was made with the templates in {as_run['templates']}. Give --templates, or --out."
+        )
     write = report.write_pages if in_place else report.write
     click.echo(f"Report: {write(folder, formats)}")
 

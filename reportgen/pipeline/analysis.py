@@ -76,12 +76,12 @@ class Analysed:
     designs: dict[str, Design] = field(default_factory=dict)
     fits: dict[str, Fitted] = field(default_factory=dict)
 
-    def warn_of_other_references(self, whole: "Analysed") -> None:
+    def warn_of_other_references(self, all_rows: "Analysed") -> None:
         """Where a segment lacks a reference level, its terms keep their names and change their meaning."""
         for entry in self.entries:
             if entry.status != "ok" or not entry.settings.names_terms:
                 continue
-            design, overall = self.designs[entry.model], whole.designs.get(entry.model)
+            design, overall = self.designs[entry.model], all_rows.designs.get(entry.model)
             for factor, level in design.encoding.references.items():
                 usual = overall.encoding.references.get(factor, level) if overall else level
                 if usual != level and len(design.encoding.levels[factor]) > 1:

@@ -1,5 +1,6 @@
 """Results as DataFrames."""
 
+import math
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +26,13 @@ def tables_of(results: Results) -> dict[str, "pandas.DataFrame"]:
             rows[f"{step}.summary"] = rows[step]
             rows[step] = rows[lists[0]]
     rows["checks"] = [check.model_dump() | {"segment": segment_name(check.segment)} for check in results.checks]
-    return {name: pandas.json_normalize(own) for name, own in rows.items() if own}
+    return {name: pandas.json_normalize(table) for name, table in rows.items() if table}
 
 
 def _collect(name: str, values: dict[str, Any], keys: dict[str, Any], rows: dict[str, list[dict[str, Any]]]) -> None:
-    lists = {field: own for field, own in values.items() if isinstance(own, list)}
-    if single := {field: float("nan") if own is None else own for field, own in values.items() if field not in lists}:
+    lists = {field: value for field, value in values.items() if isinstance(value, list)}
+    single = {field: math.nan if value is None else value for field, value in values.items() if field not in lists}
+    if single:
         rows[name].append(keys | single)
     inherited = keys | {field: values[field] for field in ("variable", "term") if field in values and field not in keys}
     for field, items in lists.items():

@@ -16,7 +16,7 @@ def json_schema() -> dict[str, Any]:
     _, schema = models_json_schema([(kind, "validation") for kind in kinds])
     root = schema["$defs"].pop("Spec")
     options = {name: {"$ref": f"#/$defs/{step.__name__}"} for name, step in STEPS.items()}
-    optional = {name: {"anyOf": [own, {"type": "null"}]} for name, own in options.items()}
+    optional = {name: {"anyOf": [schema, {"type": "null"}]} for name, schema in options.items()}
     with_options = {"type": "object", "properties": optional, "additionalProperties": False, "maxProperties": 1}
     root["properties"]["steps"]["items"] = {"anyOf": [{"enum": ["default", *STEPS]}, with_options, options["text"]]}
     root["properties"]["grouping"]["anyOf"].append({"const": True})

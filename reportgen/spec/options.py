@@ -218,10 +218,10 @@ class Spec(ModelSettings):
     def all_models(self) -> dict[str, Model]:
         """Each model to fit, with the top-level settings as its defaults."""
         defaults = {name: getattr(self, name) for name in ModelSettings.model_fields}
-        own = {"main": Model.model_construct(formula=self.formula)} if self.formula else self.models
+        written = {"main": Model.model_construct(formula=self.formula)} if self.formula else self.models
         return {
             name: model.model_copy(update={k: v for k, v in defaults.items() if k not in model.model_fields_set})
-            for name, model in own.items()
+            for name, model in written.items()
         }
 
     def key_of(self, model: str, setting: str) -> Key:

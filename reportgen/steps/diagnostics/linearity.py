@@ -37,17 +37,14 @@ class Linearity(Step[LinearityResult]):
         return LinearityResult(variables=variables, findings=findings)
 
     def present(self, result: LinearityResult, page: Page) -> list[Block]:
-        info, numbers, several = page.info, page.numbers, len(result.variables) > 1
-        rows = [
-            [
-                info.heading(each.label),
-                *each.cells(numbers),
-                *[numbers.p(each.adjusted_p_value)] * several,
-                significant(100 * each.mean_gap, 2),
-            ]
-            for each in result.variables
-        ]
-        header = ["Predictor", info.notes.symbol, "df", "p", *["Holm p"] * several, "Gap"]
+        info, numbers = page.info, page.numbers
+        header = ["Predictor", info.notes.symbol, "df", "p"]
+        rows = [[info.heading(each.label), *each.cells(numbers)] for each in result.variables]
+        if len(result.variables) > 1:
+            header.append("Holm p")
+            rows = [[*row, numbers.p(each.adjusted_p_value)] for row, each in zip(rows, result.variables, strict=True)]
+        header.append("Gap")
+        rows = [[*row, significant(100 * each.mean_gap, 2)] for row, each in zip(rows, result.variables, strict=True)]
         note = (
             "The gap is the average difference between the line's and the spline's probabilities, in percentage points."
         )
