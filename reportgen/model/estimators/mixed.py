@@ -73,7 +73,7 @@ class Mixed(Estimator):
             fitting=f"adaptive Gauss–Hermite quadrature over a normal random intercept for each {cluster}",
             meaning=(
                 f"Each {info.effect} is within a cluster: it compares {info.unit.many} of the same {cluster}, or of "
-                "two with the same intercept. Probabilities are averaged over clusters."
+                "two with the same intercept, while probabilities are averaged over clusters."
             ),
             symbols=f"that probability is within one {cluster}, whose random intercept is u (0 in the median one)",
             dependence=f"The model allows for likeness within each {cluster}, and takes the clusters as independent.",
