@@ -163,6 +163,9 @@ def _model_conflicts(spec: Spec) -> Iterator[Problem]:
         estimator = estimator_for(model, formula)
         for key, message in estimator.conflicts(model, formula):
             yield Problem(message, spec.key_of(name, key))
+        if spec.holdout and formula.groups.strata:
+            message = "`holdout` cannot be combined with strata(), which gives no predictions to test. Remove it."
+            yield Problem(message, ("holdout",))
         if spec.study.is_case_control and estimator.link(model) != "logit":
             message = "Sampling by the outcome distorts every measure but the odds ratio, which needs the logit link."
             yield Problem(message, ("study", "design"))

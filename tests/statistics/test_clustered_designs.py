@@ -243,6 +243,7 @@ def test_a_table_of_pairs_is_not_taken_for_four_large_sets():
     [
         MATCHED | {"link": "probit"},
         MATCHED | {"method": "firth"},
+        MATCHED | {"holdout": {"fraction": 0.3}},
         MATCHED | {"survey": {"weights": "t"}},
         MIXED | {"standard_errors": "hc1"},
         MIXED | {"family": "ordinal"},
