@@ -73,8 +73,8 @@ class Fitted(Scored, ABC):
 
     @property
     def model_covariance(self) -> Array:
-        """Of `coefficients`, by the model's own variance."""
-        return self.covariance
+        """By the model's own variance. It covers at least the coefficients of every equation."""
+        return self.parameter_covariance
 
     @abstractmethod
     def std_errors(self, contrasts: Array, model_based: bool = False) -> Array:

@@ -304,3 +304,12 @@ def test_a_survey_gives_a_design_effect_for_each_parameter_and_a_methods_paragra
     last = "5|10" if spec is ORDINAL else "s (walk)"
     assert entries["survey_design",]["values"]["terms"][-1]["term"] == last
     assert entries["methods",]["status"] == "ok"
+
+
+@EITHER
+def test_imputing_a_few_values_gives_a_whole_report_near_that_of_the_full_data(graded, spec):
+    with_gaps = graded.assign(x=graded.x.mask(graded.index % 12 == 0))
+    full, pooled = entries_of(graded, **spec), entries_of(with_gaps, **spec, impute={"imputations": 5})
+    assert {entry["status"] for entry in pooled.values()} == {"ok"}
+    for before, after in zip(*(each["coefficients",]["values"]["terms"] for each in (full, pooled)), strict=True):
+        assert abs(after["estimate"] - before["estimate"]) < before["std_error"]
