@@ -2,6 +2,7 @@
 title: Risk factors for low birth weight
 subtitle: 189 births at Baystate Medical Center, 1986 (data from Hosmer and Lemeshow)
 data: data/birthwt.csv
+study: {unit: birth}
 variables:
   low: {label: low birth weight}
   age: {label: maternal age, unit: year, per: 5}

@@ -5,7 +5,7 @@ data: data/cbpp.csv
 study: {unit: animal-period}
 variables:
   incidence: {label: a new infection}
-  period: {type: categorical}
+  period: {label: period, type: categorical}
 formula: incidence / size ~ period + (1 | herd)
 steps:
   - coefficients

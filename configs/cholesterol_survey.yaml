@@ -9,6 +9,7 @@ study: {design: cross_sectional, unit: participant}
 variables:
   high_cholesterol: {label: high cholesterol}
   age: {label: age group}
+  sex: {label: sex}
   race:
     label: race and ethnicity
     levels: {1: Hispanic, 2: Non-Hispanic white, 3: Non-Hispanic black, 4: Other}

@@ -3,7 +3,9 @@
 title: Field goal success by distance
 subtitle: 1,892 NFL kicks, reconstructed from published summary tables
 data: data/field_goals.csv
+study: {unit: kick}
 variables:
+  result: {label: kick}
   distance: {label: kick distance, unit: yard}
 event: made
 confidence: 0.99

@@ -2,31 +2,57 @@
 
 import inspect
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
-from reportgen.data.options import DataOptions, Variable
+from pydantic.fields import FieldInfo
+
 from reportgen.model.capabilities import FITTED
-from reportgen.model.options import Grouping, Model, ModelSettings
+from reportgen.model.options import Model, ModelSettings
 from reportgen.schema import Options, field_docs
-from reportgen.spec import options
+from reportgen.spec.options import Spec
 from reportgen.steps.base import Step
 from reportgen.steps.registry import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
 
 NOTICE = "<!-- Written by `make docs`. Edit the docstrings, not this page. -->"
 
 
-def table(kind: type[Options], leave_out: tuple[str, ...] = ()) -> list[str]:
+def types_within(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from types_within(argument)
+
+
+def options_under(field: FieldInfo) -> type[Options] | None:
+    """The class that holds the keys beneath this one, if it has any."""
+    classes = (each for each in types_within(field.annotation) if inspect.isclass(each))
+    return next((each for each in classes if issubclass(each, Options)), None)
+
+
+def default_of(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default_factory or field.default in (None, [], {}, ""):
+        return ""
+    return f"`{json.dumps(field.default)}`".replace('"', "")
+
+
+def table(kind: type[Options], keys: list[str]) -> list[str]:
     rows, docs = [], field_docs(kind)
-    for name, field in kind.model_fields.items():
-        if name in leave_out:
-            continue
-        literals = [each for each in (field.annotation, *get_args(field.annotation)) if get_origin(each) is Literal]
-        choices = ", ".join(f"`{choice}`" for literal in literals for choice in get_args(literal))
-        is_empty = field.default_factory or field.is_required() or field.default in (None, [], {}, "")
-        default = "required" * field.is_required() if is_empty else f"`{json.dumps(field.default)}`".replace('"', "")
-        rows.append(f"| `{name}` | {default} | {docs[name]}{f' One of {choices}.' * bool(choices)} |")
+    for key in keys:
+        field, meaning = kind.model_fields[key], docs[key]
+        literals = [each for each in types_within(field.annotation) if get_origin(each) is Literal]
+        choices = [f"`{choice}`" for literal in literals for choice in get_args(literal)]
+        if not all(choice in meaning for choice in choices):
+            meaning += f" Choose from {', '.join(choices)}."
+        shown = f"[`{key}`](#{key})" if kind is Spec and options_under(field) else f"`{key}`"
+        rows.append(f"| {shown} | {default_of(field)} | {meaning} |")
     return ["| Key | Default | Meaning |", "|---|---|---|", *rows, ""] if rows else []
+
+
+def description(kind: type) -> str:
+    return inspect.cleandoc(kind.__doc__ or "")
 
 
 def names(steps: list[str]) -> str:
@@ -37,8 +63,8 @@ def steps_page() -> list[str]:
     lines = [
         "# Steps",
         "",
-        "List steps under `steps`, in the order of the report. `default` stands for the default report's steps, less",
-        "any that are listed by name. A step that is not valid for the data is skipped, and the report says why.",
+        "Each step makes one section of a report. List them under `steps`, in the order you want. `default` stands",
+        "for those of the default report, apart from any that you list by name.",
         "",
         "```yaml",
         "data: data/birthwt.csv",
@@ -50,50 +76,58 @@ def steps_page() -> list[str]:
         "  - methods",
         "```",
         "",
-        f"The default report: {names(DEFAULT_FOR_FITS)}.",
+        "A step that you list is skipped if it is not valid for the model or the data, and the report says why. A",
+        "step's *values* are the numbers that you can quote in text or use in a check, as in `discrimination.auc`.",
+        "[Reading a report](reading.md) explains the sections and their *findings*.",
+        "",
+        f"The default report has those of these that suit the model: {names(DEFAULT_FOR_FITS)}.",
         "",
         f"With `fitted` or `predicted`: {names(DEFAULT_FOR_SCORES)}.",
         "",
         "Every step takes these keys.",
         "",
-        *table(Step),
+        *table(Step, list(Step.model_fields)),
     ]
     for name, step in STEPS.items():
-        facts = [f"In R: {step.in_r}", f"In SAS: {step.in_sas}"]
-        facts = [fact.replace("—", "no direct equivalent") for fact in facts]
-        values = ", ".join(f"`{field}`" for field in step.result.model_fields if field != "findings")
-        facts += [f"Values: {values}"] * bool(values)
-        facts += [f"Findings: {', '.join(f'`{code}`' for code in step.codes)}"] * bool(step.codes)
-        facts += ["Also runs with `fitted` and `predicted`"] * (FITTED not in step.requires)
-        lines += [f"## {name}", "", inspect.cleandoc(step.__doc__ or ""), "", *(f"- {fact}" for fact in facts), ""]
-        lines += table(step, leave_out=tuple(Step.model_fields))
+        keys = [key for key in step.model_fields if key not in Step.model_fields]
+        lines += [f"## {name}", "", description(step), "", *facts_of(step), "", *table(step, keys)]
+    return lines
+
+
+def facts_of(step: type[Step]) -> list[str]:
+    facts = {
+        "In R": step.in_r,
+        "In SAS": step.in_sas,
+        "Values": ", ".join(f"`{field}`" for field in step.result.model_fields if field != "findings"),
+        "Findings": ", ".join(f"`{code}`" for code in step.codes),
+    }
+    lines = [f"- {title}: {fact}" for title, fact in facts.items() if fact not in ("", "—")]
+    if FITTED not in step.requires:
+        lines.append("- Also runs with `fitted` and `predicted`")
     return lines
 
 
 def spec_page() -> list[str]:
+    of_models = list(ModelSettings.model_fields)
+    first = ["data", "formula"]
+    keys = [*first, *of_models, *(key for key in Spec.model_fields if key not in first + of_models)]
     lines = [
         "# The spec",
         "",
-        "Paths are relative to the spec. An unknown key is an error, and all of a spec's errors are reported together.",
-        "`reportgen check SPEC` validates it against its data; `reportgen schema` prints a JSON Schema for editors.",
+        "A spec is a YAML file. Only `data` and `formula` are needed. Paths are relative to the spec, and an unknown",
+        "key is an error. `reportgen check SPEC` checks a spec against its data, and `reportgen schema` prints a JSON",
+        "Schema with which an editor can complete the keys.",
         "",
         "## Top level",
         "",
+        *table(Spec, keys),
     ]
-    top = table(options.Spec)
-    shared = len(ModelSettings.model_fields)
-    lines += [*top[:2], *top[2 + shared : 4 + shared], *top[2 : 2 + shared], *top[4 + shared :]]
-    parts: dict[str, type[Options]] = {
-        "`data`": DataOptions,
-        "Each of `variables`": Variable,
-        "Each of `models`": Model,
-        "`grouping`": Grouping,
-        "`conditions`": options.Statements,
-        "Each of `checks`": options.Check,
-        "`output`": options.Output,
-    }
-    for title, kind in parts.items():
-        lines += [f"## {title}", "", inspect.cleandoc(kind.__doc__ or ""), "", *table(kind)]
+    for key in keys:
+        if kind := options_under(Spec.model_fields[key]):
+            shown = ["formula"] if kind is Model else list(kind.model_fields)
+            lines += [f"## {key}", "", description(kind), "", *table(kind, shown)]
+            if kind is Model:
+                lines += [f"It also takes {', '.join(f'`{each}`' for each in of_models)}, as at the top level.", ""]
     return lines
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from reportgen.data.shared_source import SharedSource
+from reportgen.document.words import listed
 from reportgen.errors import InputError
 from reportgen.files import write_atomically
 from reportgen.pipeline import examples, inspection, starter
@@ -58,10 +59,11 @@ def _copy_example(name: str, folder: Path) -> None:
     files = {folder / path: content for path, content in examples.example_files(name).items()}
     _write_new(files)
     introduction = examples.introduction(files[spec])
+    click.echo(f"Wrote {listed(path.as_posix() for path in files)}.")
     if "reportgen run" in introduction:
-        click.echo(f"Wrote {spec}. From its folder:\n{introduction}")
+        click.echo(f"From the folder of {spec}:\n{introduction}")
     else:
-        click.echo(f"Wrote {spec}. Read it, then: reportgen run {spec}")
+        click.echo(f"Read the spec, then: reportgen run {spec}")
 
 
 def _write_new(files: dict[Path, bytes]) -> None:

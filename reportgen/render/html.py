@@ -21,6 +21,7 @@ from reportgen.render.drawings import font_list
 from reportgen.render.forest_cells import ForestCells
 
 _TAGS = {"strong": "strong", "emphasis": "em", "code": "code"}
+_BARE_INTERVAL = re.compile(r"\S+\s+to\s+\S+")
 _PRINTED_WIDTH, _FOREST_WIDTH = 47, 15  # in ems of a table's type, allowing for a wide font
 
 
@@ -114,6 +115,8 @@ def _rows(table: Table, with_data: bool = True) -> Markup:
             attributes += ' class="text short"' if size < 20 else ' class="text"'
         elif size > 30:
             attributes += ' class="long"'
+        elif tag == "td" and _BARE_INTERVAL.fullmatch(plain(text).strip()):
+            attributes += ' class="limits"'
         return f"<{tag}{attributes}>{_text(text)}</{tag}>"
 
     head = [cell("th", column, title, ' scope="col"') for column, title in enumerate(table.unbroken_header)]

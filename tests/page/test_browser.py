@@ -281,6 +281,13 @@ def test_a_phone_shows_whole_numbers_beside_their_labels(visit, name):
     assert page.locator("nav ol ol a").first.is_visible()
 
 
+def test_a_phone_keeps_an_interval_on_one_line(visit):
+    page, _ = visit("doubtful", width=390)
+    rows = page.locator("#coefficients table").last.locator("tbody tr")
+    assert " to " in rows.first.inner_text()
+    assert max(row.bounding_box()["height"] for row in rows.all()) < 30
+
+
 def test_the_odds_ratios_fit_a_phone_without_scrolling(visit):
     page, _ = visit("managers_brief", width=390)
     assert page.locator("#coefficients .scroll").evaluate("(frame) => frame.scrollWidth <= frame.clientWidth")
