@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from reportgen.formula.terms import Formula, Term
 from reportgen.formula.transforms import Evaluator
 from reportgen.schema import Record
 
-_CHUNK = 1 << 17
+_CHUNK_ROWS = 1 << 16
+_CHUNK_CELLS = 1 << 23
 
 
 class Encoding(Record):
@@ -40,6 +42,13 @@ class Coefficient:
     def name(self) -> str:
         pairs = zip(self.term, self.parts, strict=True)
         return ":".join(str(node) if part is None else f"{node}[{part}]" for node, part in pairs) or "Intercept"
+
+
+class Entries(NamedTuple):
+    """One value for each row, and the design's column that it is in. A factor's many columns make one of these."""
+
+    position: Array | int
+    values: Array | float
 
 
 @dataclass(frozen=True)
@@ -135,38 +144,85 @@ class Design:
             sample, columns=sample.columns | {n: self.evaluate(node, sample.columns) for n, node in nodes.items()}
         )
 
-    def chunks(self, columns: Columns, size: int) -> Iterator[tuple[slice, Iterator[Array]]]:
-        """For each stretch of rows, the design's columns one by one."""
-        for start in range(0, size, _CHUNK):
-            rows = slice(start, min(start + _CHUNK, size))
-            values = {name: columns[name][rows] for name in self.formula.predictors}
-            yield rows, self._columns(values, rows.stop - start)
+    def chunks(self, columns: Columns, size: int) -> Iterator[tuple[slice, Array]]:
+        """Each stretch of rows, with its matrix."""
+        for rows, entries in self._entries_by_chunk(columns, size, _CHUNK_CELLS // max(len(self.coefficients), 1)):
+            matrix = np.zeros((len(self.coefficients), rows.stop - rows.start))
+            _fill(matrix, entries)
+            yield rows, matrix
 
     def matrix(self, columns: Columns, size: int) -> Array:
         """A row for each coefficient, so that each is contiguous in memory."""
+        self._require_memory(size)
+        matrix = np.zeros((len(self.coefficients), size))
+        for rows, entries in self._entries_by_chunk(columns, size):
+            _fill(matrix[:, rows], entries)
+        return matrix
+
+    @property
+    def entries_in_a_row(self) -> int:
+        """The most values other than 0 that one row of data can have."""
+        widths = self.encoding.widths
+        return sum(math.prod(widths.get(str(node), 1) for node in term) for term, _ in self._choices())
+
+    def sparse_matrix(self, columns: Columns, size: int) -> Any:
+        """`matrix`, as a sparse array of SciPy's."""
+        from scipy import sparse
+
+        self._require_memory(size)  # statsmodels will need the dense one
+        entries = list(self._entries(columns))
+        positions, values = (
+            np.column_stack([np.broadcast_to(part, size) for part in parts]) for parts in zip(*entries, strict=True)
+        )
+        starts = len(entries) * np.arange(size + 1)
+        matrix = sparse.csc_array((values.ravel(), positions.ravel(), starts), (len(self.coefficients), size), float)
+        matrix.eliminate_zeros()
+        matrix.sort_indices()
+        return matrix
+
+    def _require_memory(self, size: int) -> None:
         width = len(self.coefficients)
         limits.require_memory(8 * size * (width + 12), f"A model of {width:,} coefficients on {size:,} distinct rows")
-        matrix = np.empty((width, size))
-        for rows, values in self.chunks(columns, size):
-            for index, column in enumerate(values):
-                matrix[index, rows] = column
-        return matrix
 
     def offset(self, columns: Columns) -> Array | None:
         parts = [np.asarray(self.evaluate(node, columns)) for node in self.formula.offsets]
         return reduce(np.add, parts) if parts else None
 
     def linear_predictor(self, columns: Columns, size: int, estimates: Array) -> Array:
-        """Summed column by column, not by a matrix product, so that equal rows get bit-equal values."""
+        """Summed term by term, not by a matrix product, so that equal rows get bit-equal values."""
         total = np.zeros(size)
-        for rows, values in self.chunks(columns, size):
-            for estimate, column in zip(estimates, values, strict=True):
-                total[rows] += estimate * column
+        for rows, entries in self._entries_by_chunk(columns, size):
+            for position, values in entries:
+                total[rows] += estimates[position] * values
         return total if (offset := self.offset(columns)) is None else total + offset
 
-    def _columns(self, columns: Columns, size: int) -> Iterator[Array]:
+    def _entries_by_chunk(
+        self, columns: Columns, size: int, most_rows: int = _CHUNK_ROWS
+    ) -> Iterator[tuple[slice, Iterator[Entries]]]:
+        step = min(most_rows, _CHUNK_ROWS)
+        for start in range(0, size, step):
+            rows = slice(start, min(start + step, size))
+            yield rows, self._entries({name: columns[name][rows] for name in self.formula.predictors})
+
+    def _entries(self, columns: Columns) -> Iterator[Entries]:
+        values, first = self._factors(columns), 0
+        for term, choices in self._choices():
+            if not all(choices):  # a factor with one level has no columns
+                continue
+            # The first factor varies fastest, so each later one moves by the product of the widths before it.
+            entries, stride = [Entries(first, 1.0)], 1
+            for node, parts in zip(term, choices, strict=True):
+                entries = [
+                    Entries(before.position + stride * each.position, before.values * each.values)
+                    for each in _entries_of(values[node], parts)
+                    for before in entries
+                ]
+                stride *= len(parts)
+            yield from entries
+            first += stride
+
+    def _factors(self, columns: Columns) -> dict[Node, Column]:
         values = {node: self.evaluate(node, columns) for node in self.formula.factors}
-        codes: dict[Node, dict[str | int | None, int]] = {}
         for node, value in values.items():
             if isinstance(value, Categorical) != (str(node) in self.encoding.levels):
                 raise InputError(f"{node} holds numbers in one of the model and the data, and categories in the other.")
@@ -178,13 +234,19 @@ class Design:
                         f"knows {quoted(known)}. Map the level to one of those with `levels`, skip its rows "
                         "with `unseen_levels: skip` (for predict, --unseen-levels skip), or fit the model again."
                     )
-                codes[node] = {level: code for code, level in enumerate(value.levels)}
+        return values
 
-        def column(node: Node, part: str | int | None) -> Array:
-            if isinstance(value := values[node], Categorical):
-                return value.codes == codes[node].get(part, -2)
-            return value if part is None else value[int(part) - 1]
 
-        for coefficient in self.coefficients:
-            parts = map(column, coefficient.term, coefficient.parts)
-            yield reduce(np.multiply, parts) if coefficient.term else np.ones(size)
+def _entries_of(value: Column, parts: Sequence[str | int | None]) -> list[Entries]:
+    """Those of one factor, with its columns numbered from 0. A level that has no column gets the value 0."""
+    if isinstance(value, Categorical):
+        position_of = {level: position for position, level in enumerate(parts)}
+        positions = np.array([*(position_of.get(level, -1) for level in value.levels), -1]).take(value.codes)
+        return [Entries(np.maximum(positions, 0), positions >= 0)]
+    return [Entries(position, column) for position, column in enumerate(np.atleast_2d(value))]
+
+
+def _fill(zeros: Array, entries: Iterator[Entries]) -> None:
+    rows = np.arange(zeros.shape[1])
+    for position, values in entries:
+        zeros[position, slice(None) if isinstance(position, int) else rows] = values

@@ -9,8 +9,8 @@ from reportgen.data.tally import Tally
 from reportgen.errors import FitError
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.performance import auc, brier
-from reportgen.model.solver.basis import Vectors
 from reportgen.model.solver.newton import FOR_VALUE, maximise
+from reportgen.model.solver.vectors import Vectors
 
 
 @dataclass(frozen=True)

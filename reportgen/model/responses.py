@@ -96,8 +96,7 @@ class Response:
     ) -> Iterator[tuple[slice, Array, Array]]:
         """For each stretch of rows, its matrix and its linear predictors."""
         offset = design.offset(columns)
-        for rows, each in design.chunks(columns, size):
-            matrix = np.array(list(each), float)
+        for rows, matrix in design.chunks(columns, size):
             yield rows, matrix, self.linear_predictors(parameters, matrix, None if offset is None else offset[rows])
 
     def probabilities(self, eta: Array) -> Array:

@@ -176,8 +176,7 @@ class SavedModel(Record):
 
     def _require_estimable(self, columns: Columns, size: int) -> None:
         """An aliased coefficient's 0 is harmless only in rows where the aliasing still holds."""
-        for _, each in self.design.chunks(columns, size):
-            matrix = np.array(list(each), float)
+        for _, matrix in self.design.chunks(columns, size):
             for name, weights in self.aliases.items():
                 if not is_combination(matrix[[self.design.names.index(name)]], np.array([weights]), matrix).all():
                     raise InputError(

@@ -23,10 +23,10 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
 from reportgen.model.responses import Response, Split
-from reportgen.model.solver.basis import cross
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood, Point
+from reportgen.model.solver.vectors import cross
 
 CUTS = Capability(3, "It fits each cut of the outcome alone, which this kind of model cannot do.")
 MOST_CUTS = 10

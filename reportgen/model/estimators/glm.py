@@ -25,6 +25,8 @@ from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.estimate import Estimate
 
 BINOMIAL_FEATURES = ("link", "weights", "grouping", "trials", "offset")
+_SHARED_FROM = 500_000  # cells in a design, from which a second copy of it costs more than transforming its sums
+_SPARSE_FROM = 8  # columns for each value that a row can have
 
 
 class MaximumLikelihood(Estimator):
@@ -59,6 +61,13 @@ class GeneralisedLinearFit(MaximisedFit):
     def family(self) -> Any:
         """statsmodels' own. It must be a new one each time, as a family keeps its model's trials as state."""
 
+    def basis_of_design(self) -> Basis:
+        design, sample, width = self.design, self.sample, len(self.design.coefficients)
+        if len(sample) * width < _SHARED_FROM:
+            return super().basis_of_design()
+        matrix = design.sparse_matrix if width >= _SPARSE_FROM * design.entries_in_a_row else design.matrix
+        return Basis.sharing(matrix(sample.columns, len(sample)), sample.population.trials)
+
     def likelihood(self) -> BinomialLikelihood:
         return self.ordinary_likelihood
 
@@ -76,10 +85,12 @@ class GeneralisedLinearFit(MaximisedFit):
         return self.glm_of(self.observations)
 
     def glm_of(self, observations: Observations) -> Any:
-        from reportgen.model.subclasses.glm import FullRankGLM, named_design
+        from reportgen.model.subclasses.glm import FullRankGLM, named_matrix
 
         rows, label = self.sample[observations.row], self.info.outcome.label
-        exog = named_design(self.design, self.basis.kept, rows.columns, len(rows))
+        if (matrix := self.basis.shared_matrix) is None or not isinstance(observations.row, slice):
+            matrix = self.design.matrix(rows.columns, len(rows))
+        exog = named_matrix(self.design, self.basis.kept, matrix)
         weights = self.sample.weights[observations.row] if self.sample.survey else None
         return FullRankGLM.of(label, observations, exog, self.family(), self.design.offset(rows.columns), weights)
 
@@ -95,17 +106,14 @@ class GeneralisedLinearFit(MaximisedFit):
             raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
 
     def mean_gap(self, other: Fitted) -> float:
-        probability, trials, coordinates = (
-            other.probability,
-            self.sample.population.trials,
-            self.estimate.supremum.coordinates,
-        )
+        probability, trials = other.probability, self.sample.population.trials
+        likelihood, coordinates = self.ordinary_likelihood, self.estimate.supremum.coordinates
 
         def gap(rows: slice) -> tuple[float]:
-            fitted = self.link.probability(self.ordinary_likelihood.eta_of(coordinates, rows))
+            fitted = self.link.probability(likelihood.eta_of(coordinates, rows))
             return (np.abs(fitted - probability[rows]) @ trials[rows],)
 
-        return float(sum_blocks(gap, len(trials), self.rank)[0] / trials.sum())
+        return float(sum_blocks(gap, len(trials), likelihood.vectors.width)[0] / trials.sum())
 
 
 class BinomialFit(GeneralisedLinearFit):

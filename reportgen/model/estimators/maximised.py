@@ -47,7 +47,7 @@ class MaximisedFit(Fitted):
         start: Array | None = None,
     ) -> None:
         super().__init__(info, sample, account, design)
-        self.basis = basis or Basis.of(design.matrix(sample.columns, len(sample)), sample.population.trials)
+        self.basis = basis or self.basis_of_design()
         if not self.basis.vectors.count:
             raise NotApplicable("Every column of the model is zero, so there is nothing to estimate.")
         self.parameter_basis = self.basis_of_parameters()
@@ -68,6 +68,9 @@ class MaximisedFit(Fitted):
     @abstractmethod
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
         """The statsmodels results, as a subclass of `AtOptimum`, for the parameters that `to_results` gives."""
+
+    def basis_of_design(self) -> Basis:
+        return Basis.of(self.design.matrix(self.sample.columns, len(self.sample)), self.sample.population.trials)
 
     def basis_of_parameters(self) -> Basis:
         return self.basis.for_parameters(self.equations, self.ancillary)

@@ -10,11 +10,12 @@ import numpy as np
 from reportgen import limits
 from reportgen.data.sample import Array
 from reportgen.errors import FitError
-from reportgen.model.solver.basis import Vectors, cross, split_space
+from reportgen.model.solver.basis import split_space
 from reportgen.model.solver.blocks import over_blocks, sum_blocks
 from reportgen.model.solver.likelihood import Confined, Likelihood, Limit, Point
 from reportgen.model.solver.newton import maximise
 from reportgen.model.solver.separation import ALL_BUT_CERTAIN, may_be_separated, separated_rows
+from reportgen.model.solver.vectors import Vectors, cross
 
 _START_ROWS = 20_000
 

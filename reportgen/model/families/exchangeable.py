@@ -13,9 +13,9 @@ from reportgen.data.sample import Array
 from reportgen.errors import FitError
 from reportgen.model.families.clustered import Clusters
 from reportgen.model.families.links import Link
-from reportgen.model.solver.basis import cross
 from reportgen.model.solver.estimate import Estimate
 from reportgen.model.solver.likelihood import Likelihood, Limit, Point
+from reportgen.model.solver.vectors import cross
 
 _MOST_STEPS = 200
 _NEARLY_ONE = 0.999  # past it, as when a cluster's rows are copies, the working matrix is all but singular

@@ -68,6 +68,11 @@ class Link:
         slope = self.log_density_slope(inside)
         return Contributions(log_likelihood, score, np.abs(events * up * (up - slope) + others * down * (down + slope)))
 
+    def totals(self, eta: Array, events: Array, trials: Array) -> tuple[Array, Array]:
+        """For several linear predictors, one to a row: the log-likelihood of each, and its scores."""
+        parts = self.contributions(eta, events, trials, curvature=False)
+        return parts.log_likelihood.sum(axis=1), parts.score
+
 
 class Logit(Link):
     canonical = True
@@ -76,6 +81,9 @@ class Logit(Link):
     def log_density_slope(self, eta: Array) -> Array:
         return -np.tanh(eta / 2)
 
+    def hazards(self, eta: Array) -> tuple[Array, Array]:
+        return self.complement(eta), self.probability(eta)
+
     def contributions(self, eta: Array, events: Array, trials: Array, curvature: bool = True) -> Contributions:
         # The canonical link needs only one exponential and one logarithm, as log(1 − p) is log(p) − eta.
         inside = np.maximum(eta, self.bounds[0])
@@ -83,6 +91,15 @@ class Logit(Link):
         expected = trials * p
         log_likelihood = trials * (np.log(p) - inside) + events * eta
         return Contributions(log_likelihood, events - expected, expected * (1 - p) if curvature else expected)
+
+    def totals(self, eta: Array, events: Array, trials: Array) -> tuple[Array, Array]:
+        """Profiles spend their time here, so the sums are matrix products and the scores are formed in place."""
+        if eta.min() < self.bounds[0]:
+            return super().totals(eta, events, trials)
+        p = self.forward.inverse(eta)
+        values = np.log(p) @ trials - eta @ (trials - events)
+        p *= trials
+        return values, np.subtract(events, p, out=p)
 
 
 class Probit(Link):

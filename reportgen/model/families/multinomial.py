@@ -7,9 +7,9 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.model.families.categorical import CategoricalLikelihood
-from reportgen.model.solver.basis import cross
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.likelihood import Point
+from reportgen.model.solver.vectors import cross
 
 
 @dataclass(frozen=True)

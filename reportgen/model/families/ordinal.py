@@ -11,9 +11,9 @@ import numpy as np
 from reportgen.data.sample import Array
 from reportgen.model.families.categorical import CategoricalLikelihood
 from reportgen.model.families.links import Link
-from reportgen.model.solver.basis import cross
 from reportgen.model.solver.blocks import join_blocks, sum_blocks
 from reportgen.model.solver.likelihood import Point
+from reportgen.model.solver.vectors import cross
 
 
 def chance_between(link: Link, lower: Array, upper: Array) -> Array:

@@ -16,10 +16,10 @@ from reportgen.data.sample import Array
 from reportgen.errors import FitError, NotApplicable
 from reportgen.model.families.clustered import Clusters
 from reportgen.model.families.links import Link
-from reportgen.model.solver.basis import cross
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.likelihood import Likelihood, Point
 from reportgen.model.solver.newton import maximise
+from reportgen.model.solver.vectors import cross
 
 _NODES = (25, 51, 101, 201)  # lme4 goes no further than the first
 _CLOSE_ENOUGH = 0.1  # standard errors, between the estimates with some nodes and with more

@@ -4,9 +4,9 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.model.families.multinomial import MultinomialLikelihood
-from reportgen.model.solver.basis import Vectors, cross
 from reportgen.model.solver.likelihood import Point
 from reportgen.model.solver.newton import maximise
+from reportgen.model.solver.vectors import Vectors, cross
 
 # A weak normal prior on standardised coefficients keeps a draw finite under separation or collinearity. Its scale
 # is that of Gelman and others (2008), Annals of Applied Statistics 2, 1360–1383.

@@ -3,39 +3,17 @@
 It is the Q of a QR decomposition: see Golub and Van Loan (2013), Matrix Computations, 4th edition, chapter 5.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.solver.blocks import each_block, over_blocks, sum_blocks
+from reportgen.model.solver.blocks import each_block
+from reportgen.model.solver.vectors import Matrix, Vectors, cholesky_root
 
 ALIASED_BELOW = 1e-11  # R's tolerance in glm
-
-
-@dataclass(frozen=True)
-class Vectors:
-    """A matrix with a row for each vector, held in parts so that adding vectors copies none."""
-
-    parts: tuple[Array, ...]
-
-    def __getitem__(self, rows: slice | Array) -> Array:
-        return self.parts[0][:, rows] if len(self.parts) == 1 else np.vstack([part[:, rows] for part in self.parts])
-
-    def sums_by(self, group: Array, weights: Array) -> Array:
-        """Each vector's weighted sum in each group of rows."""
-        return np.array([np.bincount(group, vector * weights) for part in self.parts for vector in part])
-
-    @property
-    def count(self) -> int:
-        return sum(map(len, self.parts))
-
-    @property
-    def size(self) -> int:
-        return self.parts[0].shape[1]
+_MANY_COLUMNS = 4  # from which one decomposition is quicker than a loop
 
 
 @dataclass(frozen=True)
@@ -47,33 +25,50 @@ class Basis:
     @classmethod
     def of(cls, matrix: Array, trials: Array) -> "Basis":
         """`matrix` has a row for each column of the design, and is overwritten."""
-        triangle = _triangle(matrix, trials)
-        kept, directions = independent(triangle, np.linalg.norm(triangle, axis=0) * ALIASED_BELOW)
-        coordinates = directions.T @ triangle
+        coordinates, kept = _coordinates(Vectors((matrix,)).root(trials))
         return cls(Vectors((_transformed(matrix, coordinates, kept),)), coordinates, kept)
+
+    @classmethod
+    def sharing(cls, matrix: Matrix, trials: Array) -> "Basis":
+        """The same basis, as a transform of the matrix itself, unless that is too ill conditioned to sum over."""
+        columns = Vectors((matrix,))
+        if (root := cholesky_root(columns.cross(trials))) is None:
+            return cls.of(matrix.toarray(order="C") if columns.is_sparse else matrix, trials)
+        coordinates, kept = _coordinates(root.T)
+        return cls(Vectors((matrix,), _inverse(coordinates, kept).T), coordinates, kept)
+
+    @property
+    def shared_matrix(self) -> Array | None:
+        """The design, if the vectors are a transform of it as one dense matrix."""
+        vectors = self.vectors
+        is_shared = vectors.transform is not None and len(vectors.parts) == 1 and not vectors.is_sparse
+        return vectors.parts[0] if is_shared else None
 
     def extended(self, extra: Array, trials: Array) -> "Basis":
         """The basis for a design with more columns. `extra` is overwritten."""
-        vectors, size = self.vectors, len(trials)
-        overlap, squares = sum_blocks(
-            lambda rows: (vectors[rows] @ (weighted := extra[:, rows] * trials[rows]).T, weighted @ extra[:, rows].T),
-            size,
-            vectors.count,
-        )
+        vectors = self.vectors
+
+        def products(columns: Matrix, rows: slice) -> tuple[Array, Array]:
+            weighted = extra[:, rows] * trials[rows]
+            return columns @ weighted.T, np.einsum("ij,ij->i", weighted, extra[:, rows])
+
+        sums, squared_lengths = vectors.sum_over(products)
+        overlap = vectors.from_columns(sums)
+        multiples = vectors.on_columns(overlap.T)
 
         def remove_overlap(rows: slice) -> None:
-            extra[:, rows] -= overlap.T @ vectors[rows]
+            extra[:, rows] -= multiples @ vectors.columns(rows)
 
-        each_block(remove_overlap, size, vectors.count)
-        triangle = _triangle(extra, trials)
-        kept, directions = independent(triangle, np.sqrt(np.diag(squares)) * 1e-7)
-        on_added = directions.T @ triangle
+        each_block(remove_overlap, vectors.size, vectors.width)
+        on_added, kept = _coordinates(Vectors((extra,)).root(trials), np.sqrt(squared_lengths) * 1e-7)
         coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(on_added), len(self.kept))), on_added]])
         added = _transformed(extra, on_added, kept)
-        return Basis(Vectors((*vectors.parts, added)), coordinates, np.append(self.kept, kept))
+        return Basis(vectors.with_vectors(added), coordinates, np.append(self.kept, kept))
 
     def for_parameters(self, equations: int, ancillary: int, scale: float = 1) -> "Basis":
         """For a model with this design in each of several equations, and then parameters that are only scaled."""
+        if equations == 1 and not ancillary:
+            return self
         rows, columns = (equations * size for size in self.coordinates.shape)
         coordinates = np.zeros((rows + ancillary, columns + ancillary))
         coordinates[:rows, :columns] = np.kron(np.eye(equations), self.coordinates)
@@ -118,28 +113,10 @@ def is_combination(values: Array, multiples: Array, matrix: Array) -> Array:
     return (np.abs(multiples @ matrix - values) <= rounding).all(axis=0)
 
 
-def cross(vectors: Array, row_weights: Array) -> Array:
-    """The weighted cross-products of some vectors."""
-    scaled = vectors * np.sqrt(row_weights)
-    return scaled @ scaled.T  # NumPy sees that this is symmetric, and computes half
-
-
-def _triangle(matrix: Array, trials: Array) -> Array:
-    """R of the weighted design's QR. Cross-products are quicker, but lose digits of a nearly aliased column."""
-    (squares,) = sum_blocks(lambda rows: (cross(matrix[:, rows], trials[rows]),), len(trials), len(matrix))
-    with suppress(np.linalg.LinAlgError):
-        lower = np.linalg.cholesky(squares)
-        if (np.diag(lower) > 3e-3 * np.sqrt(np.diag(squares))).all():
-            return lower.T
-
-    def block(rows: slice) -> Any:
-        return np.linalg.qr((matrix[:, rows] * np.sqrt(trials[rows])).T, mode="r")
-
-    parts = over_blocks(block, len(trials), 2 * len(matrix), fewest_rows=8 * len(matrix))
-    triangle: Any = next(parts)
-    for part in parts:
-        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
-    return triangle
+def _coordinates(root: Array, floors: Array | None = None) -> tuple[Array, Array]:
+    """From a root of some columns' cross-products: their coordinates, and which of them are not aliased."""
+    kept, directions = independent(root, np.linalg.norm(root, axis=0) * ALIASED_BELOW if floors is None else floors)
+    return directions.T @ root, kept
 
 
 def _transformed(matrix: Array, coordinates: Array, kept: Array) -> Array:
@@ -161,6 +138,12 @@ def _inverse(coordinates: Array, kept: Array) -> Array:
 
 def independent(columns: Array, floors: Array) -> tuple[Array, Array]:
     """Which columns add more than their floor to those before them, and orthonormal directions that span them."""
+    kept = np.linalg.norm(columns, axis=0) > floors
+    if _MANY_COLUMNS <= kept.sum() <= len(columns):
+        directions, triangle = np.linalg.qr(columns[:, kept])
+        if (np.abs(np.diag(triangle)) > floors[kept]).all():
+            return kept, directions * np.sign(np.diag(triangle))
+    # Some may depend on others, so they are taken one by one, by Gram and Schmidt's method.
     kept, rank = np.zeros(columns.shape[1], bool), 0
     directions = np.empty((min(columns.shape), len(columns)))
     for index, column in enumerate(columns.T):
@@ -180,10 +163,11 @@ def null_space(rows: Array) -> Array:
     return np.linalg.qr(rows.T, mode="complete")[0][:, len(rows) :]
 
 
-def split_space(vectors: Array, tolerance: float = 1e-8) -> tuple[Array, Array]:
+def split_space(vectors: Array | Vectors, tolerance: float = 1e-8) -> tuple[Array, Array]:
     """Orthonormal columns for the directions in which some rows vary, and for those in which they do not."""
-    if not vectors.size:
-        return np.empty((len(vectors), 0)), np.eye(len(vectors))
-    _, lengths, directions = np.linalg.svd(_triangle(vectors, np.ones(vectors.shape[1])))
+    vectors = vectors if isinstance(vectors, Vectors) else Vectors((vectors,))
+    if not vectors.size or not vectors.count:
+        return np.empty((vectors.count, 0)), np.eye(vectors.count)
+    _, lengths, directions = np.linalg.svd(vectors.root(np.ones(vectors.size)))
     rank = int((lengths > lengths[0] * tolerance).sum())
     return directions[:rank].T, directions[rank:].T

@@ -7,10 +7,10 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.errors import FitError
-from reportgen.model.solver import profile
 from reportgen.model.solver.basis import orthonormal
 from reportgen.model.solver.likelihood import Likelihood, Point
 from reportgen.model.solver.newton import NOT_CONVERGED, is_flat, maximise
+from reportgen.model.solver.profile import Restricted, constrained_maximum, restricted_maxima, upper_bounds
 
 
 class Estimate:
@@ -25,7 +25,7 @@ class Estimate:
         self.supremum = self.optimum = likelihood.highest(maximise(likelihood, start))
         self.finite, self.unbounded = np.eye(likelihood.size), np.empty((likelihood.size, 0))
         self.separated_rows: Array | None = None
-        self._known_rises: dict[tuple[bool, bytes], float] = {}
+        self._known_maxima: dict[tuple[bool, bytes], Restricted] = {}
         if limit := likelihood.limit(self.supremum):
             self.likelihood, self.finite, self.unbounded, self.separated_rows = limit
             if self.likelihood.size:
@@ -53,24 +53,25 @@ class Estimate:
     def profile(self, contrasts: Array, critical: float) -> tuple[Array, Array, list[float]]:
         """For each finite contrast: its profile-likelihood limits, and the rise in deviance when it is held at 0."""
         rows = contrasts @ self.finite
-        negated_lows, highs = profile.upper_bounds(
-            self.likelihood, self.optimum, np.vstack([-rows, rows]), critical
-        ).reshape(2, -1)
-        return -negated_lows, highs, self._rises([orthonormal(row[None]) for row in rows], in_limit=True)
+        at_zero = self._maxima([orthonormal(row[None]) for row in rows], in_limit=True)
+        bounds = upper_bounds(self.likelihood, self.optimum, np.vstack([-rows, rows]), critical, at_zero + at_zero)
+        negated_lows, highs = bounds.reshape(2, -1)
+        return -negated_lows, highs, [each.rise for each in at_zero]
 
     def deviance_rises(self, constraints: Sequence[Array]) -> list[float]:
         """For each matrix C of orthonormal rows, the rise in deviance when C @ coordinates is held at 0."""
-        return self._rises(constraints, in_limit=not self.is_separated)
+        return [each.rise for each in self._maxima(constraints, in_limit=not self.is_separated)]
 
-    def _rises(self, constraints: Sequence[Array], in_limit: bool) -> list[float]:
+    def _maxima(self, constraints: Sequence[Array], in_limit: bool) -> list[Restricted]:
         """They are remembered, as a one-column term's test is also its coefficient's."""
-        keys = [(in_limit, rows.round(12).tobytes()) for rows in constraints]
+        keys = [(in_limit, (rows.round(12) + 0.0).tobytes()) for rows in constraints]  # adding 0 turns −0 into 0
         pairs = zip(keys, constraints, strict=True)
-        if new := {key: rows for key, rows in pairs if len(rows) and key not in self._known_rises}:
+        if new := {key: rows for key, rows in pairs if len(rows) and key not in self._known_maxima}:
             if in_limit:
-                rises = profile.deviance_rises(self.likelihood, self.optimum, list(new.values())).tolist()
+                maxima = restricted_maxima(self.likelihood, self.optimum, list(new.values()))
             else:
-                maxima = [profile.constrained_maximum(self.full_likelihood, rows) for rows in new.values()]
-                rises = [max(2 * (self.supremum.value - point.value), 0) for point in maxima]
-            self._known_rises.update(zip(new, rises, strict=True))
-        return [self._known_rises.get(key, 0.0) for key in keys]
+                points = [constrained_maximum(self.full_likelihood, rows) for rows in new.values()]
+                highest = self.supremum.value
+                maxima = [Restricted(max(2 * (highest - each.value), 0), each.coordinates) for each in points]
+            self._known_maxima.update(zip(new, maxima, strict=True))
+        return [self._known_maxima.get(key, Restricted(0.0, self.optimum.coordinates)) for key in keys]

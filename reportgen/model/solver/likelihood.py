@@ -19,6 +19,14 @@ class Point(NamedTuple):
     gradient: Array
     curvature: Array
 
+    def curves_by(self, least: float) -> bool:
+        """Whether the curvature is more than this in every direction. No eigenvalue is needed to tell."""
+        try:
+            np.linalg.cholesky(self.curvature - least * np.eye(len(self.curvature)))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
 
 class Limit(NamedTuple):
     """What is left of a model when separation sends some combinations of its coordinates to infinity."""
@@ -32,7 +40,7 @@ class Limit(NamedTuple):
 class Likelihood(ABC):
     """A kind of model gives `size`, `start` and `at`. The rest have defaults, or serve only robust variances."""
 
-    concave = True  # and so it has one peak, and the curvature there can steer every search near it
+    concave = True
 
     @property
     @abstractmethod
@@ -59,6 +67,10 @@ class Likelihood(ABC):
     def information(self, optimum: Point) -> Array:
         """The information whose inverse is the model's own covariance."""
         return optimum.curvature
+
+    def has_one_peak(self, optimum: Point) -> bool:
+        """If so, the curvature there can steer every search near it."""
+        return self.concave
 
     def highest(self, peak: Point, held: Array | None = None) -> Point:
         """The highest peak on which `held` @ coordinates is as it is on this one."""

@@ -47,6 +47,8 @@ def maximise(likelihood: Likelihood, start: Array, held: Array | None = None, to
 
 def is_flat(point: Point) -> bool:
     """Whether the curvature is singular in double precision."""
+    if point.curves_by(1e-13 * np.trace(point.curvature)):
+        return False
     curvatures = np.linalg.eigvalsh(point.curvature)
     return bool(len(curvatures) and curvatures[0] <= 1e-14 * curvatures[-1])
 

@@ -7,6 +7,7 @@ intervals", Applied Statistics 37, 87–94.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,16 +21,25 @@ _MOST_PASSES = 40
 _STALLED_TEST, _STALLED_BOUND = 0.5, 0.8
 
 
-def deviance_rises(likelihood: Likelihood, optimum: Point, constraints: Sequence[Array]) -> Array:
-    """For each matrix C of orthonormal rows, the rise in deviance when C @ coordinates is held at 0."""
+class Restricted(NamedTuple):
+    """A maximum under constraints."""
+
+    rise: float  # in deviance
+    coordinates: Array
+
+
+def restricted_maxima(likelihood: Likelihood, optimum: Point, constraints: Sequence[Array]) -> list[Restricted]:
+    """For each matrix C of orthonormal rows, the maximum at which C @ coordinates is 0."""
     covariance = np.linalg.inv(optimum.curvature)
     # Each move changes its constraints by one unit, and keeps the other coordinates near their best.
-    moves = [np.linalg.solve(rows @ covariance @ rows.T, rows @ covariance) for rows in constraints]
+    ends = np.cumsum([len(rows) for rows in constraints])
+    covariances = np.split(np.vstack(constraints) @ covariance, ends[:-1])
+    moves = [np.linalg.solve(each @ rows.T, each) for rows, each in zip(constraints, covariances, strict=True)]
     pairs = zip(constraints, moves, strict=True)
     coordinates = np.array([optimum.coordinates - (rows @ optimum.coordinates) @ move for rows, move in pairs])
     starts, found = coordinates.copy(), np.full(len(constraints), np.nan)
     last_gains = np.full(len(constraints), np.inf)
-    active = np.arange(len(constraints) if likelihood.concave else 0)
+    active = np.arange(len(constraints) if likelihood.has_one_peak(optimum) else 0)
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
@@ -46,8 +56,9 @@ def deviance_rises(likelihood: Likelihood, optimum: Point, constraints: Sequence
         last_gains[active] = gains
         active = active[is_improving]
     for index in np.flatnonzero(np.isnan(found)).tolist():
-        found[index] = 2 * (optimum.value - constrained_maximum(likelihood, constraints[index], starts[index]).value)
-    return np.maximum(found, 0)
+        point = constrained_maximum(likelihood, constraints[index], starts[index])
+        found[index], coordinates[index] = 2 * (optimum.value - point.value), point.coordinates
+    return list(map(Restricted, np.maximum(found, 0).tolist(), coordinates))
 
 
 def constrained_maximum(likelihood: Likelihood, constraints: Array, start: Array | None = None) -> Point:
@@ -63,15 +74,21 @@ def constrained_maximum(likelihood: Likelihood, constraints: Array, start: Array
     return likelihood.highest(maximise(likelihood, last_try, constraints, FOR_VALUE / 1000), constraints)
 
 
-def upper_bounds(likelihood: Likelihood, optimum: Point, contrasts: Array, critical: float) -> Array:
-    """For each row c, the value of c @ coordinates above its estimate at which the deviance has risen by critical²."""
+def upper_bounds(
+    likelihood: Likelihood, optimum: Point, contrasts: Array, critical: float, at_zero: Sequence[Restricted] = ()
+) -> Array:
+    """For each row c, the value of c @ coordinates above its estimate at which the deviance has risen by critical².
+
+    `at_zero` has the maximum with each row's value held at 0, if those are known already.
+    """
     covariance = np.linalg.inv(optimum.curvature)
-    std_errors = np.sqrt(np.einsum("ij,ij->i", contrasts @ covariance, contrasts))
+    covariances = contrasts @ covariance
+    std_errors = np.sqrt(np.einsum("ij,ij->i", covariances, contrasts))
     standardised = contrasts / std_errors[:, None]
-    moves = standardised @ covariance  # each raises its contrast by a standard error, the rest staying near their best
+    moves = covariances / std_errors[:, None]  # each raises its contrast by a standard error, the rest following
     coordinates = optimum.coordinates + critical * moves
     found, last_errors = np.full(len(contrasts), np.nan), np.full(len(contrasts), np.inf)
-    active = np.arange(len(contrasts) if likelihood.concave else 0)
+    active = np.arange(len(contrasts) if likelihood.has_one_peak(optimum) else 0)
     for _ in range(_MOST_PASSES):
         if not len(active):
             break
@@ -89,20 +106,23 @@ def upper_bounds(likelihood: Likelihood, optimum: Point, contrasts: Array, criti
         last_errors[active] = errors
         active = active[is_improving]
     for index in np.flatnonzero(np.isnan(found)):
-        bound = _upper_bound(likelihood, optimum, standardised[index], moves[index], critical)
+        zero = at_zero[index] if at_zero else None
+        bound = _upper_bound(likelihood, optimum, standardised[index], moves[index], critical, zero)
         found[index] = bound * std_errors[index]
     return found
 
 
-def _upper_bound(likelihood: Likelihood, optimum: Point, contrast: Array, move: Array, critical: float) -> float:
+def _upper_bound(
+    likelihood: Likelihood, optimum: Point, contrast: Array, move: Array, critical: float, zero: Restricted | None
+) -> float:
     """Newton's method on the root of the deviance, kept inside a bracket. Distances are in standard errors."""
     held, estimate = contrast[None], float(contrast @ optimum.coordinates)
     inside, low, high, distance = optimum, 0.0, np.inf, critical
     if not likelihood.concave and -estimate > critical / 2:
         # With several peaks, 0 may fit well though nearer values do not. The interval then reaches past it.
-        zero = constrained_maximum(likelihood, held / np.linalg.norm(held), optimum.coordinates - estimate * move)
-        if 2 * (optimum.value - zero.value) < critical**2:
-            inside, low, distance = zero, -estimate, max(critical, -1.1 * estimate)
+        zero = zero or restricted_maxima(likelihood, optimum, [held / np.linalg.norm(held)])[0]
+        if zero.rise < critical**2:
+            inside, low, distance = likelihood.at(zero.coordinates), -estimate, max(critical, -1.1 * estimate)
     for _ in range(200):
         # Start from the last point known to be inside, along the ridge as it runs there.
         ridge = np.linalg.solve(inside.curvature + 1e-12 * np.eye(len(contrast)), contrast)

@@ -8,15 +8,16 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.errors import FitError
-from reportgen.model.solver.basis import Vectors, split_space
+from reportgen.model.solver.basis import split_space
 from reportgen.model.solver.likelihood import Point
+from reportgen.model.solver.vectors import Vectors
 
 ALL_BUT_CERTAIN = 1e-4  # a row whose other outcomes have less chance than this may be separated
 
 
 def may_be_separated(optimum: Point) -> bool:
     """Along a direction of separation, the curvature is at most the solver's last gain. So most fits end here."""
-    return bool(len(optimum.coordinates) and np.linalg.eigvalsh(optimum.curvature)[0] <= 1e-7)
+    return not optimum.curves_by(1e-7)
 
 
 def separated_rows(basis: Vectors, optimum: Point, signs: Array, suspects: Array) -> Array | None:
@@ -47,9 +48,9 @@ def _free_directions(basis: Vectors, optimum: Point, signs: Array, suspects: Arr
     movement along a direction that is nearly free.
     """
     for _ in range(8):
-        others = basis[~suspects]
+        others = basis.of_rows(~suspects)
         free, nearly = split_space(others, 1e-12)[1], split_space(others, 1e-6)[1]
-        moves = nearly @ (optimum.coordinates @ nearly) @ others
+        moves = others.on_columns(nearly @ (optimum.coordinates @ nearly)) @ others.columns(slice(None))
         lagging = moves * signs[~suspects] > np.linalg.norm(moves) / 4
         if free.size == nearly.size or not lagging.any():
             break

@@ -19,7 +19,10 @@ from reportgen.model.subclasses.optimum import AtOptimum
 
 def named_design(design: Design, kept: Array, columns: Columns, size: int) -> pd.DataFrame:
     """The design's columns that are not aliased, as statsmodels takes them."""
-    matrix = design.matrix(columns, size)
+    return named_matrix(design, kept, design.matrix(columns, size))
+
+
+def named_matrix(design: Design, kept: Array, matrix: Array) -> pd.DataFrame:
     matrix = matrix if kept.all() else matrix[kept]
     return pd.DataFrame(matrix.T, columns=np.array(design.names)[kept].tolist(), copy=False)
 

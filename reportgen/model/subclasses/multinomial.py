@@ -11,7 +11,7 @@ from statsmodels.discrete.discrete_model import MNLogit, MultinomialResults, Mul
 
 from reportgen.data.sample import Array
 from reportgen.model.families.multinomial import MultinomialLikelihood
-from reportgen.model.solver.basis import Vectors
+from reportgen.model.solver.vectors import Vectors
 from reportgen.model.subclasses.categorical import CategoricalResults
 
 

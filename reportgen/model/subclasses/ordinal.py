@@ -12,7 +12,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel, OrderedResults, O
 from reportgen.data.sample import Array
 from reportgen.model.families.links import link_named
 from reportgen.model.families.ordinal import OrdinalLikelihood
-from reportgen.model.solver.basis import Vectors
+from reportgen.model.solver.vectors import Vectors
 from reportgen.model.subclasses.categorical import CategoricalResults
 
 _LATENT_ERRORS = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}

@@ -14,7 +14,7 @@ from reportgen.model.findings import Finding, warning
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import MethodNotes
-from reportgen.model.solver.basis import Vectors
+from reportgen.model.solver.vectors import Vectors
 from reportgen.model.variance.base import Variance
 
 if TYPE_CHECKING:
