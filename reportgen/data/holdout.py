@@ -11,9 +11,9 @@ class HoldoutOptions(Options):
     """Rows to leave out of the fit, and to test the model on."""
 
     where: str | None = None
-    """The condition that the test rows meet, in SQL as under `data`."""
+    """A SQL condition that picks the test rows, as in `year >= 2024`."""
     fraction: Probability | None = None
-    """The share of the rows to draw at random. With clusters it is a share of those, which stay whole."""
+    """The share of the rows to draw at random instead. If the model has clusters, whole clusters are drawn."""
     seed: int = Field(default=0, ge=0)
     """The same seed draws the same rows from the same data."""
 

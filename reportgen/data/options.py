@@ -29,15 +29,15 @@ class DataOptions(Options):
     """Where the rows come from, and which of them are used."""
 
     path: str | None = None
-    """A file, or a glob of files whose columns are matched by name."""
+    """A file, or a pattern such as `exports/*.csv` for several, which are stacked."""
     url: str | None = None
     """A database, as a SQLAlchemy URL."""
     query: str | None = None
-    """The SELECT that gives the rows. It runs read-only, and parameters in it are bound."""
+    """The SELECT that gives the rows. It can only read, and a `${parameter}` in it is always a value."""
     password_env: str | None = None
     """The environment variable that holds the database's password."""
     derive: dict[str, str] = {}
-    """New columns, each a SQL expression of the columns before it."""
+    """New columns, each a SQL expression, as in `{obese: bmi >= 30}`."""
     where: Names = []
     """SQL conditions that a row must meet. The report counts the rows that each removes."""
     missing: Codes = None
@@ -49,11 +49,11 @@ class DataOptions(Options):
     delimiter: Character | None = None
     """The separator, when it is not a comma, semicolon, tab or pipe."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark, when the values leave it ambiguous."""
+    """The decimal mark, if numbers such as `1,234` could be read in two ways."""
     thousands: Literal[".", ",", " ", "'"] | None = None
-    """The thousands mark, when the values leave it ambiguous."""
+    """The thousands mark, for the same purpose."""
     date_order: DateOrder | None = None
-    """The order of day, month and year, when the values leave it ambiguous."""
+    """The order of day, month and year, if dates such as `01/02/2024` could be read in two ways."""
     names: Names = []
     """The columns' names, in order, for a text file or a sheet that has no header."""
     skip: int = Field(default=0, ge=0)
@@ -78,20 +78,20 @@ class DataOptions(Options):
 
 
 class Variable(Options):
-    """How one column is read and shown."""
+    """How a column is read and shown. Put these keys under its name, as in `age: {unit: year, per: 10}`."""
 
     label: str | None = None
     """Its name in the report."""
     unit: str | None = None
     """Its unit, in the singular. `%` also lets a value written `12%` be read as 12."""
     per: float = Field(default=1, gt=0)
-    """The change that its odds ratio is shown for. The coefficient is never scaled."""
+    """Show its odds ratio for this many units, such as 10 years. The coefficient stays that of one unit."""
     type: Literal["numeric", "categorical", "date"] | None = None
-    """Its type, when the values leave it ambiguous or numbers are codes."""
+    """Its type, if the values do not show it, as when 1, 2 and 3 are codes for categories."""
     reference: str | None = None
     """The level that others are compared with. By default, the first in sorted order."""
     levels: dict[str, str] = {}
-    """A label for each value. Values with one label are merged."""
+    """A label for each value, as in `{0: No, 1: Yes}`. Values with the same label are merged."""
     order: Names = []
     """Levels in the order to show them. The first is then the default reference."""
     missing: Codes = None

@@ -29,7 +29,7 @@ FormulaText = Annotated[str, AfterValidator(_formula)]
 
 
 class Grouping(Options):
-    """Summarise rows to events and trials."""
+    """Pool rows into groups of events and trials. `grouping: true` takes the defaults."""
 
     by: Names = []
     """The columns that define a group. By default, the predictors."""
@@ -38,6 +38,8 @@ class Grouping(Options):
 
 
 class Clustered(Options):
+    """For clustered errors, or for GEE."""
+
     cluster: str
     """The column that tells which cases belong together."""
 
@@ -50,27 +52,28 @@ class Impute(Options):
     auxiliary: Names = []
     """Columns outside the model that help to predict the missing values. They may have gaps too."""
     iterations: int = Field(default=10, ge=1, le=limits.ITERATIONS)
-    """How many times each chain goes round the variables."""
+    """How many times the gaps are filled again before a copy is kept. Raise it if the report says that they drift."""
     seed: int = Field(default=0, ge=0)
     """The same seed gives the same result, however the work is shared out."""
 
 
 class ModelSettings(Options):
     family: FamilyName = "binomial"
-    """The kind of outcome: one event, categories with an order, or categories with none."""
+    """The kind of outcome: `binomial` for yes or no, `ordinal` for ordered categories, `multinomial` for others."""
     event: str | None = None
-    """The outcome's value that is modelled. Needed unless that is 1, true or yes."""
+    """The outcome's value whose probability is modelled, such as `died`. Not needed if it is 1, true or yes."""
     link: Annotated[LinkName, BeforeValidator(_link)] = "logit"
     """The link function."""
     weights: str | None = None
     """A column of counts: how many identical cases a row stands for, or a proportion's trials."""
     grouping: Annotated[Grouping | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
-    """Summarise rows to groups, which then are the observations."""
+    """Pool rows into groups of events and trials. Residuals and tests of fit are then those of the groups."""
     method: Literal["ml", "firth", "modified_poisson", "gee"] = "ml"
-    """Maximum likelihood, Firth's penalised likelihood, modified Poisson regression for risk ratios, or GEE for
-    effects averaged over a clustered population."""
+    """`ml` is maximum likelihood, `firth` suits few events or separation, `modified_poisson` gives risk ratios, and
+    `gee` gives effects averaged over a clustered population."""
     standard_errors: Literal["model", "hc0", "hc1", "hc2", "hc3", "quasi"] | Clustered = "model"
-    """Robust, quasi-binomial, or `{cluster: COLUMN}`. Any but `model` makes intervals and tests Wald."""
+    """`model` for the usual errors; `hc0`, `hc1`, `hc2` or `hc3` for robust ones; `quasi` for overdispersed groups; or
+    `{cluster: COLUMN}` for related rows."""
     survey: SurveyOptions | None = None
     """Sampling weights, with any strata, clusters and finite populations."""
     impute: Annotated[Impute | None, BeforeValidator(lambda value: {} if value == "true" else value)] = None
@@ -88,7 +91,7 @@ class ModelSettings(Options):
 
 
 class Model(ModelSettings):
-    """One of several models. What it leaves out comes from the top level."""
+    """Each model has a name, and these keys under it. A key that it leaves out comes from the top level."""
 
     formula: FormulaText
     """As in R."""

@@ -12,9 +12,9 @@ class Study(Options):
     """What kind of study the data come from."""
 
     design: Literal["trial", "cohort", "cross_sectional", "case_control"] | None = None
-    """A case-control study has no risks. A trial's exposure was assigned at random."""
+    """It decides what is shown: a case-control study has no risks, for example. See [Papers](papers.md#the-study)."""
     unit: str = Field(default="observation", min_length=1)
-    """The noun for what has the outcome, in the singular: `participant`, `birth`, `loan`."""
+    """What the report calls one subject, in the singular: `participant`, `birth`, `loan`."""
     units: str | None = None
     """Its plural, if that is not formed in the usual way."""
     allocation: Literal["equal"] | dict[str, Annotated[float, Field(gt=0)]] | None = None

@@ -36,7 +36,7 @@ PathText = Annotated[str, AfterValidator(_path)]
 
 
 class Statements(Options):
-    """The author's statements on what data cannot show."""
+    """Your own words on what the data cannot show, for the section Conditions."""
 
     randomness: str | None = None
     """How the cases were sampled or assigned."""
@@ -45,7 +45,7 @@ class Statements(Options):
 
 
 class Check(Options):
-    """Bounds on a number in the results, or a finding that must not occur."""
+    """Each check is a number with its bounds, or a finding that must not occur. See [Monitoring](monitoring.md)."""
 
     metric: str | None = None
     """A number, such as `discrimination.auc`. In place of a row's name, `*` stands for every row."""
@@ -58,13 +58,13 @@ class Check(Options):
     max_rise: float | None = Field(default=None, ge=0)
     """How far it may rise above the saved model's baseline."""
     demand_evidence: bool = False
-    """It fails unless its whole interval is within the bounds."""
+    """Fail unless the whole interval is within the bounds. Otherwise, fail only if it is wholly outside them."""
     window: int = Field(default=1, ge=1, le=120)
     """How many of the history's periods to pool, ending with this one."""
     forbid: str | None = None
     """A finding's code, such as `separation`."""
     scope: Literal["all", "overall", "segments"] = "all"
-    """Where it applies."""
+    """Whether it applies to the overall analysis, to each segment, or to both."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -96,9 +96,9 @@ class Output(Options):
     """What is written, and how it looks."""
 
     formats: Annotated[list[Format], BeforeValidator(as_list)] = ["html", "md"]
-    """`results.json` is always written too."""
+    """The kinds of file to write. `results.json` is always written too."""
     single_file: bool = False
-    """The HTML holds every segment. Otherwise, with more than four, it is an index of a page for each."""
+    """Keep every segment in the one HTML file. Otherwise, with more than four, each gets a page of its own."""
     figures: Annotated[list[Literal["pdf", "svg", "png", "tiff"]], BeforeValidator(as_list)] = []
     """Also write each figure as a file in these formats. PNG and TIFF are at 300 dpi."""
     style: PathText | None = None
@@ -116,9 +116,9 @@ class Output(Options):
     ratio_decimals: int | None = Field(default=None, ge=1, le=8)
     """A fixed number of decimals for odds ratios and other ratios, as many journals ask."""
     min_cases: int = Field(default=DEFAULT_MIN_CASES, ge=1)
-    """Where a row is one case, nothing that is written describes fewer cases than this. 1 withholds nothing."""
+    """Describe no group of fewer cases than this. 1 withholds nothing. See [Privacy](privacy.md)."""
     min_count: int = Field(default=1, ge=1)
-    """Counts of events or of non-events under this, other than 0, are withheld, with any that would give them away."""
+    """Withhold small counts of events and of non-events: 11 withholds those from 1 to 10."""
     hide_spec: bool = False
     """Leave the spec out of every file, with its conditions, its query and its parameters."""
 
@@ -145,7 +145,7 @@ class Spec(ModelSettings):
     _shown_params: dict[str, str] = PrivateAttr(default_factory=dict)
 
     extends: Names = []
-    """A spec, or several with the last winning, whose settings this one takes. Mappings merge, and the rest replace."""
+    """One or more specs whose settings this one starts from. See [Many runs](many_runs.md)."""
     data: Annotated[
         Source,
         BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v, json_schema_input_type=Source | str),
@@ -160,17 +160,17 @@ class Spec(ModelSettings):
     holdout: HoldoutOptions | None = None
     """Rows to keep out of the fit, and to test the model on."""
     outcome: str | None = None
-    """With `predicted`: the outcome, written as on a formula's left. With `fitted`: its name here, if that differs."""
+    """The outcome's column. Needed with `predicted`, and with `fitted` if the column has another name now."""
     predicted: str | None = None
-    """A column of probabilities from any other system, to validate."""
+    """In place of `formula`: a column of probabilities from another system, to check against `outcome`."""
     exposure: str | None = None
     """The predictor that the study is about. The summary leads with its effect in the last model."""
     study: Study = Field(default_factory=Study)
-    """The study's design, and the noun for what has the outcome."""
+    """The study's design, and what to call its subjects."""
     variables: dict[str, Variable] = {}
     """Labels, units, types and levels, by column."""
     params: dict[str, str | None] = {}
-    """Values that `${name}` stands for, and that `--param name=value` overrides. One left empty must be given."""
+    """Values for `${name}` in the spec. `--param name=value` overrides one, and is required for one left empty."""
     for_each: dict[str, Names] = {}
     """One run for each combination of these parameters: lists, or ranges of months such as `2024-01..2024-06`."""
     segments: Names = []
@@ -180,7 +180,7 @@ class Spec(ModelSettings):
     unseen_levels: Literal["refuse", "skip"] = "refuse"
     """What to do with rows at a level that the saved model does not know. Those skipped are counted in a warning."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
-    """The level of every interval; tests use 1 minus it."""
+    """The level of every interval. With 0.95, tests are at the 5% level."""
     interval: Literal["profile", "wald"] = "profile"
     """How the intervals of coefficients and odds ratios are formed."""
     steps: SkipValidation[list[Any]] = []

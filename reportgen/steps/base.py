@@ -93,7 +93,7 @@ class Step(Options, Generic[R]):
     models: Names = []
     """The models that it runs for. By default, all."""
     appendix: bool | None = None
-    """Whether it goes to the appendix, which a report has with `exposure` or several models. Diagnostics do."""
+    """Put it in the appendix, or keep it out. With `exposure` or several models, diagnostics go there by default."""
 
     _place: Key = ("steps",)  # in the spec, for errors
     _by_default: bool = False

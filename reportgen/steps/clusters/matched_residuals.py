@@ -31,7 +31,7 @@ class MatchedResidualsResult(Result):
 
 
 class MatchedResiduals(Step[MatchedResidualsResult]):
-    """Binned residuals given each set's number of events, and the most that one set moves a coefficient."""
+    """Binned residuals for matched sets, and how far the most influential set moves a coefficient."""
 
     name = "matched_residuals"
     heading = "Residuals within sets"

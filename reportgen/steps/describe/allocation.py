@@ -27,8 +27,8 @@ class AllocationResult(Result, Test):
 
 
 class Allocation(Step[AllocationResult]):
-    """Pearson's test of the split between the arms against `study.allocation`, with which it always runs. It warns
-    of a sample ratio mismatch at p < 0.001. Where whole clusters were assigned, it counts clusters."""
+    """Whether a trial's arms have the sizes planned in `study.allocation`, by Pearson's test. It always runs with that
+    key, and warns at p < 0.001. If whole clusters were assigned, it counts clusters."""
 
     name = "allocation"
     heading = "Allocation"

@@ -55,7 +55,7 @@ class DataResult(Result, Account):
 
 
 class Data(Step[DataResult]):
-    """What became of every row, and the groups of grouped data. It always runs: first, unless it is placed."""
+    """How many rows were read, removed and used. It always runs, and comes first unless you list it elsewhere."""
 
     name = "data"
     heading = "Data"

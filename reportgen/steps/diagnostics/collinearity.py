@@ -29,7 +29,7 @@ class CollinearityResult(Result):
 
 
 class Collinearity(Step[CollinearityResult]):
-    """Generalised variance inflation factors."""
+    """How much the predictors overlap, by generalised variance inflation factors."""
 
     name = "collinearity"
     heading = "Collinearity"

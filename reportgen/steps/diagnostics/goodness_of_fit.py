@@ -19,8 +19,8 @@ class GoodnessOfFitResult(Result):
 
 
 class GoodnessOfFit(Step[GoodnessOfFitResult]):
-    """Deviance and Pearson tests, on the groups or on covariate patterns. Skipped unless 80% of them have five or
-    more trials."""
+    """Deviance and Pearson tests of fit. Rows that are not grouped are pooled where all their predictors are equal. It
+    is skipped unless 80% of the groups have five or more trials."""
 
     name = "goodness_of_fit"
     heading = "Goodness of fit"

@@ -43,8 +43,8 @@ class InfluenceResult(Result):
 
 
 class Influence(Step[InfluenceResult]):
-    """Leverage, Cook's distance and DFBETAs (one step, over the standard error) of the most influential cases,
-    named by row number only."""
+    """The cases that move the fit most, named by row number only: their leverage, Cook's distance and DFBETAs, which
+    is how many standard errors a coefficient would move without the case."""
 
     name = "influence"
     heading = "Influence"

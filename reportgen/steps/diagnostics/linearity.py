@@ -15,7 +15,7 @@ class LinearityResult(Result):
 
 
 class Linearity(Step[LinearityResult]):
-    """For each number entered as a straight line, a test of `ns(x, 3)` against that line."""
+    """For each number entered as a straight line, a test of whether a curve, `ns(x, 3)`, fits better."""
 
     name = "linearity"
     heading = "Linearity"

@@ -46,7 +46,8 @@ class ProportionalOddsResult(Result):
 
 
 class ProportionalOdds(Step[ProportionalOddsResult]):
-    """Brant's test that each effect is the same at every cut of an ordinal outcome, with a plot of each cut's own."""
+    """Brant's test that each effect is the same wherever an ordinal outcome is cut in two, as at "above low" and at
+    "above medium", with a plot of the effect at each cut."""
 
     name = "proportional_odds"
     heading = "The same effect at every cut"

@@ -19,8 +19,8 @@ class SparseFitResult(Result):
 
 
 class SparseFit(Step[SparseFitResult]):
-    """Tests of fit that hold when most cases have a covariate pattern of their own: Stukel's, of the link's
-    shape, and Osius and Rojek's normal approximation to Pearson's statistic."""
+    """Tests of fit that are valid when few rows share the same predictors, as with continuous ones: Stukel's test of
+    the link's shape, and Osius and Rojek's normal approximation to Pearson's statistic."""
 
     name = "sparse_fit"
     heading = "Goodness of fit for sparse data"

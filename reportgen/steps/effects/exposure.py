@@ -30,8 +30,8 @@ class ExposureResult(Result):
 
 
 class Exposure(Step[ExposureResult]):
-    """The effect of the spec's `exposure` in the last model, which leads the summary, and the risks by marginal
-    standardisation. A trial also has the relative lift and the number needed to treat. It always runs with
+    """The effect of the spec's `exposure` in the last model, and the average risk if everyone had each of its levels.
+    These lead the summary. A trial also has the relative lift and the number needed to treat. It always runs with
     `exposure`."""
 
     name = "exposure"

@@ -30,8 +30,8 @@ class MarginalEffectsResult(Result):
 
 
 class MarginalEffects(Step[MarginalEffectsResult]):
-    """Average marginal effects on the probability scale, through any curves and interactions: the mean slope of
-    a number, and each level (or 1) against the reference (or 0)."""
+    """Each predictor's average effect on the probability, allowing for any curves and interactions. For a number it is
+    the mean slope, and for a level the mean difference from the reference."""
 
     name = "marginal_effects"
     heading = "Average marginal effects"

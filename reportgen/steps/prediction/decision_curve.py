@@ -25,7 +25,7 @@ class DecisionCurveResult(Result):
 
 
 class DecisionCurve(Step[DecisionCurveResult]):
-    """The net benefit of acting on the model, against acting on all or on none."""
+    """The net benefit of treating those whose risk is above a threshold, against treating everyone or no one."""
 
     name = "decision_curve"
     heading = "Decision curve"

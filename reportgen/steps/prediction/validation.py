@@ -32,8 +32,8 @@ class ValidationResult(Result):
 
 
 class Validation(Step[ValidationResult]):
-    """Optimism-corrected AUC, calibration slope and Brier score, by a seeded bootstrap of the cases (or of the
-    clusters). Spline knots stay as fitted."""
+    """The AUC, calibration slope and Brier score to expect on new data. A bootstrap of the cases, or of the clusters,
+    measures how much the model flatters itself, and that is taken off. Spline knots stay as fitted."""
 
     name = "validation"
     heading = "Internal validation"
