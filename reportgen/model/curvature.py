@@ -1,6 +1,7 @@
-"""Evidence that a predictor entered as a straight line is curved: a natural spline against the line."""
+"""Evidence of a curve: a natural spline against a model's straight line, or its curve against a line."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
 from reportgen.formula import splines
+from reportgen.formula.design import Design
 from reportgen.formula.syntax import Node
 from reportgen.model.effects import curves_of
 from reportgen.model.fitted import Fitted
@@ -73,3 +75,24 @@ def curvature_of(fit: Fitted) -> list[Curvature]:
     for result, p_value in zip(results, holm([result.p_value for result in results]), strict=True):
         result.adjusted_p_value = float(p_value)
     return results
+
+
+def curve_against_line(fit: Fitted, carriers: list[str]) -> tuple[str, Test | None]:
+    """A variable's curve against a straight line, and what that line is in: x, or log(x) for a spline of log(x).
+
+    `carriers` are the variable and those derived from it. There is no test unless the line is a special case.
+    """
+    nodes = [node for node in fit.formula.factors if set(node.variables) & set(carriers)]
+    if any(set(node.variables) - set(carriers) for node in nodes):
+        return carriers[0], None
+    in_all = len(fit.without_variable(*carriers))
+    arguments = [node.children[0] if node.is_call("ns", "bs", "poly") else node for node in nodes]
+    for line in dict.fromkeys([Node("name", carriers[0]), *arguments]):
+        straightened = (tuple(dict.fromkeys(line if n in nodes else n for n in term)) for term in fit.formula.terms)
+        terms = list({frozenset(term): term for term in straightened}.values())
+        design = Design.learn(replace(fit.formula, terms=terms), fit.sample, fit.design.encoding.state)
+        constraints = fit.confined_to(design)
+        slopes = len(design.columns_of([term for term in terms if line in term]))
+        if 0 < len(constraints) <= in_all - slopes:
+            return str(line), fit.test(constraints)
+    return carriers[0], None

@@ -26,6 +26,13 @@ def free_predictors(fit: Fitted) -> list[str]:
     return [name for name in fit.formula.predictors if not is_determined(fit.info, name)]
 
 
+def interacting(fit: Fitted, name: str) -> list[str]:
+    """The other variables that this one's effect depends on."""
+    terms = [[each for node in term for each in node.variables] for term in fit.formula.terms]
+    together = [[free for each in names for free in free_sources(fit.info, each)] for names in terms]
+    return list(dict.fromkeys(each for names in together if name in names for each in names if each != name))
+
+
 def followers(fit: Fitted, name: str) -> list[str]:
     """The variables of the model that are computed from this one, directly or not."""
     found: list[str] = []

@@ -124,11 +124,11 @@ def _number(value: Value, kind: str) -> float:
 
 def rows_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> tuple[Array, Array]:
     """The design's rows and the linear predictor, with the variables not set at their typical values."""
-    columns = _columns_at(fit, settings, size)
+    columns = columns_at(fit, settings, size)
     return fit.design.matrix(columns, size).T, fit.design.linear_predictor(columns, size, fit.coefficients)
 
 
-def _columns_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> Columns:
+def columns_at(fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int) -> Columns:
     columns = {
         name: column_of(fit, name, settings.get(name) or [fit.shared(typical, name)] * size)
         for name in fit.formula.variables
@@ -141,7 +141,7 @@ def predict_at(
 ) -> tuple[Array, Array, Array]:
     """An outcome's probabilities, with Wald intervals formed on a scale that has no ends."""
     _require_limits(fit)
-    response, columns = fit.response, _columns_at(fit, settings, size)
+    response, columns = fit.response, columns_at(fit, settings, size)
     matrix = fit.design.matrix(columns, size)
     eta = response.linear_predictors(fit.parameters, matrix, fit.design.offset(columns))
     values, gradients = response.unbounded(eta, matrix, response.outcomes.index(outcome))

@@ -8,6 +8,7 @@ from reportgen.steps.clusters.random_effects import RandomEffects
 from reportgen.steps.clusters.working_correlation import WorkingCorrelation
 from reportgen.steps.describe.allocation import Allocation
 from reportgen.steps.describe.conditions import Conditions
+from reportgen.steps.describe.crosstab import Crosstab
 from reportgen.steps.describe.data import Data
 from reportgen.steps.describe.imputation import Imputation
 from reportgen.steps.describe.methods import Methods
@@ -33,9 +34,11 @@ from reportgen.steps.effects.coefficients import Coefficients
 from reportgen.steps.effects.contrasts import Contrasts
 from reportgen.steps.effects.crude_adjusted import CrudeAdjusted
 from reportgen.steps.effects.effect_plots import EffectPlots
+from reportgen.steps.effects.effective_dose import EffectiveDose
 from reportgen.steps.effects.exposure import Exposure
 from reportgen.steps.effects.marginal_effects import MarginalEffects
 from reportgen.steps.effects.predictions import Predictions
+from reportgen.steps.effects.ratio_curve import RatioCurve
 from reportgen.steps.effects.robustness import Robustness
 from reportgen.steps.effects.subgroups import Subgroups
 from reportgen.steps.effects.table_two import TableTwo
@@ -60,6 +63,7 @@ _ALL: list[type[Step]] = [
     Data,
     Allocation,
     TableOne,
+    Crosstab,
     SurveySummary,
     Imputation,
     TableTwo,
@@ -80,6 +84,8 @@ _ALL: list[type[Step]] = [
     Predictions,
     CategoryProbabilities,
     EffectPlots,
+    RatioCurve,
+    EffectiveDose,
     FitStatistics,
     GoodnessOfFit,
     Dispersion,

@@ -19,6 +19,9 @@ OPTIONS = {
     "contrasts": {"variable": "race"},
     "predictions": {"at": {"age": [20, 30]}},
     "validation": {"resamples": 20},
+    "ratio_curve": {"variable": "age"},
+    "effective_dose": {"variable": "age", "probabilities": [0.3]},
+    "crosstab": {"variable": "smoke", "by": "race"},
     "discrimination": {"thresholds": [0.3]},
     "text": {"text": "The AUC is **{{ discrimination.auc }}**.\n\n- one\n- two", "title": "Remarks"},
 }

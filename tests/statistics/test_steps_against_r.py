@@ -10,7 +10,7 @@ import reportgen
 REFERENCE = Path(__file__).parent / "reference"
 CASES = {
     name: case
-    for file in ("steps.json", "firth_and_margins.json", "prediction.json", "categories.json")
+    for file in ("steps.json", "firth_and_margins.json", "prediction.json", "categories.json", "papers.json")
     for name, case in json.loads((REFERENCE / file).read_text()).items()
 }
 

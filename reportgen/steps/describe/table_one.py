@@ -195,7 +195,7 @@ class TableOne(Step[TableOneResult]):
         if self.p_values and page.info.independent_rows:
             notes.append(
                 "The tests are Welch's for means, Kruskal–Wallis for medians and Pearson's for categories. Where "
-                "counts are too small for that, a 2 × 2 table has Fisher's test, and a larger one has none."
+                "counts are too small for that, the test is Fisher's, by simulation if the table is very large."
             )
         elif self.p_values:
             notes.append(f"There are no p-values, as their tests assume independent {page.info.unit.many}.")

@@ -1,7 +1,5 @@
 import math
 
-import numpy as np
-
 from reportgen.document.blocks import Block, Bullets, Paragraph, Row, Section, Table, Text
 from reportgen.document.numbers import latex
 from reportgen.document.words import counted, listed, sentence
@@ -10,14 +8,13 @@ from reportgen.model.effects import Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.info import ModelInfo
-from reportgen.model.responses import Parameter
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared import estimability
 from reportgen.steps.shared.by_outcome import outcomes_side_by_side
 from reportgen.steps.shared.counts import counts_cell, counts_title
-from reportgen.steps.shared.equation import MOST_IN_EQUATION, CoefficientRow, equations
+from reportgen.steps.shared.equation import MOST_IN_EQUATION, CoefficientRow, FittedEquation, equations
 
 _MOST_HEADLINES = 4
 
@@ -38,19 +35,11 @@ class OddsRatio(Record):
         return logarithm.interval("odds_ratio", confidence) if field == "estimate" else None
 
 
-class CoefficientsResult(Result):
-    terms: list[CoefficientRow]
-    thresholds: list[CoefficientRow] = []  # between the categories of an ordinal outcome
+class CoefficientsResult(Result, FittedEquation):
     odds_ratios: list[OddsRatio]
     effects: list[Effect]
-    offsets: list[str]
     cases: int
     events: int | None
-
-    @property
-    def outcomes(self) -> list[str]:
-        """Those that have an equation of their own."""
-        return list(dict.fromkeys(term.outcome for term in self.terms if term.outcome is not None))
 
 
 class Coefficients(Step[CoefficientsResult]):
@@ -74,10 +63,8 @@ class Coefficients(Step[CoefficientsResult]):
             odds_ratios=[
                 OddsRatio.of(row.term, *row.ratios, row.agreeing_p, row.std_error, row.outcome) for row in rows
             ],
-            terms=_rows(fit, fit.response.coefficients),
-            thresholds=_rows(fit, fit.response.thresholds),
+            **dict(FittedEquation.of_fit(fit)),
             effects=fit.shared(effects_of),
-            offsets=[str(node.children[0]) for node in fit.formula.offsets],
             cases=fit.sample.cases,
             events=fit.sample.total_events if fit.can(can.BINARY) else None,
             findings=estimability.estimability(fit),
@@ -116,14 +103,6 @@ class Coefficients(Step[CoefficientsResult]):
             closing.append("Each effect is adjusted for the other predictors.")
         lines = [show.sentences(effect, page) for effect in headlined]
         return [*lines, " ".join(closing)] if closing else lines
-
-
-def _rows(fit: Fitted, parameters: list[Parameter]) -> list[CoefficientRow]:
-    inferred = fit.infer(np.array([each.contrast for each in parameters])) if parameters else []
-    return [
-        CoefficientRow(term=each.term, outcome=each.outcome, **value.as_fields())
-        for each, value in zip(parameters, inferred, strict=True)
-    ]
 
 
 def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
@@ -219,10 +198,7 @@ def _coefficient_table(title: str, terms: list[CoefficientRow], by_profile: bool
 def _equations(result: CoefficientsResult, page: Page) -> list[Block]:
     if any(finding.code == "separation" for finding in result.findings):
         return [Paragraph("Under separation there is no finite equation.")]
-    has_levels = any(
-        row.term.endswith("]") for effect in result.effects if effect.reference for row in effect.estimates
-    )
-    return equations(result.terms, result.offsets, bool(result.thresholds), has_levels, page)
+    return equations(result, page)
 
 
 def _worked(result: CoefficientsResult, page: Page) -> list[Block]:

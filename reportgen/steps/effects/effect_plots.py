@@ -7,7 +7,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_predictors, free_sources, is_determined
+from reportgen.model.following import free_predictors, interacting, is_determined
 from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
@@ -66,7 +66,7 @@ class EffectPlots(Step[EffectPlotsResult]):
     def _plot(self, fit: Fitted, name: str, outcome: str | None) -> Plot:
         levels = levels_of(fit, name) or []
         x = np.arange(len(levels)) if levels else values_across(fit, name, _ALONG, even=True)
-        partners = [fit.predictor_named(self.by)] if self.by else _interacting(fit, name)
+        partners = [fit.predictor_named(self.by)] if self.by else interacting(fit, name)
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
         if by:
@@ -91,12 +91,6 @@ class EffectPlots(Step[EffectPlotsResult]):
         if len(result.held) > 1:
             caption += f" Predictors not varied in a panel are held at: {listed(held, most=20)}."
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
-
-
-def _interacting(fit: Fitted, name: str) -> list[str]:
-    terms = [[each for node in term for each in node.variables] for term in fit.formula.terms]
-    together = [[free for each in names for free in free_sources(fit.info, each)] for names in terms]
-    return [each for names in together if name in names for each in names]
 
 
 def _panel(plot: Plot, page: Page) -> Panel:

@@ -40,7 +40,7 @@ class Predictions(Step[PredictionsResult]):
     requires = {can.FITTED, can.PROBABILITIES, can.RISKS}
     codes = ("extrapolation",)
     in_r = "`predict(newdata = , se.fit = TRUE)`"
-    in_sas = "`SCORE / CLM`"
+    in_sas = "`SCORE DATA=new CLM`"
 
     at: list[dict[str, Names]] = Field(min_length=1)
     """Settings such as `{age: 50, sex: male}`. Lists of values give every combination."""

@@ -10,7 +10,7 @@ from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Paragraph, Row, Span, Table, Text
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.capabilities import FITTED, ONE_EQUATION
+from reportgen.model.capabilities import BINARY, FITTED, ONE_EQUATION
 from reportgen.model.curvature import spline_columns, straight_terms
 from reportgen.model.effects import Contrast, Effect, effects_of, plan
 from reportgen.model.fitted import Fitted
@@ -19,6 +19,8 @@ from reportgen.model.info import ModelInfo
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import effects as show
+from reportgen.steps.shared.e_values import RARE, EValue, e_value, e_value_blocks
+from reportgen.steps.shared.references import VANDERWEELE
 
 _MOST_ROWS = 12
 _VARIANTS = {
@@ -34,6 +36,7 @@ class Tried(Record):
     effect: Effect  # with this one row
     variants: dict[str, Inferred]
     changed: list[str]  # the variants under which the conclusion differs
+    e_value: EValue | None = None
 
 
 class RobustnessResult(Result):
@@ -41,11 +44,13 @@ class RobustnessResult(Result):
     not_tried: dict[str, str]
     left_out: int
     not_covered: list[str] = []  # the clear effects that were not put to the test
+    rare_outcome: bool = False
 
 
 class Robustness(Step[RobustnessResult]):
     """Each headline odds ratio under Firth's penalty, under robust errors, without the most influential cases,
-    and with the other predictors as splines; and whether its conclusion holds."""
+    and with the other predictors as splines; and whether its conclusion holds. Outside a trial, each ratio also has
+    its E-value: how strong an unmeasured confounder would have to be to explain it away."""
 
     name = "robustness"
     heading = "Robustness"
@@ -53,11 +58,15 @@ class Robustness(Step[RobustnessResult]):
     requires = {FITTED, ONE_EQUATION}
     diagnostic = "robustness"
     codes = ("fragile",)
+    in_r = "`EValue::evalues.OR`, `evalues.RR`"
 
     variables: Names = []
     """The predictors to try. By default the `exposure`, or those with a clear effect or, if none has one, all."""
     leave_out: int | None = Field(default=None, ge=1, le=limits.BINS)
     """How many cases or groups to leave out, by Cook's distance. By default 1 in 100, from 1 to 5."""
+    rare_outcome: bool | None = None
+    """For the E-value, whether an odds ratio stands for a risk ratio; if not, its square root does. By default it does
+    where under 15% have the event, and in a case-control study."""
 
     def is_supporting(self, info: ModelInfo) -> bool:
         return False
@@ -79,7 +88,8 @@ class Robustness(Step[RobustnessResult]):
                 found[name] = attempt()
             except NotApplicable as reason:
                 not_tried[name] = str(reason)
-        if not found:
+        is_rare = _is_rare(fit) if self.rare_outcome is None else self.rare_outcome
+        if not (found or fit.info.ratios):
             raise NotApplicable("None of the other analyses can be run on this model.")
         terms = []
         for index, ((effect, (row, _, size)), main) in enumerate(zip(chosen, fit.infer(contrasts), strict=True)):
@@ -89,6 +99,8 @@ class Robustness(Step[RobustnessResult]):
             changed = [name for name, value in variants.items() if _conclusion(value, fit) not in unchanged]
             one_row = effect.model_copy(update={"rows": [row]})
             terms.append(Tried(term=row.term, effect=one_row, variants=variants, changed=changed))
+            if fit.info.ratios and not fit.info.study.is_trial:
+                terms[-1].e_value = e_value(row, is_rare or fit.info.scale.quantity == "risk")
         fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
         message = f"The conclusion about {fragile} changes under a reasonable alternative analysis."
         covered = {effect.term for effect, _ in chosen}
@@ -97,6 +109,7 @@ class Robustness(Step[RobustnessResult]):
             terms=terms,
             not_tried=not_tried,
             left_out=left_out,
+            rare_outcome=is_rare,
             not_covered=list(dict.fromkeys(effect.label for effect in clear if effect.term not in covered)),
             findings=[warning("fragile", message)] if fragile else [],
         )
@@ -133,16 +146,32 @@ class Robustness(Step[RobustnessResult]):
             notes.insert(0, f"{unit.capitalize()} left out, by Cook's distance: {result.left_out}.")
         header, caption = ["Analysis", show.column_title(page), "p"], "Each effect under other reasonable analyses."
         table = Table(caption, header, rows, " ".join(notes), forest=show.forest_of(drawn, page))
-        return [Paragraph(_verdict(result, page)), table]
+        e_values = [
+            (show.row_label(each.effect, each.effect.rows[0], page), each.effect.rows[0], each.e_value)
+            for each in result.terms
+            if each.e_value
+        ]
+        return [Paragraph(_verdict(result, page)), table, *e_value_blocks(e_values, result.rare_outcome, page)]
 
     def methods(self, result: RobustnessResult, page: Page) -> Method:
         tried = listed(_VARIANTS[name] for name in result.terms[0].variants)
-        return Method(f"As sensitivity analyses, the model was refitted with {tried}.")
+        words = f"As sensitivity analyses, the model was refitted with {tried}." if tried else ""
+        if any(each.e_value for each in result.terms):
+            return Method(f"{words} E-values gauged the sensitivity to unmeasured confounding.".strip(), (VANDERWEELE,))
+        return Method(words)
+
+
+def _is_rare(fit: Fitted) -> bool:
+    population = fit.sample.population
+    is_uncommon = fit.info.study.is_case_control or population.events.sum() < RARE * population.trials.sum()
+    return fit.can(BINARY) and bool(is_uncommon)
 
 
 def _verdict(result: RobustnessResult, page: Page) -> Text:
     changes = [_change(each) for each in result.terms if each.changed]
     meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
+    if not result.terms[0].variants:
+        return "None of the other analyses can be run on this model."
     if changes:
         words = f"The conclusion ({meaning}) changes {'; and '.join(dict.fromkeys(changes))}."
     else:

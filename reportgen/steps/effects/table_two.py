@@ -1,5 +1,4 @@
 import math
-import re
 from dataclasses import replace
 from typing import Annotated
 
@@ -20,6 +19,7 @@ from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.counts import counts_cell, counts_title
 from reportgen.steps.shared.exposure import covariates, effects_of_exposure
+from reportgen.steps.shared.groups import has_order
 from reportgen.steps.shared.side_by_side import ModelEffects, lines_of, titles_of
 
 _SCORE = "score for trend"
@@ -79,9 +79,7 @@ class TableTwo(Step[TableTwoResult]):
         models = [_adjustment(peer, name) for peer in fits]
         is_cut = any(peer.formula.cut_of(name) for peer in fits)
         levels = next(([row.level or "" for row in model.levels] for model in models if model.trend), [])
-        is_ordered = (
-            is_cut or levels != sorted(levels, key=str.lower) or all(re.match(r"\W*\d", each) for each in levels)
-        )
+        is_ordered = is_cut or has_order(levels)
         return TableTwoResult(exposure=name, models=models, is_cut=is_cut, is_ordered=is_ordered)
 
     def _shows_trend(self, result: TableTwoResult) -> bool:

@@ -60,7 +60,7 @@ class Calibration(Step[CalibrationResult]):
     requires = {can.PREDICTS, can.UNWEIGHTED, can.RISKS}
     diagnostic = "calibration"
     codes = ("miscalibrated", "small_misfit", "certain")
-    in_r = "`rms::val.prob`"
+    in_r = "`rms::val.prob`, whose intercept leaves the slope free. Ours is `glm(y ~ 1, offset = qlogis(p))`"
     in_sas = "`PLOTS=CALIBRATION`, `SCORE FITSTAT`"
 
     def run(self, fit: Scored) -> CalibrationResult:

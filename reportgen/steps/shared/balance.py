@@ -8,7 +8,9 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
+from reportgen.errors import NotApplicable
 from reportgen.model.inference import Test
+from reportgen.steps.shared import contingency, fisher
 
 
 def difference_in_means(groups: Sequence[Tally]) -> float:
@@ -61,12 +63,12 @@ def kruskal_wallis(groups: Sequence[Tally]) -> float:
 
 
 def association(counts: Array) -> float:
-    """The p-value of Pearson's test or, where Cochran's (1954) rule forbids it, of Fisher's for a 2 × 2 table."""
-    from scipy.stats import chi2_contingency, fisher_exact
-
+    """The p-value of Pearson's test or, where Cochran's (1954) rule forbids it, of Fisher's."""
     if min(counts.shape) < 2 or not counts.any(axis=0).all() or not counts.any(axis=1).all():
         return math.nan
-    pearson = chi2_contingency(counts, correction=False)
-    if pearson.expected_freq.min() >= 1 and (pearson.expected_freq < 5).mean() <= 0.2:
-        return float(pearson.pvalue)
-    return float(fisher_exact(counts.round().astype(int)).pvalue) if counts.shape == (2, 2) else math.nan
+    if contingency.meets_cochrans_rule(counts):
+        return contingency.pearson(counts).p_value
+    try:
+        return fisher.exact_p(counts)
+    except NotApplicable:
+        return fisher.simulated_p(counts)

@@ -1,6 +1,7 @@
 """Any column, or the outcome, as groups to compare."""
 
 import math
+import re
 
 import numpy as np
 
@@ -34,3 +35,8 @@ def outcome_groups(fit: Scored) -> dict[str, Array]:
         return {level: np.where(category.codes == code, sample.trials, 0) for code, level in enumerate(category.levels)}
     without, having = ("Controls", "Cases") if fit.info.study.is_case_control else ("No event", "Event")
     return {without: sample.trials - sample.events, having: sample.events}
+
+
+def has_order(levels: list[str]) -> bool:
+    """Levels in alphabetical order are taken to have none, unless they begin with numbers."""
+    return levels != sorted(levels, key=str.lower) or all(re.match(r"\W*\d", level) for level in levels)
