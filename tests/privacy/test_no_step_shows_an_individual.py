@@ -24,11 +24,15 @@ OPTIONS = {
     "predictions": {"at": {"pay": 5_500_000}},
     "discrimination": {"thresholds": [0.01, 0.5, 0.99]},
     "validation": {"resamples": 10},
+    "ratio_curve": {"variable": "pay"},
+    "effective_dose": {"variable": "pay"},
+    "crosstab": {"variable": "grade", "by": "team"},
 }
 SPECS = {
     "one number": {"formula": "left ~ pay", "segments": ["team"]},
     "several": {"formula": "left ~ pay + age + grade"},
     "interaction": {"formula": "left ~ pay * age + grade"},
+    "spline": {"formula": "left ~ ns(pay, 3) + grade"},
     "bins": {"formula": "left ~ quantiles(pay, 4) + grade"},
     "grouped": {"formula": "left ~ pay", "grouping": {"by": ["pay"]}},
     "groups": {"formula": "left ~ grade", "grouping": {"by": ["grade", "floor"]}},
@@ -52,7 +56,20 @@ SPECS = {
 }
 
 # Whole numbers that count no group of cases. Any other must have a type from `reportgen.data.disclosure`.
-NOT_GROUPS = {"df", "df_residual", "coefficients", "level_count", "rank", "new_levels", "rows", "missing", "left_out"}
+NOT_GROUPS = {
+    "df",
+    "df_residual",
+    "coefficients",
+    "level_count",
+    "stratum_count",
+    "informative_strata",
+    "curve",
+    "rank",
+    "new_levels",
+    "rows",
+    "missing",
+    "left_out",
+}
 GUARDED_BY_THEIR_STEP = {"RiskGroup", "Threshold", "KindOfSet", "Quality", "Accuracy"}
 
 
@@ -137,6 +154,9 @@ def is_extreme_pay(value):
 def test_no_file_holds_a_name_or_an_extreme_value(name, written, staff):
     numbers = [(path, value) for path, value in stored(written[name]) if isinstance(value, int | float)]
     tiny_team = set(staff.pay[staff.team == "tiny"])
+    # An effective dose follows from the coefficients. It may fall among the extreme values, but not on one.
+    doses = {round(value) for path, value in numbers if "/doses/" in path} - set(staff.pay[:8])
+    numbers = [(path, value) for path, value in numbers if round(value) not in doses or "/doses/" not in path]
     assert {path for path, value in numbers if is_extreme_pay(value) or value in tiny_team} == set()
     assert {path for path, value in numbers if path.endswith("#") and value > SIZE * 0.7} == set()
     for path in written[name].rglob("*.*"):
@@ -144,7 +164,7 @@ def test_no_file_holds_a_name_or_an_extreme_value(name, written, staff):
             text = path.read_text(encoding="utf-8")
             assert re.findall(r".{20}Secret", text) == [], path.name
             printed = re.findall(r"(?<![\w.])\d,?\d{3},?\d{3}(?![\w])", text)
-            assert [each for each in printed if is_extreme_pay(int(each.replace(",", "")))] == [], path.name
+            assert set(filter(is_extreme_pay, (int(each.replace(",", "")) for each in printed))) <= doses, path.name
 
 
 @pytest.mark.parametrize("name", SPECS)

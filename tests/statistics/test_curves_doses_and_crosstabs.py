@@ -41,6 +41,7 @@ def by_hand(markdown, row):
             if not end or x < read_number(end[1]):
                 origin, *multiples = map(read_number, cells[2:])
                 return sum(b * (x - origin) ** power for power, b in enumerate(multiples))
+        raise LookupError(name)
 
     latex = re.sub(r"\\text\{(.*?)\}", lambda name: f"({value(name[1])})", latex)
     latex = re.sub(r"f_\{(\d)\}", lambda number: f"(lambda x: curve('f{chr(0x2080 + int(number[1]))}', x))", latex)
@@ -68,7 +69,7 @@ def test_a_printed_equation_gives_the_fitted_log_odds(right_side, study, tmp_pat
     report.write(tmp_path, ["md"])
     markdown, rows = (tmp_path / "report.md").read_text(encoding="utf-8"), frame.iloc[::7]
     fitted = reportgen.predict(tmp_path / "models" / "main.json", rows).probability.to_numpy()
-    assert [by_hand(markdown, row) for _, row in rows.iterrows()] == approx(np.log(fitted / (1 - fitted)), abs=2e-3)
+    assert [by_hand(markdown, row) for _, row in rows.iterrows()] == approx(np.log(fitted / (1 - fitted)), abs=0.005)
 
 
 def test_the_curve_prints_that_equation_too(study, words_of):

@@ -17,6 +17,7 @@ from reportgen.steps.base import Page
 
 MOST_IN_EQUATION = 20
 _DIGITS_WITH_CURVES = 5
+_COLUMN_OF_CURVE = re.compile(r"\b(ns|bs|poly)\(.*?\)\[\d+\]")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -66,7 +67,7 @@ def equations(fitted: FittedEquation, page: Page) -> list[Block]:
         parts, symbols = _right_side(fitted, outcome, page)
         legend = [_left_side_in_words(fitted, outcome, page), *filter(None, [page.info.notes.symbols]), *symbols]
         if not blocks:
-            if any(name.endswith("]") for name in names):
+            if any("]" in _COLUMN_OF_CURVE.sub("", name) for name in names):
                 legend.append("a level in square brackets counts 1 for rows at that level, and 0 for others")
             if any(":" in name for name in names):
                 legend.append("a colon means a product")

@@ -33,7 +33,8 @@ def exact_p(table: Array) -> float:
     table = table.round().astype(np.int64)
     if table.shape == (2, 2):
         return float(fisher_exact(table).pvalue)
-    table = min(table, table.T, key=lambda each: (each.shape[1], _log_work(each)))
+    # The work is least with few columns and, among those, with a small one that bounds the choices.
+    table = min(table, table.T, key=lambda each: (each.shape[1], each.sum(axis=0).min()))
     rows, columns = np.sort(table.sum(axis=1)), table.sum(axis=0)
     upper, lower = _filled(rows[::2], columns), _filled(rows[1::2], columns)
     observed = -gammaln(table + 1).sum()
@@ -57,13 +58,6 @@ def simulated_p(table: Array) -> float:
     observed, batch = gammaln(table + 1).sum(), SIMULATIONS // 100
     extreme = sum((gammaln(tables.rvs(batch) + 1).sum(axis=(1, 2)) >= observed - _TIE).sum() for _ in range(100))
     return float(extreme + 1) / (SIMULATIONS + 1)
-
-
-def _log_work(table: Array) -> float:
-    """About the logarithm of the number of ways to fill the larger half."""
-    rows, free = np.sort(table.sum(axis=1)), table.shape[1] - 1
-    ways = gammaln(rows + free + 1) - gammaln(rows + 1) - gammaln(free + 1)
-    return float(max(ways[::2].sum(), ways[1::2].sum()))
 
 
 def _filled(rows: Array, columns: Array) -> _Halves:
