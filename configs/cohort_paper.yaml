@@ -20,7 +20,7 @@ models:
 steps:
   - table_one
   - table_two: {models: [Crude, Age and sex, Full]}
-  - effect_plots: {variables: bmi, models: Spline}
+  - ratio_curve: {models: Spline, equation: false}
   - subgroups: {by: [sex, active], models: Full}
   - default
 output: {ratio_decimals: 2}

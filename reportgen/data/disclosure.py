@@ -48,6 +48,12 @@ Outcomes = Annotated[list[Count], Role.OUTCOMES]
 Observed = Annotated[Number, Role.OBSERVED]
 
 
+def _rounded_up(value: float, decimals: int, limit: float) -> float:
+    """To that many decimals, or to the fewest more that keep it within a limit, if the limit leaves any room."""
+    candidates = [max(value, math.ceil(value * 10.0**each) / 10.0**each) for each in range(decimals, decimals + 15)]
+    return next((each for each in candidates if each <= limit), candidates[0]) if limit > value else candidates[0]
+
+
 class Disclosure(Record):
     """The defaults withhold nothing."""
 
@@ -129,12 +135,14 @@ class Disclosure(Record):
         if first >= last:
             return None
         low, high = float(tally.values[first]), float(tally.values[last])
-        # An end that only a few cases have exactly is rounded inward.
-        scale = 10.0 ** (1 - math.floor(math.log10(high - low)))
+        # An end that only a few cases have exactly is rounded inward, but on skewed data not past many others.
+        depth = min(max(2 * self.min_cases, reach[-1] // 100), reach[-1] // 2)
+        inner_low, inner_high = tally.values[np.searchsorted(reach, [depth, reach[-1] - depth + 1])].tolist()
+        decimals = 1 - math.floor(math.log10(high - low))
         if tally.trials[first] < self.min_cases:
-            low = max(low, math.ceil(low * scale) / scale)
+            low = _rounded_up(low, decimals, inner_low)
         if tally.trials[last] < self.min_cases:
-            high = min(high, math.floor(high * scale) / scale)
+            high = -_rounded_up(-high, decimals, -inner_high)
         return low, high
 
     def reached(self, tally: Tally, values: Array) -> Array:

@@ -93,6 +93,15 @@ def test_evenly_spread_whole_numbers_give_a_level_histogram(values_of):
     assert np.array(found["shares"]) / np.diff(found["edges"]) == approx(1 / 47)
 
 
+def test_a_skewed_number_keeps_its_percentiles(values_of):
+    """The ends of a range are rounded so as to show no individual, and that must not cut off the many small values."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.lognormal(0, 1.5, 3000), "y": random.integers(2, size=3000)})
+    found = values_of(frame, ["ratio_curve"], formula="y ~ log(x)")["ratio_curve"]
+    points = found["curves"][0]["points"]
+    assert [points[0]["x"], found["reference"], points[-1]["x"]] == approx(np.quantile(frame.x, [0.01, 0.5, 0.99]))
+
+
 def doses(affected):
     return pd.DataFrame({"dose": [1, 2, 3, 4, 5], "n": 40, "e": affected})
 

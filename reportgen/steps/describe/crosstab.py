@@ -154,7 +154,7 @@ class Crosstab(Step[CrosstabResult]):
             blocks.insert(0, Paragraph(verdict))
         tests, numbers = _named_tests(result), page.numbers
         rows = [
-            [name, "", "", numbers.p(test.p_value)] if test is result.fisher else [name, *test.cells(numbers)]
+            [name.removeprefix("the "), *(("", "", numbers.p(test.p_value)) if not test.df else test.cells(numbers))]
             for name, test in tests.items()
             if not test.reason
         ]
@@ -227,13 +227,10 @@ def _add_stratified(result: CrosstabResult, tables: Array, reference: int, reaso
     elif tables[0].size > _MOST_CELLS_STRATIFIED:
         reason = reason or f"Each stratum's table has more than {_MOST_CELLS_STRATIFIED} cells."
     test = result.mantel_haenszel = MantelHaenszel(**dict(_tried(reason, contingency.mantel_haenszel, tables)))
-    if tables.shape[1:] == (2, 2):
-        result.breslow_day = _tried(reason, contingency.breslow_day, tables)
-        if not reason:
-            ordered = tables[:, [reference, 1 - reference]]
-            test.ratio, test.conf_low, test.conf_high = map(float, contingency.common_odds_ratio(ordered, alpha))
-    else:
-        result.breslow_day = TableTest(reason="It compares odds ratios, and so needs two levels and two outcomes.")
+    result.breslow_day = _tried(reason, contingency.breslow_day, tables)
+    if tables.shape[1:] == (2, 2) and not reason:
+        ordered = tables[:, [reference, 1 - reference]]
+        test.ratio, test.conf_low, test.conf_high = map(float, contingency.common_odds_ratio(ordered, alpha))
 
 
 def _named_tests(result: CrosstabResult) -> dict[str, TableTest]:

@@ -24,12 +24,12 @@ from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_mark
 from reportgen.steps.shared.references import FIELLER
 from reportgen.steps.shared.variables import MOST_PANELS, axis_of, percent_axis, value_text
 
-_MOST_IN_WORDS = 3
+_MOST_IN_WORDS = 4
 _MOST_POINTS = 20
 _PROBLEMS = {
     "unbounded": "The slope cannot be told from 0, so the interval is unbounded: the data do not fix this value.",
     "open": "The interval runs past the end of the data, and has no limit on that side.",
-    "extrapolated": "This lies beyond the data, and rests on the line going on as it began.",
+    "extrapolated": "This lies beyond the data, and holds only if the fitted line does too.",
     "not_reached": "The fitted curve does not reach this probability within the range of the data.",
     "several": "The fitted curve crosses this probability more than once, so no one value gives it.",
     "not_estimable": "It cannot be estimated on these data.",
@@ -119,7 +119,7 @@ class EffectiveDose(Step[EffectiveDoseResult]):
         caption = (
             f"The fitted probability of {info.event}, with its {page.numbers.level} band"
             f"{', over the observed proportions' if result.observed else ''}. A dashed line marks each value in the "
-            "table that lies within the data, and the level stroke is its interval."
+            "table that lies within the data, and the horizontal bar is its interval."
         )
         panels = [_panel(result, index, page) for index in range(len(result.curves))[:MOST_PANELS]]
         return [*_cautions(result, page), table, Figure(caption, panels)]

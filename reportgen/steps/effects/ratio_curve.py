@@ -10,6 +10,8 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table
 from reportgen.document.plots import Axis, Band, Histogram, Line, Mark, Panel, Rug, Rule
 from reportgen.document.words import listed, sentence
 from reportgen.errors import InputError, NotApplicable
+from reportgen.formula.syntax import Node
+from reportgen.formula.transforms import FUNCTIONS
 from reportgen.model.curvature import curve_against_line
 from reportgen.model.effects import Comparison, identified
 from reportgen.model.fitted import Fitted
@@ -58,6 +60,7 @@ class RatioCurveResult(Result):
     at: list[RatioAt]
     curves: list[Curve]
     knots: list[float]
+    has_outer_knots: bool  # at the ends of the data. They are individuals' values, and so are not among `knots`
     edges: list[float]  # of the histogram
     shares: list[float]
     association: Test
@@ -123,6 +126,9 @@ class RatioCurve(Step[RatioCurveResult]):
             at=at,
             curves=curves,
             knots=_knots(fit, name, low, high),
+            has_outer_knots=any(
+                "Boundary.knots" not in node.arguments(FUNCTIONS[node.value]) for node in _splines(fit, name)
+            ),
             edges=edges.tolist(),
             shares=shares.tolist(),
             association=fit.test(fit.without_variable(*carriers)),
@@ -149,6 +155,8 @@ class RatioCurve(Step[RatioCurveResult]):
         words = f"The {info.effect} was drawn across {info.label(result.variable)} against {_reference(result, page)}"
         if knots:
             words += f", from a spline with {knots}"
+        if knots and result.has_outer_knots:
+            words += ", and boundary knots at the least and greatest values"
         if result.curvature:
             words += f"; {info.notes.test} tests compared the curve with no effect and with a straight line"
         return Method(f"{words}.", (HARRELL,) if knots else ())
@@ -196,10 +204,14 @@ def _histogram(fit: Fitted, name: str, low: float, high: float) -> tuple[Array, 
     return drawn, counts / population.trials.sum() * np.diff(drawn) / np.diff(edges)
 
 
+def _splines(fit: Fitted, name: str) -> list[Node]:
+    return [node for node in fit.formula.factors if node.is_call("ns", "bs") and node.variables == [name]]
+
+
 def _knots(fit: Fitted, name: str, low: float, high: float) -> list[float]:
     """In the variable's own units, also for a spline of its logarithm."""
     knots: list[float] = []
-    for node in (node for node in fit.formula.factors if node.is_call("ns", "bs") and node.variables == [name]):
+    for node in _splines(fit, name):
         found = np.array(knots_of(fit, node))
         if node.children[0].kind != "name":
             x = np.union1d(np.linspace(low, high, 2000), fit.shared(tally_of, name).values)
@@ -231,7 +243,7 @@ def _tests(result: RatioCurveResult, page: Page) -> str:
 
     words = verdict(result.association, f"{label} is associated with {info.outcome.label}")
     if not result.curvature:
-        return f"{words} The formula fixes the shape, so curvature is not tested. A spline would set it free."
+        return f"{words} The formula fixes the shape, so curvature is not tested."
     line = "a straight line" if result.line == result.variable else f"a straight line in {result.line}"
     return f"{words} {verdict(result.curvature, f'the association departs from {line} on the {info.scale} scale')}"
 

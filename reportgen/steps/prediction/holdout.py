@@ -22,7 +22,7 @@ class Holdout(Step[HoldoutResult]):
     requires = {can.FITTED, can.PREDICTS, can.UNWEIGHTED, can.HELD_OUT}
     default_with = ("holdout",)
     codes = ("unseen_levels", "miscalibrated")
-    in_r = "`predict(fit, test)`, `pROC::ci.auc`, `rms::val.prob`"
+    in_r = "`predict(fit, test)`, `pROC::ci.auc`, `rms::val.prob` for the slope"
     in_sas = "`PROC HPLOGISTIC` with `PARTITION`"
 
     def run(self, fit: Fitted) -> HoldoutResult:
