@@ -155,16 +155,31 @@ def test_no_file_holds_a_name_or_an_extreme_value(name, written, staff):
     numbers = [(path, value) for path, value in stored(written[name]) if isinstance(value, int | float)]
     tiny_team = set(staff.pay[staff.team == "tiny"])
     # An effective dose follows from the coefficients. It may fall among the extreme values, but not on one.
-    doses = {round(value) for path, value in numbers if "/doses/" in path} - set(staff.pay[:8])
-    numbers = [(path, value) for path, value in numbers if round(value) not in doses or "/doses/" not in path]
+    doses = {int(value) for path, value in numbers if "/doses/" in path} - set(staff.pay[:8])
+    doses |= {dose + 1 for dose in doses}  # as it may be printed, rounded up
+    numbers = [(path, value) for path, value in numbers if int(value) not in doses or "/doses/" not in path]
+    # A saved spline cannot score without its outer knots. The next test holds that exception to just those.
+    numbers = [(path, value) for path, value in numbers if not re.fullmatch("saved/encoding/state/.*/boundary", path)]
     assert {path for path, value in numbers if is_extreme_pay(value) or value in tiny_team} == set()
     assert {path for path, value in numbers if path.endswith("#") and value > SIZE * 0.7} == set()
     for path in written[name].rglob("*.*"):
         if path.suffix in (".md", ".json"):
             text = path.read_text(encoding="utf-8")
             assert re.findall(r".{20}Secret", text) == [], path.name
+            if path.parent.name == "models":  # its numbers were looked at above
+                continue
             printed = re.findall(r"(?<![\w.])\d,?\d{3},?\d{3}(?![\w])", text)
             assert set(filter(is_extreme_pay, (int(each.replace(",", "")) for each in printed))) <= doses, path.name
+
+
+def test_a_saved_spline_holds_extreme_values_only_as_outer_knots_that_were_not_given(written, staff):
+    def extremes(values):
+        return [value for _, value in values if isinstance(value, float) and is_extreme_pay(value)]
+
+    saved = [(path, value) for path, value in stored(written["spline"]) if path.startswith("saved")]
+    assert extremes(saved) == [staff.pay.min(), staff.pay.max()]
+    spec = {"formula": "left ~ ns(pay, 3, Boundary.knots = c(5000000, 6000000))", "steps": ["data"]}
+    assert extremes(leaves(reportgen.run(spec, data=staff).models["main"].model_dump())) == []
 
 
 @pytest.mark.parametrize("name", SPECS)
