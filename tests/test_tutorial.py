@@ -21,6 +21,7 @@ def test_from_a_csv_to_a_shared_report(command):
     assert "data/birthwt.csv" in outputs[0]
     assert outputs[2].count("Warning:") == 4
     assert "The effect of ptl is not linear" in outputs[2]
+    assert "try ranges, with `cut()`" in outputs[2]  # ns(ptl, 3) cannot be formed
 
     page = Path("reports/final/report.html").read_text(encoding="utf-8")
     assert [words for words in ("No warnings", "in 189 births.", 'id="subgroups"') if words not in page] == []

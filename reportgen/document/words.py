@@ -57,7 +57,10 @@ def amount(number: float, unit: str | None) -> str:
 
 
 def plural(unit: str) -> str:
-    """Words take a plural; symbols such as kg and mmHg do not."""
+    """Words take a plural; symbols such as kg and mmHg do not. In 'percentage point', the last word does."""
+    first, _, last = unit.partition(" ")
+    if last and first in ("percentage", "basis", "standard", "square", "cubic", "pack", "person"):
+        return f"{first} {plural(last)}"
     if irregular := {"foot": "feet", "inch": "inches", "day": "days", "percent": "percent"}.get(unit):
         return irregular
     is_word = unit.isascii() and unit.isalpha() and unit.islower() and len(unit) > 3 and unit not in ("mmol", "kcal")

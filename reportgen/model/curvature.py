@@ -39,18 +39,30 @@ def straight_terms(fit: Fitted) -> list[Node]:
     ]
 
 
+def _tally(fit: Fitted, node: Node) -> Tally:
+    if node.kind == "name":
+        return fit.shared(tally_of, node.value)
+    sample = fit.sample
+    return Tally.of(np.asarray(fit.design.evaluate(node, sample.columns)), sample.events, sample.trials)
+
+
+def usual_knots(fit: Fitted, node: Node) -> Array | None:
+    """Those of ns(x, 3), or None where it cannot be formed because most cases share an end value."""
+    tally = _tally(fit, node)
+    try:
+        return splines.quantile_knots(tally, 2, tally.values[0], tally.values[-1])
+    except NotApplicable:
+        return None
+
+
 def spline_columns(fit: Fitted, node: Node) -> Array | None:
     """The two columns that ns(x, 3) adds to x, or None for a number with too few values to bend."""
-    sample = fit.sample
-    x = np.asarray(fit.design.evaluate(node, sample.columns))
-    tally = fit.shared(tally_of, node.value) if node.kind == "name" else Tally.of(x, sample.events, sample.trials)
+    x, tally = np.asarray(fit.design.evaluate(node, fit.sample.columns)), _tally(fit, node)
     if len(tally) < 3:
         return None
     low, high = tally.values[[0, -1]]
-    try:
-        knots = splines.quantile_knots(tally, 2, low, high)
-    except NotApplicable:  # most cases share an end value, so the knots go among the distinct values
-        knots = np.quantile(tally.values, [1 / 3, 2 / 3])
+    if (knots := usual_knots(fit, node)) is None:
+        knots = np.quantile(tally.values, [1 / 3, 2 / 3])  # of the distinct values
     state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
     grid = np.linspace(low, high, 9)
     line = np.linalg.lstsq(splines.apply("ns", grid, state).T, grid - low)[0]  # the mixture that is x itself

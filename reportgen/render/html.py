@@ -22,7 +22,7 @@ from reportgen.render.forest_cells import ForestCells
 
 _TAGS = {"strong": "strong", "emphasis": "em", "code": "code"}
 _BARE_INTERVAL = re.compile(r"\S+\s+to\s+\S+")
-_PRINTED_WIDTH, _FOREST_WIDTH = 47, 15  # in ems of a table's type, allowing for a wide font
+_PRINTED_WIDTH, _FOREST_WIDTH = 48, 13  # in ems of a table's type, allowing for a wide font
 
 
 def render_html(document: Document, templates: Path | None, context: Mapping[str, Any]) -> str:

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.document.numbers import Numbers, latex, percent
+from reportgen.document.words import amount
 
 NUMBERS = Numbers()
 
@@ -40,3 +41,11 @@ def test_journal_forms():
     assert NUMBERS.ratio_interval(1.00002, 0.99999, 1.00005) == "1.00002 (0.99999 to 1.00005)"
     assert NUMBERS.estimate(2.7051796695e-09) == "2.71×10⁻⁹"
     assert (percent(0.00004), percent(0.9999)) == ("0.004%", "99.99%")
+
+
+@pytest.mark.parametrize(
+    ("unit", "ten"),
+    [("percentage point", "10 percentage points"), ("square foot", "10 square feet"), ("kg gained", "10 kg gained")],
+)
+def test_a_unit_of_two_words_has_its_plural(unit, ten):
+    assert amount(10, unit) == ten

@@ -4,7 +4,7 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import significant
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.curvature import Curvature, curvature_of
+from reportgen.model.curvature import Curvature, curvature_of, straight_terms, usual_knots
 from reportgen.model.fitted import Fitted
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.misfit import misfit, require_overlap
@@ -29,10 +29,12 @@ class Linearity(Step[LinearityResult]):
         require_overlap(fit)
         if not (variables := fit.shared(curvature_of)):
             raise NotApplicable("No predictor with three or more values is entered as a straight line.")
-        findings = []
-        for each in variables:
+        findings, nodes = [], {str(node): node for node in straight_terms(fit)}
+        for each in (each for each in variables if each.adjusted_p_value < fit.info.alpha):
             claim = f"The effect of {each.label} is not linear on the {fit.info.scale} scale"
             advice = f"One slope does not describe it: try `ns({each.variable}, 3)`."
+            if usual_knots(fit, nodes[each.variable]) is None:
+                advice = "One slope does not describe it. Most of its values are the same, so try ranges, with `cut()`."
             findings += misfit(fit, "nonlinear", claim, each.adjusted_p_value, advice, each.mean_gap)
         return LinearityResult(variables=variables, findings=findings)
 
