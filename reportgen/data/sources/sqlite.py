@@ -10,23 +10,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from reportgen.data.sources.sqlite_comparisons import comparing_like_with_like
 from reportgen.data.sql import SQLITE, require_one_select, with_parameters
 
 _NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_BRACKETS = r"\([^()]*\)"
-for _ in range(8):
-    _BRACKETS = rf"\((?:[^()]|{_BRACKETS})*\)"
-_KEYWORD = r"(?:select|distinct|where|having|on|by|and|or|not|case|when|then|else|end|between|in|over|filter)\b"
-# A column, a call, or something in brackets.
-_OPERAND = rf"(?<![\w.:])(?P<operand>(?!{_KEYWORD})[^\W\d][\w.]*(?:\s*{_BRACKETS})?|{_BRACKETS})"
-_NUMBER = r":number\d+\b(?!\s*\|\|)"
-_COMPARISON = r"(?:(?P<equality>==?|!=|<>)|[<>]=?)"
-_COMPARED_WITH_A_NUMBER = [
-    rf"{_OPERAND}\s*{_COMPARISON}\s*{_NUMBER}",
-    rf"{_OPERAND}\s+(?:not\s+)?(?:(?P<equality>in\s*\()|between\s+(?:[\w.:]+\s+and\s)?)\s*{_NUMBER}",
-    rf"{_NUMBER}\s*{_COMPARISON}\s*{_OPERAND}(?![\w.]|\s*(?:\|\||->|\(|over\b|filter\b))",
-]
-_PART_OF_MORE = re.compile(r"(\|\||->>?|\b(over|filter|in|collate))\s*$", re.IGNORECASE)
 
 
 class SqliteRows:
@@ -35,11 +22,12 @@ class SqliteRows:
         values: dict[str, str | float] = {}
 
         def bind(value: str | float) -> str:
-            name = f"{'text' if isinstance(value, str) else 'number'}{len(values)}"
+            kind = "number" if not isinstance(value, str) else "numeral" if _NUMERAL.fullmatch(value) else "text"
+            name = f"{kind}{len(values)}"
             values[name] = value
             return f" :{name} "
 
-        query = _comparing_as_numbers(with_parameters(_with_strict_names(query), params, bind, SQLITE))
+        query = comparing_like_with_like(with_parameters(_with_strict_names(query), params, bind, SQLITE))
         connection = resources.enter_context(closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)))
         connection.create_function("as_number", 2, self._as_number, deterministic=True)
         self._stray_text: str | None = None
@@ -88,18 +76,3 @@ def _with_strict_names(query: str) -> str:
         return "`" + token[0][1:-1].replace('""', '"').replace("`", "``") + "`"
 
     return SQLITE.token.sub(requoted, query)
-
-
-def _comparing_as_numbers(query: str) -> str:
-    """Pass whatever is compared with a numeric parameter through as_number()."""
-    for pattern in _COMPARED_WITH_A_NUMBER:
-        outline = SQLITE.token.sub(lambda token: (" " if token["comment"] else "_") * len(token[0]), query)
-        edits = []
-        for found in re.finditer(f"(?={pattern})", outline, re.IGNORECASE):  # overlapping, as comparisons can nest
-            start, end = found.span("operand")
-            is_call = re.search(rf"\b(?!{_KEYWORD})\w+\s*$", outline[:start], re.IGNORECASE) and outline[start] == "("
-            if not is_call and not _PART_OF_MORE.search(outline[:start]):
-                edits += [(start, " as_number("), (end, f", {int(not found['equality'])})")]
-        for position, text in sorted(edits, reverse=True):
-            query = query[:position] + text + query[position:]
-    return query
