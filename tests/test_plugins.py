@@ -55,3 +55,9 @@ def test_its_results_render_without_it(folder):
 def test_a_spec_cannot_name_what_is_not_installed(folder):
     with pytest.raises(reportgen.InputError, match="There is no step 'link_test'"):
         reportgen.run(folder / "spec.yaml")
+
+
+def test_a_quote_that_cannot_be_looked_up_without_it_is_a_dash(folder):
+    stored = (folder / "out" / "results.json").read_text(encoding="utf-8")
+    (folder / "edited.json").write_text(stored.replace("link_test.p_value", "link_test.slope"), encoding="utf-8")
+    assert "Its p is —." in reportgen.Report(Results.read(folder / "edited.json")).html

@@ -29,15 +29,20 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return pairs
 
 
-def _formats(context: click.Context, option: click.Parameter, given: str | None) -> list[str] | None:
-    return None if given is None else [name.strip().lower() for name in given.split(",") if name.strip()]
+def _formats(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    return [name.strip().lower() for name in ",".join(given).split(",") if name.strip()] if given else None
 
 
 _PARAM = click.option(
     "--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a parameter."
 )
 _FORMAT = click.option(
-    "--format", "formats", metavar="html,md,docx,pdf,xlsx", callback=_formats, help="The formats to write."
+    "--format",
+    "formats",
+    multiple=True,
+    metavar="html,md,docx,pdf,xlsx",
+    callback=_formats,
+    help="The formats to write.",
 )
 _READ = click.option(
     "--data",

@@ -151,9 +151,9 @@ class Reader:
     def _select(self, index: int, in_use: list[int]) -> str:
         """One part's columns in use, its index, and each row's label."""
         part = self.parts[index]
-        # Totals of single cases are named at the start of their row. Among counts, any column may have a margin.
+        # Reading the columns that are not in use can double the time, so it is done only where they could matter.
         first_named = next((position for position, name in enumerate(part.header) if name), 0)
-        leading = range(len(part.header))[: _LABEL_COLUMNS if self.request.has_counts else first_named + 1]
+        leading = range(len(part.header))[: _LABEL_COLUMNS if self.request.may_have_totals else first_named + 1]
         labelled = list(filter(part.may_hold_text, leading))
         columns = {position: column_name(number) for number, position in enumerate(dict.fromkeys([*in_use, *labelled]))}
         cells = f"({part.select(list(columns))}) AS cells({', '.join(columns.values())})"

@@ -52,7 +52,7 @@ class Request:
     holdout: str | None = None  # the condition that the test rows meet
     everything: bool = False  # read the columns that are not named, too
     carried: bool = False  # copy the columns that are not named, without typing them
-    has_counts: bool = False  # a row may stand for many cases
+    may_have_totals: bool = False  # an outcome could be a sum, so labels such as Total are sought beyond column 1
     keep_rows: bool = False  # identical rows must not be merged as they are read
     tolerant: bool = False  # a column that cannot be typed is noted, and left as text
     fitted: SavedReading = SavedReading()

@@ -18,8 +18,12 @@ from reportgen.errors import InputError
 
 _FEWEST_FOR_SUMS = 4  # among fewer rows or levels, one may well equal the rest by chance
 _FEWEST_FOR_COUNTS_ALONE = 9  # from here, a row that equals the rest needs no other sign
-_MOST_OUTCOMES = 50
+_MOST_OUTCOMES, _MOST_SUBTOTALS = 50, 10_000
 _LABELLED = "typed LEFT JOIN (SELECT rowid + 1 AS _row, label AS _label FROM raw WHERE label NOT NULL) USING (_row)"
+
+
+class SeekTotals(Exception):
+    """A binary outcome has more than two values, and some may be sums. Read again, with the other columns' labels."""
 
 
 class _Rows(NamedTuple):
@@ -35,8 +39,12 @@ class _Rows(NamedTuple):
 def forbid_totals(table: TypedTable, outcome: Outcome, predictors: Sequence[str], kept: str) -> None:
     """`kept` is the condition for the rows that the model would use."""
     is_named = f"list_contains([{literals(table.request.named_levels)}]::VARCHAR[], _label) IS TRUE"
-    if outcome.form == "single":
+    if outcome.form == "single" and _has_third_value(table, outcome):
+        if not table.request.may_have_totals:
+            raise SeekTotals
         _forbid_odd_outcomes(table, outcome, f"_label NOT NULL AND NOT {is_named}", kept)
+        for name in predictors:
+            _forbid_summed_cases(table, outcome, name, kept)
     if not (counts := _count_columns(table, outcome)):
         return
     selected = ", ".join(f"{sql} AS count{index}" for index, sql in enumerate(counts))
@@ -50,6 +58,7 @@ def forbid_totals(table: TypedTable, outcome: Outcome, predictors: Sequence[str]
         # The totals alone are a fair table too, so only a mixture is refused.
         if (refused := totals & rows.kept & ~rows.vouched).any() and (rows.kept & ~totals).any():
             raise _refusal(table, rows.numbers[refused][0], refused.sum(), "holds the sums of other rows")
+    _forbid_rollup(table, rows, predictors)
     if outcome.form == "single" and table[outcome.columns[0]].kind == "categorical":
         _forbid_total_level(table, outcome.columns[0], counts[-1:], kept)
     for name in predictors:
@@ -119,6 +128,54 @@ def _unlabelled_subtotals(starts: Array, counts: Array) -> Array:
         end = starts[end - 1]
     beyond_chance = sum(size > 1 for size in sizes) > 1 or sum(sizes) >= _FEWEST_FOR_COUNTS_ALONE - 1 > len(sizes) * 2
     return totals if beyond_chance and not end else np.zeros_like(totals)
+
+
+def _forbid_rollup(table: TypedTable, rows: _Rows, predictors: Sequence[str]) -> None:
+    """SQL's ROLLUP and CUBE give totals in any order, with blanks for labels. Their grand total shows them up."""
+    if not (predictors and rows.kept.any()):
+        return
+    largest = rows.counts[:, -1].argmax()
+
+    def times_counted(counts: Array) -> int:
+        times = int(counts[:, -1].sum() // rows.counts[largest, -1])
+        return times if np.array_equal(counts.sum(0), times * rows.counts[largest]) else 0
+
+    if times_counted(rows.counts) > 2 and (times := times_counted(rows.counts[rows.kept])) > 1:
+        blank = " AND ".join(f"{table[name].sql} IS NULL" for name in predictors)
+        if table.ask(f"FROM typed WHERE _row = {rows.numbers[largest]} AND {blank}"):
+            place = table.reader.place(f"_row = {rows.numbers[largest]}", "typed")
+            raise InputError(
+                f"{place}: the row looks like a grand total, and the rows in use add up to {times} times its counts, "
+                "so some are subtotals, as ROLLUP and CUBE give. Take them out of the data, or leave them out with a "
+                "`where` such as `site IS NOT NULL` for each column that was grouped."
+            )
+
+
+def _has_third_value(table: TypedTable, outcome: Outcome) -> bool:
+    sql = table[outcome.columns[0]].sql
+    return len(table.ask(f"SELECT DISTINCT {sql} FROM typed WHERE {sql} NOT NULL LIMIT 3")) > 2
+
+
+def _forbid_summed_cases(table: TypedTable, outcome: Outcome, name: str, kept: str) -> None:
+    """A few rows with no label, whose outcome and predictor both add up those of all the single cases."""
+    fields = table[outcome.columns[0]], table[name]
+    if outcome.weights or any(field.kind != "numeric" for field in fields):
+        return
+    y, x = (field.sql for field in fields)
+    cases, *totals = table.ask(f"SELECT sum(_n), sum(_n * {y}), sum(_n * {x}) FROM typed WHERE {kept}")[0]
+    most = min((cases or 0) // _FEWEST_FOR_COUNTS_ALONE, _MOST_SUBTOTALS)
+    largest = table.ask(
+        f"SELECT _row, _n * {y}, _n * {x} FROM typed WHERE {kept} ORDER BY abs({x}) DESC, 1 LIMIT {most}"
+    )
+    if not (largest and all(totals)):
+        return
+    running = np.cumsum([row[1:] for row in largest], axis=0)
+    for times in 1, 2:  # subtotals, and perhaps a grand total too
+        adds_up = np.isclose(running, np.array(totals) * times / (times + 1), rtol=1e-9, atol=0).all(axis=1)
+        if adds_up.any():
+            found = [row[0] for row in largest[: adds_up.argmax() + 1]]
+            why = f"holds the sums of other rows, in {name!r} as in {fields[0].name!r}"
+            raise _refusal(table, min(found), len(found), why)
 
 
 def _forbid_odd_outcomes(table: TypedTable, outcome: Outcome, labelled: str, kept: str) -> None:

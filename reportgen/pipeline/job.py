@@ -10,6 +10,7 @@ from typing import Any
 from reportgen.data.patterns import MISSING_SEGMENT
 from reportgen.data.shared_source import SharedSource
 from reportgen.data.sql import PARAMETER
+from reportgen.document.words import sentence
 from reportgen.errors import InputError, Problem
 from reportgen.model.families.links import link_named
 from reportgen.model.saved import SavedModel
@@ -149,7 +150,7 @@ class Job:
 
     def _titled_look(self, prepared: Prepared) -> Look:
         info = prepared.analyses[0].subjects[0].info
-        kind = info.kind.capitalize() if info.origin == "fitted" else "Validation of predictions"
+        kind = sentence(info.kind) if info.origin == "fitted" else "Validation of predictions"
         if any(subject.info.in_sample for subject in prepared.analyses[0].subjects):
             kind = "In-sample predictions"
         return self._look.model_copy(update={"title": self._look.title or f"{kind} of {info.outcome.label}"})

@@ -14,7 +14,7 @@ from reportgen.data.reader import SourceInfo
 from reportgen.data.sampling import read_design, with_positive_weights
 from reportgen.data.shared_source import SharedSource
 from reportgen.data.table import TypedTable, with_table
-from reportgen.data.totals import forbid_totals
+from reportgen.data.totals import SeekTotals, forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
 from reportgen.model.info import ModelInfo
 from reportgen.pipeline import scoring
@@ -62,14 +62,17 @@ def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | 
             segments_left_out=scoring.left_out_by_choice(table, spec.segments) if spec.fitted else [],
         )
 
-    has_counts = any(len(model.outcome.all_columns) > 1 for model in models)
+    outcomes = [model.outcome for model in models]
     request = replace(
         request_for(spec, models, folder, frame),
-        has_counts=has_counts,
+        may_have_totals=any(len(each.all_columns) > 1 or each.family != "binomial" for each in outcomes),
         shown_params=spec.shown_params,
         hide_conditions=spec.output.hide_spec,
     )
-    return with_table(request, use, source)
+    try:
+        return with_table(request, use, source)
+    except SeekTotals:
+        return with_table(replace(request, may_have_totals=True), use, source)
 
 
 def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[Analysis]:

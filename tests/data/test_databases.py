@@ -192,7 +192,11 @@ def test_a_mistyped_name_is_not_taken_as_text(read, refusal, sqlite):
         ("CASE WHEN y >= 0 THEN term ELSE '0' END > ${n}", 10, 1),
         ("${n} < CASE y WHEN 7 THEN '0' ELSE term END", 10, 1),
         ("substr(seen, 1, 4) || substr(seen, 6, 2) >= ${n}", 202402, 2),
-        ("rowid IN (SELECT i FROM (SELECT rowid i, ${n} > min(term) OVER (ORDER BY seen) b FROM visits) WHERE b)", 13, 2),
+        (
+            "rowid IN (SELECT i FROM (SELECT rowid i, ${n} > min(term) OVER (ORDER BY seen) b FROM visits) WHERE b)",
+            13,
+            2,
+        ),
         ("term > -(1.5e-1 - ${n}) -- a ) in a comment", 10, 1),
         ("${n} BETWEEN term AND 11", 10, 1),
         ("term NOT BETWEEN 1 AND ${n} + 1", 10, 1),

@@ -258,3 +258,10 @@ def test_a_json_array_that_is_cut_anywhere_is_refused(refusal):
 def test_a_workbook_that_is_named_as_text_is_recognised(refusal):
     Path(workbook(Data=[["y", "x"], [1, 1]])).rename("t.csv")
     assert "t.csv is a workbook" in refusal()
+
+
+@pytest.mark.parametrize(("span", "names"), [("M", ["2024-01", "2024-04"]), ("Q", ["2024Q1", "2024Q2"])])
+def test_a_period_in_parquet_has_its_name_as_in_a_frame(read, span, names):
+    frame = pd.DataFrame({"y": [0, 1, 1], "x": pd.to_datetime(["2024-01-05", "2024-04-05", None]).to_period(span)})
+    frame.to_parquet("t.parquet")
+    assert read("t.parquet").cases == read(frame=frame).cases == {"x": names}

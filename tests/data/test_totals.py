@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +143,25 @@ def test_a_frequency_table_may_not_count_its_outcomes_together(read, refusal):
     Path("t.csv").write_text("x,y,n\n1,yes,3\n1,no,7\n1,Total,10\n2,yes,5\n2,no,4\n2,Total,9\n")
     assert "line 4: the row 'Total'" in refusal(weights="n", event="yes")
     assert read({"path": "t.csv", "where": "y <> 'Total'"}, weights="n").events == 8
+
+
+@pytest.mark.parametrize("model", [{"event": 1}, {"family": "ordinal"}])
+@pytest.mark.parametrize(("label", "summary"), [("Ward total", "mean"), (None, "sum")])
+def test_subtotals_of_single_cases_need_no_label_in_the_first_column(read, refusal, model, label, summary):
+    cases = pd.DataFrame({"id": range(40), "ward": "a", "y": np.arange(40) % 2, "x": np.arange(40) + 20})
+    rows = []
+    for ward in cases[:16], cases[16:]:
+        rows += [ward, pd.DataFrame([{"ward": label, "y": ward.y.sum(), "x": ward.x.agg(summary)}])]
+    pd.concat(rows).to_csv("t.csv", index=False)
+    assert re.search("line 18: the row.*looks like totals", refusal(**model))
+    assert read({"path": "t.csv", "where": "id IS NOT NULL"}, **model).counts == (42, 40)
+
+
+@pytest.mark.parametrize(("grouping", "predictor"), [("ROLLUP", "site"), ("CUBE", "site"), ("CUBE", "dose")])
+def test_the_totals_of_a_rollup_are_refused_in_any_order(read, refusal, grouping, predictor):
+    cells = "SELECT 's' || i % 3 AS site, i // 3 AS dose, i AS k, 10 + i * i AS n FROM range(9) t(i)"
+    query = f"SELECT site, dose, sum(k) AS k, sum(n) AS n FROM ({cells}) GROUP BY {grouping} (site, dose) ORDER BY 4"
+    duckdb.sql(query).write_csv("t.csv")
+    assert "add up to 2 times its counts" in refusal(formula=f"k / n ~ {predictor}")
+    detail = {"path": "t.csv", "where": ["site IS NOT NULL", "dose IS NOT NULL"]}
+    assert read(detail, f"k / n ~ {predictor}").events == 36

@@ -85,3 +85,28 @@ def test_one_small_expected_count_is_only_a_note(step_of, events, severity):
     frame = pd.DataFrame({"x": range(5), "e": events, "n": 100})
     entry = step_of({"hosmer_lemeshow": {"method": "balanced"}}, frame, formula="e / n ~ x")
     assert [(each["code"], each["severity"]) for each in entry["findings"]] == [("small_expected_counts", severity)]
+
+
+def test_whole_number_weights_are_said_to_be_counts(words_of, births):
+    said = "The weights in n are taken as counts of identical observations, not as a survey's."
+    weighted = births.assign(n=1 + births.index % 3)
+    assert said in section(words_of(weighted, ["coefficients"], formula="low ~ lwt", weights="n"), "Summary")
+    assert "taken as counts" not in words_of(weighted, ["coefficients"], formula="low ~ lwt", survey={"weights": "n"})
+
+
+@pytest.mark.parametrize(
+    ("family", "said"),
+    [("ordinal", "only 7.6 observations, allowing for their ties,"), ("multinomial", "only 1.6 observations in the")],
+)
+def test_too_few_cases_are_a_warning_for_several_categories_too(words_of, family, said):
+    """By hand: 30 - (18³ + 7³ + 5³) / 30² = 23.0, and the rarest category has 5, for 3 predictors."""
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["a", "b", "c"])
+    frame["y"] = np.repeat([0, 1, 2], [18, 7, 5])
+    assert said in words_of(frame, ["data"], formula="y ~ a + b + c", family=family)
+    assert "for each coefficient" not in words_of(
+        pd.concat([frame] * 6), ["data"], formula="y ~ a + b + c", family=family
+    )
+
+
+def test_a_title_keeps_the_capital_of_a_name(words_of, births):
+    assert "# Modified Poisson regression" in words_of(births, ["data"], formula="low ~ lwt", method="modified_poisson")

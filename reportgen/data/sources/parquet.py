@@ -10,7 +10,7 @@ from reportgen.data.names import Header
 from reportgen.data.options import Variable
 from reportgen.data.sources.frames import dictionary_levels
 from reportgen.data.sources.part import Part, Reading, file_literal
-from reportgen.data.sql import literal
+from reportgen.data.sql import literal, literals
 
 _MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}
 _NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL")
@@ -43,7 +43,7 @@ class Parquet(Part):
         return f"SELECT {', '.join(self._columns[position] for position in positions)} FROM {self.relation}"
 
     def _apply_arrow_types(self, path: Path) -> None:
-        """Parquet itself has no categories or durations: they are plain values, with a note that DuckDB ignores."""
+        """Categories, periods and durations are stored as plain values, with a note that DuckDB ignores."""
         import pyarrow
         import pyarrow.parquet
 
@@ -51,15 +51,26 @@ class Parquet(Part):
             schema = file.schema_arrow
             noted = (schema.pandas_metadata or {}).get("columns", [])
             categories = {column.get("field_name") for column in noted if column["pandas_type"] == "categorical"}
+            pandas_types = {column.get("field_name"): column.get("numpy_type") or "" for column in noted}
             for position, field in enumerate(schema):
                 if pyarrow.types.is_duration(field.type):
                     ticks = self._columns[position]
                     self._columns[position] = f"to_microseconds(({ticks} * {_MICROSECONDS[field.type.unit]})::BIGINT)"
+                elif pandas_types.get(field.name, "").startswith("period["):
+                    self._columns[position] = self._period_names(self._columns[position], pandas_types[field.name])
                 elif getattr(field.type, "ordered", False):
                     order = dictionary_levels(file.read([field.name]).column(0))
                     self.declared[field.name] = Variable(type="categorical", order=order)
                 elif field.name in categories:
                     self.declared[field.name] = Variable(type="categorical")
+
+    def _period_names(self, column: str, pandas_type: str) -> str:
+        """SQL for a period's name, as 2024-01, where the file has its number since 1970."""
+        import pandas as pd
+
+        numbers = self.first_column(f"SELECT DISTINCT {column} FROM {self.relation} WHERE {column} NOT NULL")
+        names = pd.PeriodIndex.from_ordinals(numbers, freq=pandas_type.removeprefix("period[")[:-1]).astype(str)
+        return f"([{literals(names)}]::VARCHAR[])[list_position({numbers}::BIGINT[], {column})]"
 
 
 def _partitions(path: Path, reading: Reading) -> dict[str, str]:

@@ -8,6 +8,7 @@ from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import fixed
 from reportgen.document.words import listed
 from reportgen.model import capabilities as can
+from reportgen.model.estimators.cuts import CUTS
 from reportgen.model.fitted import Fitted
 from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
@@ -48,14 +49,26 @@ def estimability(fit: Fitted) -> list[Finding]:
 
 
 def few_events(fit: Fitted) -> list[Finding]:
-    if not fit.can(can.BINARY) or not fit.df_model or (ratio := fit.rarer_outcome / fit.df_model) >= FEW_EVENTS:
+    limiting, what = _limiting_cases(fit)
+    if not fit.df_model or (ratio := limiting / fit.df_model) >= FEW_EVENTS:
         return []
-    rarer = "events" if 2 * fit.sample.total_events <= fit.sample.cases else "non-events"
     message = (
-        f"There are only {fixed(int(10 * ratio) / 10, 1)} {rarer} for each coefficient. Under about {FEW_EVENTS}, "
+        f"There are only {fixed(int(10 * ratio) / 10, 1)} {what} for each coefficient. Under about {FEW_EVENTS}, "
         "estimates tend to be too large, and predictions too confident."
     )
     return [warning("few_events", message)]
+
+
+def _limiting_cases(fit: Fitted) -> tuple[float, str]:
+    """What bounds the number of coefficients that the data can support, and its name."""
+    sample, units = fit.sample, fit.info.unit.many
+    if not fit.can(can.CATEGORIES):
+        return fit.rarer_outcome, "events" if 2 * sample.total_events <= sample.cases else "non-events"
+    counts = sample.outcome_counts[sample.outcome_counts > 0]
+    if fit.can(CUTS) and len(counts) > 2:  # Harrell (2015), Regression Modeling Strategies, table 4.1
+        return sample.cases - (counts**3).sum() / sample.cases**2, f"{units}, allowing for their ties,"
+    # Each category but one has its own coefficients, and the rarest must support a set of them.
+    return counts.min() * (len(counts) - 1), f"{units} in the rarest category"
 
 
 def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[Finding]:
