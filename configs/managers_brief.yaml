@@ -3,6 +3,7 @@
 title: What goes with low birth weight?
 subtitle: 189 births at Baystate Medical Center, 1986 (data from Hosmer and Lemeshow)
 data: data/birthwt.csv
+study: {unit: birth}
 variables:
   low: {label: low birth weight}
   lwt: {label: maternal weight, unit: lb, per: 10}

@@ -10,6 +10,7 @@ import pytest
 import reportgen
 from reportgen.spec.options import Spec
 from reportgen.spec.text import SpecText
+from reportgen.steps.registry import STEPS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,7 +30,8 @@ def beside_the_data(configs, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("text", examples("yaml"))
+# The tutorial's specs build on each other, and have a test of their own.
+@pytest.mark.parametrize("text", [each for each in examples("yaml") if not each.id.startswith("tutorial")])
 def test_specs_run_and_fragments_are_valid(text, beside_the_data, command):
     (path := beside_the_data / "spec.yaml").write_text(text, encoding="utf-8")
     values = SpecText.of(path).values
@@ -69,6 +71,20 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]+`", "", page.read_text(encoding="utf-8"))  # code can show how a link is written
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_guide_to_reading_explains_every_section_and_finding():
+    guide = (ROOT / "docs" / "reading.md").read_text(encoding="utf-8")
+    wanted = {text for step in STEPS.values() for text in (step.heading, *(f"`{code}`" for code in step.codes))}
+    assert sorted(text for text in wanted if text not in guide) == []
+
+
+def test_the_gallery_lists_every_example_and_each_data_file_is_credited(configs):
+    gallery = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+    assert [spec.stem for spec in configs.glob("*.yaml") if f"`{spec.stem}`" not in gallery] == []
+    origins = (configs / "data" / "README.md").read_text(encoding="utf-8")
+    files = [*configs.glob("data/*.csv"), *configs.glob("data/*.parquet")]
+    assert [file.name for file in files if f"`{file.name}`" not in origins] == []
 
 
 def test_the_reference_is_current():

@@ -32,7 +32,7 @@ class PredictionsResult(Result):
 
 
 class Predictions(Step[PredictionsResult]):
-    """Probabilities with intervals at named values. Variables left out are held at their mean or commonest level."""
+    """Probabilities with intervals at values that you choose. The rest are held at their mean or commonest level."""
 
     name = "predictions"
     heading = "Predictions"

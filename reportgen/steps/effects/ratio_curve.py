@@ -71,8 +71,8 @@ class RatioCurveResult(Result):
 
 
 class RatioCurve(Step[RatioCurveResult]):
-    """A number's ratio against a reference value, on a log axis, from its 1st to its 99th percentile and over its
-    distribution, with a spline's knots and the tests of association and of curvature. In an interaction there is a
+    """The odds ratio along a number's range, against one value: each BMI against a BMI of 25, say. The curve runs from
+    the 1st to the 99th percentile, with tests of any association and of curvature. In an interaction there is a
     curve for each level, or quartile, of the other variable."""
 
     name = "ratio_curve"
