@@ -13,7 +13,7 @@
   <w:pPr><w:keepNext/><w:spacing w:before="240" w:after="40"/><w:outlineLvl w:val="1"/></w:pPr>
   <w:rPr><w:b/><w:sz w:val="23"/></w:rPr></w:style>
 <w:style w:type="paragraph" w:customStyle="1" w:styleId="Compact"><w:name w:val="Compact"/><w:basedOn w:val="Normal"/>
-  <w:pPr><w:spacing w:before="24" w:after="24"/></w:pPr><w:rPr><w:sz w:val="18"/></w:rPr></w:style>
+  <w:pPr><w:keepNext/><w:spacing w:before="24" w:after="24"/></w:pPr><w:rPr><w:sz w:val="18"/></w:rPr></w:style>
 <w:style w:type="paragraph" w:customStyle="1" w:styleId="Note"><w:name w:val="Note"/><w:basedOn w:val="Normal"/>
   <w:pPr><w:spacing w:before="60" w:after="160"/></w:pPr><w:rPr><w:color w:val="555C66"/><w:sz w:val="17"/></w:rPr></w:style>
 <w:style w:type="paragraph" w:styleId="Caption"><w:name w:val="Caption"/><w:basedOn w:val="Normal"/>

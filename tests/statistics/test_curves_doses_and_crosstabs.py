@@ -183,6 +183,31 @@ def test_a_test_that_is_not_valid_gives_its_reason(study, values_of):
         assert few[name]["reason"] and "independent" in related[name]["reason"]
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["0-39g/day", "40-79", "120+"],
+        ["<25", "25-64", ">=65"],
+        ["$900 to $1,999", "$2,000 to $9,999", "$10,000 or more"],
+    ],
+)
+def test_a_trend_takes_ranges_in_the_order_of_their_numbers(levels, study, values_of):
+    ranks = study.k.clip(1, 3) - 1
+    spec = {"steps": ["table_two", "crosstab"], "formula": "y ~ dose", "exposure": "dose"}
+    labelled = values_of(study.assign(dose=np.array(levels)[ranks]), **spec)
+    numbered = values_of(study.assign(dose=ranks), **spec | {"formula": "y ~ factor(dose)"})
+    assert labelled["table_two"]["is_ordered"]
+    assert labelled["table_two"]["models"][0]["trend"] == approx(numbered["table_two"]["models"][0]["trend"])
+    assert labelled["crosstab"]["trend"] == approx(numbered["crosstab"]["trend"])
+
+
+@pytest.mark.parametrize("levels", [["1 year", "3 months", "6 weeks"], ["asian", "Black", "White"]])
+def test_other_labels_in_alphabetical_order_have_no_trend(levels, study, values_of):
+    frame = study.assign(dose=np.array(levels)[study.k.clip(1, 3) - 1])
+    found = values_of(frame, ["table_two", "crosstab"], formula="y ~ dose", exposure="dose")
+    assert (found["table_two"]["is_ordered"], found["crosstab"]["trend"]) == (False, None)
+
+
 def test_matched_sets_as_strata(configs, values_of):
     """As R's mantelhaen.test(spontaneous > 0, case, stratum, correct = FALSE)."""
     frame = pd.read_csv(configs / "data" / "infert.csv").assign(any=lambda rows: rows.spontaneous > 0)

@@ -19,7 +19,7 @@ from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import contingency, fisher
-from reportgen.steps.shared.groups import groups_of, has_order, outcome_groups
+from reportgen.steps.shared.groups import groups_of, has_order, outcome_groups, reordered
 from reportgen.steps.shared.references import AGRESTI
 
 _MOST_LEVELS = 50
@@ -97,7 +97,6 @@ class Crosstab(Step[CrosstabResult]):
         return [name for name in (self.variable, self.by) if name]
 
     def run(self, fit: Scored) -> CrosstabResult:
-        fit = fit.as_observed()
         info, disclosure = fit.info, fit.info.disclosure
         if not (name := self.variable or info.exposure):
             raise NotApplicable("Name the column for the rows, as `variable: smoking`.")
@@ -111,7 +110,7 @@ class Crosstab(Step[CrosstabResult]):
         reason = ""
         if disclosure.min_count > 1 and disclosure.is_small(table.sum(axis=1), *table.T).any():
             reason = f"It would give away a count that is withheld ({disclosure.setting})."
-        unless_related = reason or ("" if info.independent_rows else can.INDEPENDENT.reason)
+        unless_related = reason or ("" if info.independent else can.INDEPENDENT.reason)
         result = CrosstabResult(
             variable=name,
             by=self.by,
@@ -119,7 +118,7 @@ class Crosstab(Step[CrosstabResult]):
             levels=CrossRow.from_columns(levels, table.tolist(), table.sum(axis=1)),
             level_count=len(levels),
             reference=rows.reference if rows.reference in levels else levels[0],
-            is_independent=info.independent_rows,
+            is_independent=info.independent,
             is_number=not isinstance(fit.column(name), Categorical),
             is_incomplete=round(table.sum()) < fit.sample.cases,
             pearson=_tried(unless_related, contingency.pearson, table),
@@ -177,7 +176,7 @@ class Crosstab(Step[CrosstabResult]):
 def _strata(fit: Scored, name: str) -> Categorical:
     """A number, such as a centre's, is not cut into quarters: each value is a stratum."""
     is_cut = isinstance(fit, Fitted) and fit.formula.cut_of(name)
-    return groups_of(fit, name) if is_cut else as_categorical(fit.column(name))
+    return groups_of(fit, name) if is_cut else reordered(as_categorical(fit.column(name)))
 
 
 def _counts(fit: Scored, rows: Categorical, strata: Categorical) -> tuple[Array, list[str], list[str], list[str]]:
@@ -338,4 +337,6 @@ def _strata_table(result: CrosstabResult, page: Page) -> Table:
         members: list[CrossRow] = [row for row in result.strata if row.stratum == stratum]
         rows += [[stratum, *line] for line in _lines(members, result, page)]
     header = [page.info.axis_label(by), *_header(result, page)]
-    return Table.of(f"The same, in each stratum of {page.info.label(by)}.", header, rows, text_columns=2)
+    is_whole = sum(row.cases for row in result.strata) == sum(row.cases for row in result.levels)
+    note = "" if is_whole else "Some rows are withheld. Any tests count them."
+    return Table.of(f"The same, in each stratum of {page.info.label(by)}.", header, rows, note, text_columns=2)

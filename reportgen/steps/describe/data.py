@@ -120,7 +120,7 @@ class Data(Step[DataResult]):
             )
         else:
             blocks.append(Table("Rows read, removed and used.", ["", "Rows"], rows, overlap))
-        if result.groups:
+        if result.groups and not info.exposure:  # a paper's first table is its Table 1
             header = [*map(info.axis_label, result.group_columns), "Events", "Trials", "Proportion"]
             cells = [[*g.values, count(g.events), count(g.trials), percent(g.proportion)] for g in result.groups]
             if info.study.is_case_control:

@@ -16,7 +16,7 @@ from reportgen.model.scored import Scored
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import balance
-from reportgen.steps.shared.groups import groups_of, outcome_groups
+from reportgen.steps.shared.groups import groups_of, outcome_groups, reordered
 from reportgen.steps.shared.variables import value_text
 
 _MOST_GROUPS = 10
@@ -139,7 +139,7 @@ class TableOne(Step[TableOneResult]):
             described.summaries = [_summary(column, cases, weights, fit) for cases in sizes]
             self._compare(described, fit, [_tally(column, cases, weights) for cases in sizes], is_tested)
             return described
-        column = as_categorical(column)
+        column = reordered(as_categorical(column))
         table = np.array([np.bincount(column.codes, cases)[column.present()] for cases in sizes])
         weighted = np.array([np.bincount(column.codes, cases * weights)[column.present()] for cases in sizes])
         for code, (cases, *counts) in zip(column.present(), table.T.tolist(), strict=True):

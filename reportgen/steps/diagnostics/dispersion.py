@@ -60,7 +60,7 @@ class Dispersion(Step[DispersionResult]):
         )
         if page.info.notes.scaled_by_dispersion:
             words += f" The standard errors are multiplied by its square root, {numbers.ratio(result.dispersion**0.5)}."
-        formula = [r"X^2 = \sum \frac{(y - n\hat{p})^2}{n\hat{p}(1 - \hat{p})}"]
+        formula = [r"X^2 = \sum \frac{\left(y - n\hat{p}\right)^2}{n\hat{p}(1 - \hat{p})}"]
         return [Paragraph(words), *page.worked("the dispersion is 1.", "it is higher.", formula, result)]
 
     def methods(self, result: DispersionResult, page: Page) -> Method:

@@ -96,8 +96,8 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
         header = ["Probability", "N", "Events", "Expected events", "Non-events", "Expected non-events"]
         conclusion = f"There is {'' if result.p_value < numbers.alpha else 'no clear '}evidence of a lack of fit."
         null, expected = "the expected counts are right in every group", latex(fixed(first.expected, 2))
-        first_cell = rf"\frac{{({first.observed} - {expected})^2}}{{{expected}}}"
-        formula = [r"\chi^2 = \sum \frac{(O - E)^2}{E}", rf"= {first_cell} + \cdots"]
+        first_cell = rf"\frac{{\left({first.observed} - {expected}\right)^2}}{{{expected}}}"
+        formula = [r"\chi^2 = \sum \frac{\left(O - E\right)^2}{E}", rf"= {first_cell} + \cdots"]
         notes = []
         if result.groups_tested:
             formula = formula[:1]

@@ -94,7 +94,7 @@ class EffectiveDose(Step[EffectiveDoseResult]):
         others = [each for each in fit.formula.variables if each != name and not is_determined(fit.info, each)]
         held = {each: value_text(fit.info, each, fit.shared(typical, each), 3) for each in others if each not in by}
         result = EffectiveDoseResult(variable=name, doses=doses, curves=curves, held=held, is_logarithm=is_logarithm)
-        if not others and fit.can(can.UNWEIGHTED) and not fit.info.impute:
+        if not others and fit.can(can.UNWEIGHTED):
             tally = fit.shared(tally_of, name)
             size = _MOST_POINTS if len(tally) <= _MOST_POINTS else min(max(fit.sample.cases // 15, 3), _MOST_POINTS)
             bins = tally.pooled(fit.info.disclosure.merged(tally, tally.bins(size)))

@@ -19,7 +19,7 @@ from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.counts import counts_cell, counts_title
 from reportgen.steps.shared.exposure import covariates, effects_of_exposure
-from reportgen.steps.shared.groups import has_order
+from reportgen.steps.shared.groups import has_order, in_order
 from reportgen.steps.shared.side_by_side import ModelEffects, lines_of, titles_of
 
 _SCORE = "score for trend"
@@ -133,7 +133,7 @@ def _scores(result: TableTwoResult) -> str:
 
 
 def _adjustment(fit: Fitted, name: str) -> Adjustment:
-    info, effects = fit.info, [_in_order(fit, effect) for effect in effects_of_exposure(fit, name)]
+    info, effects = fit.info, [_with_rows_in_order(fit, effect) for effect in effects_of_exposure(fit, name)]
     levels = []
     for row in (row for effect in effects for row in effect.rows):
         ratios = (1, math.nan, math.nan) if row.is_reference else row.ratios
@@ -156,9 +156,9 @@ def _adjustment(fit: Fitted, name: str) -> Adjustment:
     )
 
 
-def _in_order(fit: Fitted, effect: Effect) -> Effect:
+def _with_rows_in_order(fit: Fitted, effect: Effect) -> Effect:
     """With its levels in their own order, wherever the reference falls."""
-    order = fit.design.encoding.levels.get(effect.term)
+    order = in_order(fit.design.encoding.levels.get(effect.term, []))
     if effect.kind != "levels" or not order:
         return effect
     return effect.model_copy(update={"rows": sorted(effect.rows, key=lambda row: order.index(row.level or ""))})

@@ -1,6 +1,7 @@
 """The E-value of a ratio, as VanderWeele and Ding (2017) define it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def e_value(log_ratio: Inferred, is_risk_ratio: bool) -> EValue:
     return EValue.of(*(ratios + np.sqrt(ratios * (ratios - 1))).tolist())
 
 
-def e_value_blocks(rows: list[tuple[str, Inferred, EValue]], is_rare: bool, page: Page) -> list[Block]:
+def e_value_blocks(rows: Sequence[tuple[str, Inferred, EValue]], is_rare: bool, page: Page) -> list[Block]:
     if not rows:
         return []
     info, ratio = page.info, page.numbers.ratio

@@ -142,7 +142,8 @@ def _curve_tables(curves: Sequence[WrittenCurve]) -> list[Block]:
     if not curves:
         return []
     size = max(len(curve.pieces[0].powers) for curve in curves)
-    powers = ["f(x) = b_{0}", "{} + b_{1} (x - a)", *(f"{{}} + b_{{{n}}} (x - a)^{{{n}}}" for n in range(2, size))]
+    gap = r"\left(x - a\right)"  # LibreOffice cannot raise a plain bracket to a power
+    powers = ["f(x) = b_{0}", f"{{}} + b_{{1}} {gap}", *(f"{{}} + b_{{{n}}} {gap}^{{{n}}}" for n in range(2, size))]
     rows = []
     for number, curve in enumerate(curves, 1):
         name = curve.column or f"f{str(number).translate(_SUBSCRIPTS)}({curve.argument})"
