@@ -166,6 +166,13 @@ def _numbers(fit: Fitted, name: str, values: Sequence[Value]) -> list[float]:
     numbers = np.asarray(column_of(fit, name, values))
     if not np.isfinite(numbers).all():
         raise InputError(f"The values of {name!r} must be finite numbers, not {list(values)}.")
+    try:
+        for node in (node for node in fit.formula.factors if node.variables == [name] and len(numbers)):
+            fit.design.evaluate(node, {name: numbers})
+    except InputError:
+        raise InputError(
+            f"{node} has no value at {name} = {listed(map(str, values), 'or')}. Choose other values."
+        ) from None
     return numbers.tolist()
 
 
@@ -268,7 +275,8 @@ def _figure(result: RatioCurveResult, page: Page) -> Figure:
         panels.append(Panel(axis_of(info, result.variable), y_axis, marks, alt, _title(curve, page)))
     extent = "from the 1st to the 99th percentile"
     if result.is_shortened:
-        extent = f"as far as at least {info.disclosure.min_cases} {info.unit.many} reach"
+        first, last = (value_text(info, result.variable, edge, 4) for edge in (result.edges[0], result.edges[-1]))
+        extent = f"from {first} to {last}, inside the 1st and 99th percentiles so as to show no individual's value"
     caption = (
         f"The {info.effect} for {info.event} by {label}, against {_reference(result, page)}, with its "
         f"{page.numbers.level} band. The curve runs {extent}, over the distribution in grey."
