@@ -198,6 +198,14 @@ def test_few_clusters_are_a_warning_only_for_a_predictor_between_them(visits):
     assert "few_clusters" not in codes("x")
 
 
+def test_gee_intervals_make_up_for_the_sandwichs_bias(visits):
+    twelve = visits[visits.site.isin(visits.site.unique()[:12])]
+    twelve = twelve.assign(treated=pd.factorize(twelve.site)[0] % 2)
+    term = entries_of(twelve, **with_terms(GEE, "treated"))["coefficients"]["values"]["terms"][1]
+    corrected = stats.t.ppf(0.975, 10) * math.sqrt(12 / 10) * term["std_error"]
+    assert term["conf_high"] - term["estimate"] == pytest.approx(corrected, rel=0.01)
+
+
 def test_gee_falls_back_to_independence_where_no_correlation_matrix_fits():
     pairs = pd.DataFrame({"site": np.arange(200) // 2, "y": np.arange(200) % 2})
     large = pd.DataFrame({"site": 500, "y": np.arange(6) % 2})

@@ -6,6 +6,7 @@ statsmodels gives HC0 for all of HC0 to HC3, and scales clustered errors differe
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import stdtridf, stdtrit
 
 from reportgen.data.sample import Array, codes_of
 from reportgen.errors import NotApplicable
@@ -125,7 +126,17 @@ class ClusterVariance(Variance):
 
 
 class EquationsVariance(ClusterVariance):
-    """GEE's own sandwich, which geepack and SAS give with no adjustment for the number of clusters."""
+    """GEE's own sandwich, which geepack and SAS give with no adjustment for the number of clusters.
+
+    That is too small by about df / clusters: Mancl and DeRouen (2001), Biometrics 57, 126–134. So the degrees of
+    freedom are lowered until a 95% interval is as wide as one from the corrected variance.
+    """
+
+    def __init__(self, fit: "MaximisedFit") -> None:
+        super().__init__(fit)
+        if self.df:
+            critical = stdtrit(self.df, 0.975) * np.sqrt(self._count / self.df)
+            self.df = max(round(stdtridf(0.975, critical)), 1)
 
     @staticmethod
     def adjustment(clusters: int) -> float:
