@@ -12,6 +12,8 @@ from reportgen.model.performance import auc, brier
 from reportgen.model.solver.newton import FOR_VALUE, maximise
 from reportgen.model.solver.vectors import Vectors
 
+_TOLERANCE = 1e-8  # a last step follows, and this is near enough for separation to show
+
 
 @dataclass(frozen=True)
 class Bootstrap:
@@ -22,7 +24,7 @@ class Bootstrap:
     units: Array | None  # each row's cluster, numbered from 0, if those are what is resampled
 
     def apparent(self) -> Array:
-        return _measures(self.original, self.original.eta(self.optimum))
+        return _measures(self.original.eta(self.optimum), self.original)[0]
 
     def optimisms(self, seed: int, numbers: range) -> list[Array]:
         """For each resample that can be fitted, how much better its model does on it than on the original data."""
@@ -30,10 +32,10 @@ class Bootstrap:
         for number in numbers:
             resample = self._resample(np.random.default_rng([seed, number]))
             try:
-                optimum = maximise(resample, self.optimum, tolerance=1e-12)
+                optimum = maximise(resample, self.optimum, tolerance=_TOLERANCE)
                 if resample.limit(optimum) is None:
                     eta = self.original.eta(optimum.coordinates)
-                    found.append(_measures(resample, eta) - _measures(self.original, eta))
+                    found.append(np.subtract(*_measures(eta, resample, self.original)))
             except FitError:
                 continue
         return [optimism for optimism in found if np.isfinite(optimism).all()]
@@ -52,10 +54,15 @@ class Bootstrap:
         return replace(original, events=events, trials=events + others)
 
 
-def _measures(data: BinomialLikelihood, eta: Array) -> Array:
+def _measures(eta: Array, *samples: BinomialLikelihood) -> list[Array]:
+    """Of one linear predictor, on each of some sets of counts for the same rows."""
     # A matrix product can split equal cases by its last digit, and the AUC counts ties.
-    tally = Tally.of(eta.round(9), data.events, data.trials)
-    vectors = Vectors((np.array([np.ones(len(tally)), tally.values]),))
-    line = BinomialLikelihood(vectors, tally.events, tally.trials, None, data.link)
-    slope = maximise(line, np.array([0.0, 1.0]), tolerance=FOR_VALUE).coordinates[1]
-    return np.array([auc(tally), slope, brier(replace(tally, values=data.link.probability(tally.values)))])
+    values, value_of_row = np.unique(eta.round(9), return_inverse=True)
+    link, vectors = samples[0].link, Vectors((np.array([np.ones(len(values)), values]),))
+    probabilities, found = link.probability(values), []
+    for sample in samples:
+        tally = Tally(probabilities, np.bincount(value_of_row, sample.events), np.bincount(value_of_row, sample.trials))
+        line = BinomialLikelihood(vectors, tally.events, tally.trials, None, link)
+        slope = maximise(line, np.array([0.0, 1.0]), tolerance=FOR_VALUE).coordinates[1]
+        found.append(np.array([auc(tally), slope, brier(tally)]))
+    return found

@@ -1,5 +1,6 @@
 """The binomial log-likelihood: McCullagh and Nelder (1989), Generalized Linear Models, 2nd edition, chapter 4."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
@@ -74,14 +75,14 @@ class BinomialLikelihood(Likelihood):
             values, scores = self.link.totals(self._eta(multiples, columns, rows), self.events[rows], self.trials[rows])
             return values, columns @ scores.T
 
-        return self.vectors.sum_over(block, 8 * len(multiples))
+        return self.vectors.sum_over(block, len(multiples))
 
     def information(self, optimum: Point) -> Array:
         """The expected information, which is R's. For a canonical link it is also the curvature."""
         return optimum.curvature if self.link.canonical else self.expected_information(optimum.coordinates)
 
     def expected_information(self, coordinates: Array) -> Array:
-        return self.vectors.cross(self.trials * self.link.information(self.eta(coordinates)))
+        return self.vectors.cross(self.trials * self._of_eta(self.link.information, coordinates))
 
     def limit(self, optimum: Point) -> Limit | None:
         """The limiting model is that of the rows that are not separated."""
@@ -106,12 +107,12 @@ class BinomialLikelihood(Likelihood):
         return self.vectors.cross(multipliers * (self.events * of_event**2 + (self.trials - self.events) * of_other**2))
 
     def leverage(self, coordinates: Array, covariance: Array) -> Array:
-        of_one_trial = self.link.information(self.eta(coordinates)) * self.vectors.quadratic(covariance)
+        of_one_trial = self._of_eta(self.link.information, coordinates) * self.vectors.quadratic(covariance)
         return of_one_trial * self.trials if self.grouped else of_one_trial
 
     def within_one_cluster(self, coordinates: Array, covariance: Array, clusters: Array) -> Array:
         """They are known by their information, nearly all of which one cluster holds."""
-        information = self.trials * self.link.information(self.eta(coordinates))
+        information = self.trials * self._of_eta(self.link.information, coordinates)
         root, found = np.linalg.cholesky(covariance), [np.empty((self.size, 0))]
         for cluster in np.flatnonzero(
             np.bincount(clusters, information * self.vectors.quadratic(covariance)) > _ALL_OF_IT
@@ -129,7 +130,10 @@ class BinomialLikelihood(Likelihood):
 
     def eta(self, coordinates: Array) -> Array:
         """The linear predictor."""
-        return join_blocks(lambda rows: self.eta_of(coordinates, rows), self.vectors.size, self.vectors.width)
+        return self._of_eta(np.asarray, coordinates)
+
+    def _of_eta(self, function: Callable[[Array], Array], coordinates: Array) -> Array:
+        return join_blocks(lambda rows: function(self.eta_of(coordinates, rows)), self.vectors.size, self.vectors.width)
 
     def eta_of(self, coordinates: Array, rows: slice) -> Array:
         return self._eta(self.vectors.on_columns(coordinates), self.vectors.columns(rows), rows)

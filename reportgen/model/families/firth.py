@@ -15,6 +15,7 @@ from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.solver.basis import null_space
 from reportgen.model.solver.likelihood import Point
 from reportgen.model.solver.newton import is_flat, maximise
+from reportgen.model.solver.vectors import Matrix
 
 _DISTANCES = (1.5, 3, 5) * 8  # of the other starts, in standard errors
 _DEEPEST = 30  # further below the peak, rounding swamps the penalty and a climb crawls
@@ -32,30 +33,42 @@ class PenalisedLikelihood(BinomialLikelihood):
 
     def at(self, coordinates: Array) -> Point:
         point = super().at(coordinates)
-        penalty, gradient, extra_trials = self._penalty(coordinates, point.curvature if self.link.canonical else None)
-        # The penalty acts like extra trials, one for each unit of leverage. This curvature only steers the search.
-        curvature = point.curvature + self.vectors.cross(extra_trials)
-        return Point(coordinates, point.value + penalty, point.gradient + gradient, curvature)
+        information = point.curvature if self.link.canonical else self.expected_information(coordinates)
+        penalty = self._penalty(coordinates, information, curvature=True)
+        return Point(
+            coordinates,
+            point.value + penalty.value,
+            point.gradient + penalty.gradient,
+            point.curvature + penalty.curvature,
+        )
 
     def at_each(self, coordinates: Array) -> tuple[Array, Array]:
         values, gradients = super().at_each(coordinates)
-        for index, row in enumerate(coordinates):
-            penalty, gradient, _ = self._penalty(row)
-            values[index] += penalty
-            gradients[index] += gradient
-        return values, gradients
+        penalties = [self._penalty(row, self.expected_information(row), curvature=False) for row in coordinates]
+        return values + [each.value for each in penalties], gradients + [each.gradient for each in penalties]
 
-    def _penalty(self, coordinates: Array, information: Array | None = None) -> tuple[float, Array, Array]:
-        """Half the log-determinant of the expected information, its gradient, and each row's share of its curvature."""
-        eta = self.eta(coordinates)
-        of_event, of_other = self.link.hazards(eta)
-        row_weights = self.trials * of_event * of_other
-        sizes, directions = np.linalg.eigh(self.vectors.cross(row_weights) if information is None else information)
+    def _penalty(self, coordinates: Array, information: Array, curvature: bool) -> Point:
+        """Half the log-determinant of the expected information.
+
+        It acts like extra trials, one for each unit of leverage. Their curvature only steers the search.
+        """
+        vectors, (sizes, directions) = self.vectors, np.linalg.eigh(information)
         if sizes[0] <= sizes[-1] * 1e-15:
-            return -np.inf, np.zeros(self.size), np.zeros(len(eta))
-        leverage = row_weights * self.vectors.quadratic((directions / sizes) @ directions.T)
-        gradient = self.vectors.project(leverage * (self.link.log_density_slope(eta) + (of_other - of_event) / 2))
-        return np.log(sizes).sum() / 2, gradient, leverage * of_event * of_other
+            return Point(coordinates, -np.inf, np.zeros(self.size), np.zeros_like(information))
+        root, multiples = vectors.on_columns((directions / np.sqrt(sizes)).T), vectors.on_columns(coordinates)
+        extra_trials = np.empty(vectors.size)
+
+        def block(columns: Matrix, rows: slice) -> tuple[Array]:
+            eta, standardised = self._eta(multiples, columns, rows), root @ columns
+            of_event, of_other = self.link.hazards(eta)
+            of_one_trial = of_event * of_other
+            leverage = self.trials[rows] * of_one_trial * np.einsum("ij,ij->j", standardised, standardised)
+            extra_trials[rows] = leverage * of_one_trial
+            return (columns @ (leverage * (self.link.log_density_slope(eta) + (of_other - of_event) / 2)),)
+
+        gradient = vectors.from_columns(vectors.sum_over(block, self.size)[0])
+        steering = vectors.cross(extra_trials) if curvature else np.zeros_like(information)
+        return Point(coordinates, np.log(sizes).sum() / 2, gradient, steering)
 
     def warm_start(self) -> Array:
         return self.unpenalised.warm_start()

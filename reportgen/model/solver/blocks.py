@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
-_CELLS = 1 << 19
+_CELLS = 1 << 18
 _THREADED_FROM = 4
 _AHEAD = 64  # blocks whose results may wait in memory
 _threads: ContextVar[int] = ContextVar("threads", default=1)

@@ -48,7 +48,9 @@ def restricted_maxima(likelihood: Likelihood, optimum: Point, constraints: Seque
         for step, index in zip(steps, active.tolist(), strict=True):
             step -= (constraints[index] @ step) @ moves[index]
         gains, rises = np.einsum("ij,ij->i", gradients, steps), 2 * (optimum.value - values)
-        is_done = np.isfinite(rises) & (gains < FOR_VALUE * np.maximum(rises / 10, 0.01))
+        is_done = np.isfinite(rises) & (
+            _error_left(gains, last_gains[active], rises) < FOR_VALUE * np.maximum(rises / 10, 0.01)
+        )
         found[active[is_done]] = (rises - gains)[is_done]
         is_improving = ~is_done & np.isfinite(rises) & (gains < last_gains[active] * _STALLED_TEST)
         starts[active[is_improving]] = coordinates[active[is_improving]]
@@ -100,7 +102,7 @@ def upper_bounds(
         along_ridge = np.clip((reached - critical) * reached / np.minimum(slopes, -1e-9), -critical / 2, critical)
         coordinates[active] += to_ridge + along_ridge[:, None] * moves[active]
         errors = gains + (reached - critical) ** 2
-        is_done = (errors < 1e-7) & (slopes < 0)
+        is_done = (_error_left(errors, last_errors[active], critical**2) < FOR_VALUE) & (slopes < 0)
         found[active[is_done]] = np.einsum("ij,ij->i", coordinates[active[is_done]], contrasts[active[is_done]])
         is_improving = ~is_done & (errors < last_errors[active] * _STALLED_BOUND)
         last_errors[active] = errors
@@ -110,6 +112,16 @@ def upper_bounds(
         bound = _upper_bound(likelihood, optimum, standardised[index], moves[index], critical, zero)
         found[index] = bound * std_errors[index]
     return found
+
+
+def _error_left(corrections: Array, last_corrections: Array, whole_move: Array | float) -> Array:
+    """The error that remains after a correction. It is smaller than that by the rate at which the search converges.
+
+    Corrections and the move from the optimum are squared distances, in standard errors.
+    """
+    before = np.maximum(np.minimum(last_corrections, whole_move), 1e-300)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return corrections * np.clip(np.sqrt(np.abs(corrections) / before), 1e-3, 1)
 
 
 def _upper_bound(
