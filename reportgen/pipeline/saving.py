@@ -92,11 +92,13 @@ def saved_from(fit: Fitted, recipe: Recipe, eligible: Sample | None) -> SavedMod
         about=fit.info.model_copy(update={"statements": {}}),
         **vars(recipe),
         coefficients={name: None if is_infinite else value for name, value, is_infinite in coefficients},
-        covariance=fit.parameter_covariance[: response.size, : response.size].tolist(),
+        covariance=[],
         aliases=dict(zip(aliased, fit.aliases.tolist(), strict=True)),
         t_df=fit.t_df,
         encoding=fit.design.encoding,
     )
+    # It is set afterwards, as checking each of what may be millions of numbers would take seconds.
+    model.covariance = fit.parameter_covariance[: response.size, : response.size].tolist()
     if not fit.can(PREDICTS):
         return model
     model.performance = Performance.of(sample.cases, sample.total_events, auc(fit.ranking), brier(fit.ranking))

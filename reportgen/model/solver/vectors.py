@@ -145,9 +145,12 @@ class Vectors:
 
 def cross(columns: Matrix, row_weights: Array) -> Array:
     """The weighted cross-products of some columns, each held as a row."""
-    scaled = columns * np.sqrt(row_weights)
-    squares = scaled @ scaled.T  # NumPy sees that this is symmetric, and computes half
-    return squares if isinstance(squares, np.ndarray) else squares.toarray()
+    if isinstance(columns, np.ndarray):
+        scaled = columns * np.sqrt(row_weights)
+        return scaled @ scaled.T  # NumPy sees that this is symmetric, and computes half
+    weighted = columns.copy()
+    weighted.data *= np.repeat(row_weights, np.diff(columns.indptr))
+    return (weighted @ columns.T).toarray()
 
 
 def cholesky_root(squares: Array, least_share: float = WELL_CONDITIONED) -> Array | None:
