@@ -59,6 +59,11 @@ def counts_of(table: TypedTable, outcome: Outcome, kept: str) -> Counts:
     return Counts(f"{is_event} * {trials}", trials, False, info)
 
 
+def are_single_cases(table: TypedTable, counts: Counts, kept: str) -> bool:
+    """Whether each row is one case, as it is too where every weight, or every number of trials, is 1."""
+    return counts.info.form == "cases" or not table.ask(f"FROM typed WHERE {kept} AND {counts.trials} > 1 LIMIT 1")
+
+
 def _categories(table: TypedTable, field: Field, weights: Field | None, outcome: Outcome, kept: str) -> Counts:
     trials = f"round({weights.sql})" if weights else "1"
     coding = categories_of(table, field, outcome, f"{kept} AND {trials} > 0")

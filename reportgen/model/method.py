@@ -63,6 +63,7 @@ class MethodNotes:
     features: tuple[str, ...] = ()  # what sets it apart from a plain logistic regression, for a table of models
     meaning: str = ""  # a sentence on how to read its effects, where that is not plain
     symbols: str = ""  # what the symbols of its own in the fitted equation stand for
+    counts: str = ""  # a sentence on the counts beside its estimates, where they are not plain counts
     details: str = ""  # sentences for the methods paragraph
     dependence: str = ""  # a sentence on the dependence between cases that it allows for
     units: str = ""  # the independent units, if they are not the cases: 'clusters'

@@ -8,7 +8,7 @@ from typing import Any
 
 from reportgen.data.derived import derivations_of
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.outcome import Counts, counts_of
+from reportgen.data.outcome import Counts, are_single_cases, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
 from reportgen.data.sampling import read_design, with_positive_weights
@@ -111,7 +111,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
         variables = {name: patterns.describe(name) for name in [*layout.columns, *extras]}
         for name in variables.keys() - model.formula.variables:  # its levels may be names, and nothing needs them
             variables[name].levels = []
-        info = _model_info(spec, model, counts, variables)
+        info = _model_info(spec, model, counts, variables, are_single_cases(table, counts, patterns.kept))
         info.derivations = derivations_of(table, model.formula.variables)
         recipe = (
             recipe_of(model.formula, model.outcome, dots.get(model.name, []), table)
@@ -204,7 +204,7 @@ def _layout(spec: Spec, model: ModelPlan, models: list[ModelPlan], counts: Count
     return Layout(counts, _unique(columns + extras), row_numbers=wants_row_numbers(spec))
 
 
-def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict) -> ModelInfo:
+def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict, are_cases: bool) -> ModelInfo:
     settings, saved = model.settings, model.saved
     return ModelInfo(
         name=model.name,
@@ -222,9 +222,7 @@ def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict) -
         variables=variables,
         predictors=model.formula.predictors,
         grouped=counts.grouped or settings.grouping is not None,
-        disclosure=Disclosure(
-            min_cases=spec.output.min_cases if counts.info.form == "cases" else 1, min_count=spec.output.min_count
-        ),
+        disclosure=Disclosure(min_cases=spec.output.min_cases if are_cases else 1, min_count=spec.output.min_count),
         study=spec.study,
         exposure=spec.exposure,
         statements=spec.conditions.model_dump(exclude_none=True),

@@ -244,3 +244,10 @@ def test_a_late_value_has_the_same_say_as_an_early_one(read, refusal, write_colu
 def test_the_dot_names_the_limit_on_columns(refusal, write_columns):
     write_columns(**{f"x{number}": [1, 2] for number in range(2500)})
     assert "2,500 columns, and the limit is 2,000" in refusal(formula="y ~ .")
+
+
+@pytest.mark.parametrize(("form", "unit"), [("{} days", "day"), ("00:{:02}:00", "minute")])
+def test_lengths_of_time_that_could_be_labels_ask_for_their_unit(read, refusal, write_columns, form, unit):
+    write_columns(x=[form.format(number) for number in range(20)])
+    assert "If they are lengths of time" in refusal()
+    assert sorted(read(variables={"x": {"unit": unit}}).cases["x"]) == pytest.approx(list(range(20)))

@@ -280,3 +280,8 @@ def test_bad_input_leaves_the_report_and_the_history_untouched(draw, spec, comma
 def test_safe_names_stay_distinct_where_case_is_ignored():
     texts = ["a", "A", "a ", "", ".", "..", "nul", "a/b", "a-b", safe_name("A").lower(), "é" * 200]
     assert len({safe_name(text).lower() for text in texts}) == len(texts)
+
+
+def test_a_format_given_twice_writes_both(draw, spec, command, tmp_path):
+    command("run", spec(draw(), **QUICK), "--out", tmp_path / "both", "--format", "html", "--format", "md")
+    assert {"report.html", "report.md"} <= {path.name for path in (tmp_path / "both").iterdir()}

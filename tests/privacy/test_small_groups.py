@@ -132,3 +132,10 @@ def test_a_finding_gives_no_small_count(step_of):
     entry = step_of("coefficients", frame_of(a=(20, 40), b=(10, 30), c=(2, 0)), formula="y ~ g")
     [separation] = [finding for finding in entry["findings"] if finding["code"] == "separation"]
     assert "in fewer than 5 observations" in separation["message"]
+
+
+@pytest.mark.parametrize("model", [{"formula": "y / n ~ pay"}, {"formula": "y ~ pay", "weights": "n"}])
+def test_counts_that_are_all_1_are_single_cases(model, tmp_path):
+    frame = pd.DataFrame({"pay": [*range(100, 159), 987654], "y": [0, 1, 1] * 20, "n": 1})
+    reportgen.run(model | {"steps": ["table_one", "effect_plots"]}, data=frame).write(tmp_path, [])
+    assert [path.name for path in tmp_path.rglob("*.json") if "987654" in path.read_text(encoding="utf-8")] == []

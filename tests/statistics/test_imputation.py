@@ -116,3 +116,23 @@ def test_the_report_describes_what_was_observed(incomplete):
 def test_what_cannot_be_imputed_is_refused(incomplete, spec, says):
     with pytest.raises(reportgen.InputError, match=says):
         reportgen.run(SPEC | spec, incomplete)
+
+
+@pytest.mark.parametrize("step", ["coefficients", "crude_adjusted", "table_two"])
+def test_counts_by_level_are_said_to_be_averages(words_of, incomplete, step):
+    spec = {"formula": SPEC["formula"], "exposure": "g" if step == "table_two" else None}
+    assert "averages over the imputations" in words_of(incomplete, [step], **spec, impute=QUICK)
+    assert "averages over the imputations" not in words_of(incomplete, [step], **spec)
+
+
+def test_a_centre_without_events_leaves_the_other_risks(step_of, incomplete):
+    """Its cases have no risk whatever their level, so each risk is that of the other centres times their share."""
+    rows = incomplete.assign(centre=np.resize(list("abcd"), len(incomplete)))
+    rows.loc[rows.centre == "a", "y"] = 0
+
+    def risks(frame):
+        steps = {"adjusted_risks": {"variables": ["g"]}}
+        [variable] = step_of(steps, frame, formula="y ~ x + g + centre", impute=QUICK)["values"]["variables"]
+        return np.array([level["risk"] for level in variable["levels"]], float)
+
+    assert risks(rows) == pytest.approx(0.75 * risks(rows[rows.centre != "a"]), abs=0.015)

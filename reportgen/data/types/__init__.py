@@ -95,9 +95,12 @@ def _from_text(cells: Cells, signs: numbers.Signs) -> Typed:
         return numbers.from_text(cells, signs)
     measured = [shape for shape in others if numbers.looks_like_measurement(shape)]
     if cells.analysed and sum(shape.distinct for shape in measured) > 12:
+        mend = "Take the number out with `derive`"
+        if durations.may_be_durations(cells):
+            mend = f"If they are lengths of time, say what to count them in, as {cells.setting('unit: hour')}"
         raise cells.refuse(
             measured[0].example,
             f"looks like a number with text attached, as do others ({quoted(s.example for s in measured[:3])}). "
-            f"Take the number out with `derive`, or, if they are categories, set {cells.setting('type: categorical')}.",
+            f"{mend}, or, if they are categories, set {cells.setting('type: categorical')}.",
         )
     return labels.from_text(cells, words=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from reportgen.data.types.cells import Cells, Shape, Typed
+from reportgen.data.types.cells import Cells, Typed
 from reportgen.errors import InputError
 
 DEFAULT_UNIT = "day"
@@ -14,12 +14,15 @@ _WRITTEN = r"(?:(-?\d+) days?,? ?)?(?:([-+]?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?)
 
 def are_durations(cells: Cells) -> bool:
     """3 days 04:00:00 is one. Plain 3 days may be a label, and 04:00:00 a time of day, unless a unit is given."""
-    if cells.labels or not cells.values or not all(map(_is_written_so, cells.values)):
+    if not _are_written_so(cells):
         return False
     in_full = any(" day" in shape.text and ":" in shape.text for shape in cells.values)
-    # Without its seconds, 4:30 could be hours and minutes, or minutes and seconds.
-    clear = all(shape.text.count(":") != 1 for shape in cells.values)
-    return in_full or (clear and _unit(cells) in _SECONDS and bool(cells.variable.unit))
+    return in_full or (may_be_durations(cells) and _unit(cells) in _SECONDS and bool(cells.variable.unit))
+
+
+def may_be_durations(cells: Cells) -> bool:
+    """Without its seconds, 4:30 could be hours and minutes, or minutes and seconds."""
+    return _are_written_so(cells) and all(shape.text.count(":") != 1 for shape in cells.values)
 
 
 def from_text(cells: Cells) -> Typed:
@@ -49,5 +52,5 @@ def _unit(cells: Cells) -> str:
     return _SHORT_NAMES.get(unit, unit)
 
 
-def _is_written_so(shape: Shape) -> bool:
-    return bool(re.fullmatch(_WRITTEN, shape.text))
+def _are_written_so(cells: Cells) -> bool:
+    return bool(cells.values) and not cells.labels and all(re.fullmatch(_WRITTEN, each.text) for each in cells.values)

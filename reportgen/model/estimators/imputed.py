@@ -20,7 +20,7 @@ from reportgen.model.families.links import Link
 from reportgen.model.findings import Finding
 from reportgen.model.fitted import Fitted
 from reportgen.model.imputation.pooling import Pool
-from reportgen.model.imputation.stacking import completed, provisionally_filled, stacked
+from reportgen.model.imputation.stacking import completed, provisionally_filled, rows_of_imputation, stacked
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.info import ModelInfo
 from reportgen.model.method import EffectScale, MethodNotes
@@ -107,6 +107,8 @@ class MultipleImputation(Estimator):
             features=(*notes.features, "imputed"),
             meaning=f"{notes.meaning} {meaning}".strip(),
             details=f"{notes.details} {details}".strip(),
+            counts="Where a level was imputed, its counts are rounded averages over the imputations, and so may not "
+            "add up to the total.",
             references=(*notes.references, BARTLETT, BARNARD),
         )
 
@@ -134,6 +136,7 @@ class PooledFit(Fitted):
         assert info.impute
         self._single, count = info.model_copy(update={"impute": None}), info.impute.imputations
         estimates, roots, unbounded = [], [], []
+        separated = np.ones(len(sample), bool)  # in every imputation that has the row
         for number in range(1, count + 1):  # each fit is dropped once it is read, as it holds all its rows
             fit = self._single.estimator.fit(self._single, completed(sample, number, count), account, design)
             fit = fit.by_cut() if by_cut else fit
@@ -145,11 +148,13 @@ class PooledFit(Fitted):
             estimates.append(fit.parameters)
             roots.append(fit.covariance_root)
             unbounded.append((fit.parameter_basis.to_coefficients, fit.estimate.unbounded))
+            separated[rows_of_imputation(sample, number)] &= False if fit.separated is None else fit.separated
         first, within_root = self._first, np.transpose(np.linalg.qr(np.hstack(roots).T, mode="r")) / np.sqrt(count)
         self.pool = Pool(np.array(estimates), within_root, first.t_df or max(first.df_residual, 1))
         self._unbounded = [pair for pair in unbounded if pair[1].size]
         self.info = first.info.model_copy(update={"impute": info.impute})
         self.is_separated, self.parameters = bool(self._unbounded), self.pool.mean
+        self.separated = separated if separated.any() else None
         self.coefficients = self.parameters[: len(first.coefficients)]
         self.t_df = max(int(np.nanmin([*self.pool.df(np.eye(len(self.parameters))), self.pool.complete_df])), 1)
 

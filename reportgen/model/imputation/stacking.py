@@ -64,10 +64,14 @@ def stacked(info: ModelInfo, sample: Sample, design: Design, spread: Callable[..
     return replace(stack, columns=filled | {NUMBER: number}, completion=completion, events=events, trials=trials)
 
 
+def rows_of_imputation(stack: Sample, number: int) -> Array:
+    """The complete rows, which every imputation shares, and those that this one filled in."""
+    return np.flatnonzero(np.isin(np.asarray(stack.columns[NUMBER]), (0, number)))
+
+
 def completed(stack: Sample, number: int, count: int) -> Sample:
     """One of the `count` completed samples in a stack, or in some of its rows."""
-    numbers = np.asarray(stack.columns[NUMBER])
-    rows = stack[np.flatnonzero((numbers == 0) | (numbers == number))]
+    rows = stack[rows_of_imputation(stack, number)]
     times = np.where(np.asarray(rows.columns[NUMBER]) > 0, count, 1)
     return replace(rows, events=(rows.events * times).round(), trials=(rows.trials * times).round(), completion=None)
 

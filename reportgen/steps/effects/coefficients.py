@@ -156,6 +156,8 @@ def _table_note(result: CoefficientsResult, page: Page) -> str:
         notes.append(f"An interaction's rows are ratios of {info.effect}s.")
     if kinds & {"curve", "conditional"}:
         notes.append("An effect that varies is tested over all its terms together.")
+    if info.notes.counts and any(row.cases for effect in result.effects for row in effect.rows):
+        notes.append(info.notes.counts)
     events = "" if result.events is None else f", {counted(result.events, 'event')}"
     return " ".join([*notes, f"{info.unit.counted(result.cases)}{events}."])
 

@@ -11,7 +11,7 @@ from reportgen.schema import Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared.by_outcome import for_each_outcome
-from reportgen.steps.shared.counts import counts_cell, counts_title
+from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note
 
 
 class Pair(Record):
@@ -71,7 +71,12 @@ class CrudeAdjusted(Step[CrudeAdjustedResult]):
             note += show.NO_INTERVAL
         if result.terms[0].adjusted.outcomes:
             note += " Each p is of the predictor's effects on all the categories together."
-        table = Table(f"Each predictor alone, and adjusted for the others, for {info.event}.", header, rows, note)
+        table = Table(
+            f"Each predictor alone, and adjusted for the others, for {info.event}.",
+            header,
+            rows,
+            with_counts_note(note, info),
+        )
         return [
             Paragraph(f"Both sets of estimates come from the same rows. {_verdict(result.terms, info.alpha)}"),
             table,

@@ -13,7 +13,7 @@ from reportgen.model.inference import Inferred
 from reportgen.model.scenarios import Value, levels_of, values_across
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared.counts import counts_cell, counts_title
+from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note
 from reportgen.steps.shared.exposure import covariates, effects_of_exposure
 from reportgen.steps.shared.references import ALTMAN
 from reportgen.steps.shared.risks import Risk, risks_at
@@ -82,7 +82,7 @@ class Exposure(Step[ExposureResult]):
         columns = {title: cells for title, cells in columns.items() if any(cells)}
         rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
         caption = f"The risk of {info.event}, by {info.label(info.exposure or '')}."
-        return [Table(caption, list(columns), rows, note)]
+        return [Table(caption, list(columns), rows, with_counts_note(note, info))]
 
     def headlines(self, result: ExposureResult, page: Page) -> list[Text]:
         lines = [show.sentences(effect, page) for effect in result.effects]

@@ -16,7 +16,7 @@ from reportgen.model.inference import Inferred, Test
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared.counts import counts_cell, counts_title
+from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note
 
 _MOST_LEVELS = 50
 
@@ -165,7 +165,10 @@ class Subgroups(Step[SubgroupsResult]):
         words = "Judge by the test of interaction: an effect that is clear in just one subgroup may be chance."
         if not self.headlines(result, page):
             words = f"{_verdict(result, page)} {words}"
-        return [Paragraph(words), Table(caption, header, rows, note, forest=show.forest_of(drawn, page))]
+        return [
+            Paragraph(words),
+            Table(caption, header, rows, with_counts_note(note, info), forest=show.forest_of(drawn, page)),
+        ]
 
     def headlines(self, result: SubgroupsResult, page: Page) -> list[Text]:
         is_of_exposure = page.info.exposure and self.exposure in (None, page.info.exposure)

@@ -17,7 +17,7 @@ from reportgen.model.inference import Test
 from reportgen.model.scenarios import bin_medians
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
-from reportgen.steps.shared.counts import counts_cell, counts_title
+from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note
 from reportgen.steps.shared.exposure import covariates, effects_of_exposure
 from reportgen.steps.shared.groups import has_order, in_order
 from reportgen.steps.shared.side_by_side import ModelEffects, lines_of, titles_of
@@ -100,7 +100,7 @@ class TableTwo(Step[TableTwoResult]):
         if not any(row.cells[1] for row in rows):
             header, rows = ["", *titles], [Row([row.cells[0], *row.cells[2:]], row.indent) for row in rows]
         caption = f"{measure} for {info.event}, by {info.label(result.exposure)}."
-        return [Table(caption, header, rows, self._note(result))]
+        return [Table(caption, header, rows, with_counts_note(self._note(result), info))]
 
     def _note(self, result: TableTwoResult) -> str:
         notes, before = [], list[str]()

@@ -12,6 +12,10 @@ def counts_title(info: ModelInfo) -> str:
     return "Cases/controls" if info.study.is_case_control else "Events/N"
 
 
+def with_counts_note(note: str, info: ModelInfo) -> str:
+    return f"{note} {info.notes.counts}".strip()
+
+
 def counts_cell(row: Comparison | None, info: ModelInfo) -> str:
     if not row or not row.cases:
         return ""
