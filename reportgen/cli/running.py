@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -12,10 +13,10 @@ from reportgen.cli.endings import Ending, as_json, as_notice
 from reportgen.cli.notices import Notifier
 from reportgen.cli.page_process import PageProcess
 from reportgen.pipeline import batch
-from reportgen.pipeline.job import Progress
+from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
 from reportgen.render.formats import warm_up
-from reportgen.report.report import Spread, known_formats
+from reportgen.report.report import Report, Spread, known_formats
 
 
 def run(
@@ -74,10 +75,11 @@ def _complete(
     if scheduler and jobs:
         pool = cluster(scheduler, cores)
     elif cores > 1 and (len(jobs) > 1 or any(job.has_parallel_work for job in jobs)):
-        pool = processes(cores)
         if page_process:  # the workers write the pages
             page_process.close()
             page_process = None
+        import_module("reportgen.pipeline.preloaded")  # once, here, and not again in each worker that is forked
+        pool = processes(cores)
     with pool as workers, _progress(quiet, len(jobs)) as progress:
         spread: Spread = workers.map if workers.local else map
         if page_process:
@@ -85,7 +87,11 @@ def _complete(
         if workers.executor and workers.local:
             for _ in range(cores):  # they have nothing else to do while the data are read
                 workers.submit(warm_up)
-        batch.complete(runs, workers, lambda report, folder: report.write(folder, formats, spread, strict), progress)
+
+        def write(report: Report, folder: Path, progress: Progress) -> Path:
+            return report.write(folder, formats, with_progress(spread, progress, "Writing the report"), strict)
+
+        batch.complete(runs, workers, write, progress)
 
 
 @contextmanager

@@ -16,15 +16,16 @@ from reportgen.data.shared_source import SharedSource, source_name
 from reportgen.errors import InputError
 from reportgen.monitor.periods import place_in_time
 from reportgen.pipeline.destinations import period_folders, spec_folders
-from reportgen.pipeline.job import Job, Progress
+from reportgen.pipeline.job import Job
 from reportgen.pipeline.preparation import Prepared
+from reportgen.pipeline.progress import Progress
 from reportgen.pipeline.workers import Workers
 from reportgen.report.report import Report
 from reportgen.results import Results
 from reportgen.spec.for_each import combinations
 from reportgen.spec.text import SpecText
 
-Write = Callable[[Report, Path], Path]
+Write = Callable[[Report, Path, Progress], Path]
 READING = "Reading the data"  # the first stage of each run
 _AT_ONCE_ON_A_CLUSTER = 8  # each run holds its data in this process
 
@@ -182,9 +183,8 @@ class _Batch:
             if self._stopped.is_set():  # its workers were killed, so its results are not whole
                 return
             report = job.conclude(prepared, analysed)
-            progress("Writing the report")
             with self._turn_to_write:
-                path = self._write(report, run.folder)
+                path = self._write(report, run.folder, progress)
             run.results, run.path, run.needs_its_folder = report.results, path, report.needs_its_folder(path)
         except Exception as error:
             run.error = error

@@ -12,7 +12,6 @@ from reportgen.errors import InputError
 from reportgen.files import write_atomically
 from reportgen.monitor.periods import place_in_time
 from reportgen.render.folder import publish
-from reportgen.render.templating import environment
 from reportgen.report.alarms import attention
 from reportgen.report.pages import MAIN
 from reportgen.report.report import Report
@@ -73,6 +72,8 @@ def write_index(folder: Path, histories: list[Path], title: str) -> tuple[Path, 
         raise InputError(f"There is no report beneath {folder}. Give the folder that `reportgen run` writes to.")
     if site.pages or (folder / _DRAWN).exists():
         publish(folder / _DRAWN, site.pages)
+    from reportgen.render.templating import environment
+
     template = environment(None, autoescape=True).get_template("index.html.j2")
     write_atomically(index, template.render(title=title, series=series, unreadable=site.unreadable).encode())
     return index, series, site.unreadable

@@ -16,7 +16,7 @@ from reportgen.spec.paths import rebase_paths
 from reportgen.spec.text import SpecText
 from reportgen.spec.validation import validated
 from reportgen.steps.base import Step
-from reportgen.steps.registry import DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
+from reportgen.steps.registry import BROUGHT_BY_KEYS, DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
 
 
 def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) -> tuple[Spec, Parameters]:
@@ -78,7 +78,7 @@ def _has(values: Any, key: Key) -> bool:
 def _with_those_brought(steps: dict[Key, Step], values: dict[str, Any]) -> dict[Key, Step]:
     """The steps that a key of the spec always brings go after the last analysis, and so before closing prose."""
     present = {type(step) for step in steps.values()}
-    absent = [kind for kind in STEPS.values() if kind.always_with and kind not in present]
+    absent = [STEPS[name] for name in BROUGHT_BY_KEYS if STEPS[name] not in present]
     brought = [(kind.always_with, kind()) for kind in absent if _has(values, kind.always_with)]
     listed = list(steps.items())
     place = max((index + 1 for index, (_, step) in enumerate(listed) if step.analyses or step.always), default=0)

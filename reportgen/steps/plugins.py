@@ -1,8 +1,9 @@
 """Steps from other packages. Only an installed package can add one, so a spec still cannot run code."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ConfigDict
@@ -16,17 +17,17 @@ GROUP = "reportgen.steps"
 
 
 class StepsByName(Mapping[str, type[Step]]):
-    """The built-in steps, and then the plug-ins. A plug-in is imported only when it is named."""
+    """The built-in steps, and then the plug-ins. Each is imported only when it is asked for."""
 
-    def __init__(self, built_in: list[type[Step]]) -> None:
-        self.built_in = {step.name: step for step in built_in}
+    def __init__(self, built_in: dict[str, str]) -> None:
+        self.built_in = built_in
 
     @cached_property
     def _installed(self) -> dict[str, EntryPoint]:
         return {point.name: point for point in entry_points(group=GROUP) if point.name not in self.built_in}
 
     def __getitem__(self, name: str) -> type[Step]:
-        return self.built_in[name] if name in self.built_in else _load(self._installed[name])
+        return _built_in_step(self.built_in[name]) if name in self.built_in else _load(self._installed[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self.built_in or name in self._installed
@@ -40,6 +41,11 @@ class StepsByName(Mapping[str, type[Step]]):
     def for_stored(self, name: str) -> type[Step]:
         """The step of some stored results, which must open even where its plug-in is not installed."""
         return self.get(name, AbsentStep)
+
+
+@cache
+def _built_in_step(place: str) -> type[Step]:
+    return resolve_name(f"reportgen.steps.{place}")
 
 
 def _load(point: EntryPoint) -> type[Step]:

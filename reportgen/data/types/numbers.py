@@ -101,12 +101,19 @@ def from_text(cells: Cells, signs: Signs) -> Typed:
     if (share := next((shape for shape in cells.values if "%" in shape.text), None)) and cells.variable.unit != "%":
         unit = cells.setting("unit: '%'")
         raise cells.refuse(share.example, f"could be read as a percentage or as a fraction. {unit} reads 12% as 12.")
-    narrow = f"translate({cells.clean}, '{_WIDE}．，', '{_NARROW}.,')"
-    dropped = f"){_OTHER[mark]}{_GAPS}{_CURRENCIES}%"  # translate() drops what it has no replacement for
-    number = f"try_cast(translate({narrow}, {literal(f'{mark}({dropped}')}, '.-') AS DOUBLE)"
+    number = f"try_cast({_as_plain_text(cells, mark)} AS DOUBLE)"
     if unread := cells.first(f"{cells.present} IS NOT NULL AND isfinite({number}) IS NOT TRUE"):
         raise cells.refuse(unread, "cannot be read as a number. Mend it, or list it under `data: {missing: [...]}`.")
     return without_codes(cells, f"nullif({number}, 'nan')", mark)
+
+
+def _as_plain_text(cells: Cells, mark: str) -> str:
+    """SQL for the text with a decimal point, and with no thousands marks or currency signs."""
+    if all(re.fullmatch("-?[0-9]+", shape.text) for shape in cells.values):  # as identifiers are; translate() is slow
+        return cells.clean
+    narrow = f"translate({cells.clean}, '{_WIDE}．，', '{_NARROW}.,')"
+    dropped = f"){_OTHER[mark]}{_GAPS}{_CURRENCIES}%"  # translate() drops what it has no replacement for
+    return f"translate({narrow}, {literal(f'{mark}({dropped}')}, '.-')"
 
 
 def _possible_marks(shape: Shape) -> set[str]:

@@ -46,7 +46,9 @@ class VariableCoding:
 
     def nearest(self, transformed: Array) -> Array:
         """The observed values nearest to some draws, so that no imputed value is one that cannot occur."""
-        return self.values[np.searchsorted(self._midpoints, transformed)]
+        order, nearest = np.argsort(transformed), np.empty(len(transformed), self.values.dtype)
+        nearest[order] = self.values[np.searchsorted(self._midpoints, transformed[order])]  # quicker in order
+        return nearest
 
     @cached_property
     def _midpoints(self) -> Array:
