@@ -1,6 +1,6 @@
 """Time everything at a usual size and at ten times that, to show what grows faster than its job.
 
-Usage: scale.py [steps levels sources commands segments history huge]
+Usage: scale.py [steps models structures levels sources commands segments runs history huge]
 """
 
 import sqlite3
@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import designs
+import numpy as np
 import pandas as pd
 import tables
 from compare import LIKE_THE_PEER, WORKLOADS
@@ -23,12 +25,20 @@ OPTIONS = {
     "subgroups": {"exposure": "dti", "by": "purpose"},
     "contrasts": {"variable": "grade"},
     "predictions": {"at": {"age": [30, 60]}},
+    "ratio_curve": {"variable": "dti"},
+    "effective_dose": {"variable": "dti"},
+    "crosstab": {"variable": "purpose", "by": "grade"},
+    "text": {"text": "There are {{ data.cases }} loans."},
 }
 SETTINGS = {
     "firth": {"method": "firth"},
     "probit": {"link": "probit"},
     "hc3": {"standard_errors": "hc3"},
     "cluster": {"standard_errors": {"cluster": "branch"}},
+    "modified_poisson": {"method": "modified_poisson"},
+    "exposure": {"exposure": "grade"},
+    "holdout": {"holdout": {"fraction": 0.3}},
+    "min_count": {"output": {"min_count": 11}},
 }
 
 
@@ -40,13 +50,52 @@ def grows(name: str, measure: Callable[[int], float], usual: int) -> None:
 def steps(folder: Path) -> None:
     heading("Python API, with reading and fitting", "20,000 rows", "200,000 rows", "Growth")
     frames = {rows: tables.loans(rows, 1) for rows in (20_000, 200_000)}
-    specs: dict[str, Any] = {name: {"steps": [{name: OPTIONS.get(name, {})}]} for name in STEPS}
-    specs |= {f"default report, {name}": settings for name, settings in SETTINGS.items()}
+    two_models = {"models": {"small": {"formula": DISCRETE}, "large": {"formula": CONTINUOUS}}}
+    settings: dict[str, dict] = {name: {"formula": CONTINUOUS} for name in STEPS} | {"compare_models": two_models}
+    settings |= {name: {"formula": CONTINUOUS, **SETTINGS["exposure"]} for name in ("exposure", "table_two")}
+    settings |= {name: two_models | SETTINGS["holdout"] for name in ("holdout", "compare_predictions")}
+    specs: dict[str, Any] = {name: settings[name] | {"steps": [{name: OPTIONS.get(name, {})}]} for name in STEPS}
+    specs |= {f"default report, {name}": {"formula": CONTINUOUS, **keys} for name, keys in SETTINGS.items()}
     reportgen.run({"formula": CONTINUOUS}, frames[20_000])
     for name, spec in specs.items():
+        grows(name, lambda rows, spec=spec: seconds(reportgen.run, spec, frames[rows]), 20_000)
+
+
+def _design_seconds(name: str, frame: pd.DataFrame, **keys: Any) -> float:
+    """Of a study design's default report, with its page."""
+    workload = designs.WORKLOADS[name]
+    return seconds(lambda: reportgen.run({"formula": workload.formula, **workload.keys, **keys}, frame).html)
+
+
+def models(folder: Path) -> None:
+    heading("A design's default report, in Python", "10,000 rows", "100,000 rows", "Growth")
+    frames = {rows: designs.loans_with_designs(rows, 1) for rows in (10_000, 100_000)}
+    for name in designs.WORKLOADS:
+        _design_seconds(name, frames[10_000][:2_000])  # so that imports are not timed
+        grows(name, lambda rows, name=name: _design_seconds(name, frames[rows]), 10_000)
+
+
+def structures(folder: Path) -> None:
+    heading("A design's default report, on 20,000 rows", "Usual", "Ten times", "Growth")
+    frame = designs.loans_with_designs(20_000, 1)
+    position = np.arange(len(frame))
+    latent = frame.utilisation + np.random.default_rng(1).logistic(size=len(frame))
+    columns: dict[tuple[str, str, int], Callable[[int], dict[str, Any]]] = {
+        ("matched", "rows in a set", 20): lambda size: {"household": position // size},
+        ("gee", "rows in a cluster", 20): lambda size: {"household": position // size},
+        ("mixed", "clusters", 200): lambda count: {"branch": position % count},
+        ("survey", "clusters", 400): lambda count: {"branch": position % count, "region": position % (count // 4)},
+        ("ordinal", "categories", 5): lambda count: {"arrears": pd.qcut(latent, count, labels=False)},
+        ("multinomial", "categories", 3): lambda count: {"arrears": pd.qcut(latent, count, labels=False)},
+    }
+    _design_seconds("survey", frame)
+    for (name, what, usual), make in columns.items():
         grows(
-            name, lambda rows, spec=spec: seconds(reportgen.run, {"formula": CONTINUOUS, **spec}, frames[rows]), 20_000
+            f"{name}: {usual} {what}",
+            lambda size, name=name, make=make: _design_seconds(name, frame.assign(**make(size))),
+            usual,
         )
+    grows("imputed: 5 imputations", lambda count: _design_seconds("imputed", frame, impute={"imputations": count}), 5)
 
 
 def levels(folder: Path) -> None:
@@ -95,22 +144,41 @@ def commands(folder: Path) -> None:
         "predict": "predict {0}/out/models/main.json {0}/data.csv --out {0}/scored.csv",
         "verify": "verify {0}/spec.yaml {0}/out",
         "diff": "diff {0}/out {0}/out",
-        **{f"render {kind}": f"render {{0}}/out --format {kind}" for kind in ("html", "md", "docx", "pdf")},
+        **{f"render {kind}": f"render {{0}}/out --format {kind}" for kind in ("html", "md", "docx", "pdf", "xlsx")},
     }
     for name, line in lines.items():
         grows(name, lambda rows, line=line: timed(REPORTGEN, *line.format(folder / str(rows)).split()).seconds, 100_000)
 
 
 def segments(folder: Path) -> None:
-    heading("Segments of 1,000 rows", "100", "1,000", "Growth")
+    heading("Segments of 1,000 rows", "20", "200", "Growth")
+    outputs = {
+        "default report": {},
+        "one HTML file": {"formats": ["html"], "single_file": True},
+        **{kind: {"formats": [kind]} for kind in ("docx", "pdf", "xlsx")},
+    }
+    for name, output in outputs.items():
 
-    def measure(count: int) -> float:
-        data = tables.write(tables.loans(1_000 * count, 1, count), folder / "data.csv")
-        return timed_spec(
-            {"data": str(data), "formula": WORKLOADS["segments"][2], "segments": "branch"}, folder
-        ).seconds
+        def measure(count: int, output: dict = output) -> float:
+            data = tables.write(tables.loans(1_000 * count, 1, count), folder / "data.csv")
+            spec = {"data": str(data), "formula": WORKLOADS["segments"][2], "segments": "branch", "output": output}
+            return timed_spec(spec, folder).seconds
 
-    grows("default report", measure, 100)
+        grows(name, measure, 20)
+
+
+def runs(folder: Path) -> None:
+    heading("Reports of 1,000 rows", "10", "100", "Growth")
+
+    def for_each(count: int) -> float:
+        (site := folder / str(count)).mkdir()
+        table = tables.loans(1_000 * count, 1, count)
+        data = {"path": str(tables.write(table, site / "data.csv")), "where": "branch = '${name}'"}
+        names = {"params": {"name": ""}, "for_each": {"name": list(table.branch.cat.categories)}}
+        return timed_spec({"data": data, "formula": WORKLOADS["segments"][2], **names}, site).seconds
+
+    grows("run, with for_each", for_each, 10)
+    grows("index", lambda count: timed(REPORTGEN, "index", folder / str(count) / "out").seconds, 10)
 
 
 def history(folder: Path) -> None:
@@ -137,7 +205,8 @@ def huge(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, levels, sources, commands, segments, history, huge)}
+    every_part = steps, models, structures, levels, sources, commands, segments, runs, history, huge
+    parts = {part.__name__: part for part in every_part}
     for part in chosen(list(parts), sys.argv[1:]):
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

@@ -85,6 +85,21 @@ def test_segments_specs_and_resamples_equal_the_local_ones(cluster, draw, spec, 
     assert sum(done.values()) >= (1 + 5) + 4 + (1 + 2)
 
 
+def test_imputations_are_the_same_wherever_they_run(cluster, draw, spec, command, contents, stopped_clock):
+    def tasks_done():
+        return sum(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    rows = draw()
+    rows.loc[::7, "x"], rows.loc[::9, "kind"] = None, None
+    impute = {"imputations": 5, "iterations": 2}
+    path, before = spec(rows, formula="y ~ x + z + kind", impute=impute, steps=["coefficients"]), tasks_done()
+    places = {"one": ["--jobs", 1], "two": ["--jobs", 2], "remote": ["--scheduler", cluster.address]}
+    for name, options in places.items():
+        assert command("run", path, "--out", name, *options).exit_code == 0
+    assert contents("one") == contents("two") == contents("remote")
+    assert tasks_done() - before == 5
+
+
 def test_bad_input_found_on_a_worker_exits_2(cluster, draw, spec, command):
     specs = [spec(draw().assign(kind="p"), name, formula="y ~ kind") for name in "ab"]
     done = command("run", *specs, "--scheduler", cluster.address)
