@@ -52,8 +52,8 @@ def steps(folder: Path) -> None:
     frames = {rows: tables.loans(rows, 1) for rows in (20_000, 200_000)}
     two_models = {"models": {"small": {"formula": DISCRETE}, "large": {"formula": CONTINUOUS}}}
     settings: dict[str, dict] = {name: {"formula": CONTINUOUS} for name in STEPS} | {"compare_models": two_models}
-    settings |= {name: {"formula": CONTINUOUS, **SETTINGS["exposure"]} for name in ("exposure", "table_two")}
-    settings |= {name: two_models | SETTINGS["holdout"] for name in ("holdout", "compare_predictions")}
+    settings["exposure"] = settings["table_two"] = {"formula": CONTINUOUS, **SETTINGS["exposure"]}
+    settings["holdout"] = settings["compare_predictions"] = two_models | SETTINGS["holdout"]
     specs: dict[str, Any] = {name: settings[name] | {"steps": [{name: OPTIONS.get(name, {})}]} for name in STEPS}
     specs |= {f"default report, {name}": {"formula": CONTINUOUS, **keys} for name, keys in SETTINGS.items()}
     reportgen.run({"formula": CONTINUOUS}, frames[20_000])

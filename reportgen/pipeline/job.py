@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
 from reportgen.pipeline.destinations import series_of
 from reportgen.pipeline.look import look_of
 from reportgen.pipeline.preparation import Prepared, prepare
+from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.provenance import period_of, provenance_of
 from reportgen.pipeline.saving import add_baseline
 from reportgen.pipeline.workers import Workers, available_cores
@@ -29,8 +31,6 @@ from reportgen.results import Look, Results, Segment
 from reportgen.spec.loading import load
 from reportgen.spec.options import OUTPUT_PATHS
 from reportgen.spec.text import SpecText
-
-Progress = Callable[[str], None]
 
 
 def run(
@@ -82,14 +82,19 @@ class Job:
         return bool(self.spec.segments) or self._resamples
 
     @property
+    def _imputes(self) -> bool:
+        return any(model.impute for model in self.spec.all_models.values())
+
+    @property
     def _resamples(self) -> bool:
-        imputes = any(model.impute for model in self.spec.all_models.values())
-        return imputes or any(step.parallel for step in self.spec.steps)
+        return self._imputes or any(step.parallel for step in self.spec.steps)
 
     def prepare(self, source: SharedSource | None = None) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
         with self.located(), ThreadPoolExecutor(1) as background:
             background.submit(link_named, "logit")
+            if not (self.spec.fitted or self.spec.predicted):
+                background.submit(import_module, "reportgen.pipeline.preloaded")
             prepared = prepare(self.spec, self.text.folder, self.frame, source)
             _require_distinct([analysis.segment for analysis in prepared.analyses])
             return prepared
@@ -109,7 +114,8 @@ class Job:
             if offload and not self._resamples:
                 analysed = workers.submit(analyse, overall)()
             else:
-                analysed = analyse(overall, 1 if segments and workers.executor else workers.cores, workers.map, True)
+                spread = with_progress(workers.map, progress, "Imputing" if self._imputes else "Resampling")
+                analysed = analyse(overall, 1 if segments and workers.executor else workers.cores, spread, True)
             for index, (segment, wait) in enumerate(zip(segments, waiting, strict=True), 1):
                 progress(f"Segment {index} of {len(segments)}")
                 _add_baselines(analysed.models, segment)
