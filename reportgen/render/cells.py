@@ -39,7 +39,7 @@ def grid_of(table: Table) -> Grid:
     columns: list[list[Value]] = []
     for index, title in enumerate(table.header):
         cells = [row.cells[index] for row in table.rows]
-        if index < table.text_columns:
+        if index < table.text_columns and not (cells and all(isinstance(cell, Printed) for cell in cells)):
             header.append(title)
             columns.append([plain(cell) or None for cell in cells])
             continue

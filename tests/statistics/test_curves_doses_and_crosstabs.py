@@ -244,3 +244,19 @@ def test_the_e_value_of_a_common_outcome_takes_a_root_and_a_trial_has_none(birth
         ]["terms"][0]["e_value"]
         is None
     )
+
+
+def test_a_curved_exposure_is_tried_at_percentiles(study, values_of):
+    spec = {"formula": "y ~ ns(x, 3) + z", "exposure": "x"}
+    steps = ["robustness", {"ratio_curve": {"at": np.quantile(study.x, [0.1, 0.25, 0.75, 0.9]).tolist()}}]
+    found = values_of(study, steps, **spec)
+    tried = found["robustness"]["terms"]
+    ratios = [each["effect"]["rows"][0]["odds_ratio"] for each in tried]
+    assert ratios == approx([each["ratio"] for each in found["ratio_curve"]["at"]])
+    assert all(each["e_value"]["estimate"] > 1 and len(each["variants"]) == 4 for each in tried)
+
+
+def test_a_percentile_that_too_few_reach_is_left_out(study, values_of):
+    [model] = values_of(study.head(30), ["table_two"], formula="y ~ ns(x, 2)", exposure="x")["table_two"]["models"]
+    marks = [row["level"].partition("(")[2] for row in model["levels"]]
+    assert marks == ["lower quartile)", "median)", "upper quartile)"]

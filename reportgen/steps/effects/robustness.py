@@ -20,6 +20,7 @@ from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared.e_values import RARE, EValue, e_value, e_value_blocks
+from reportgen.steps.shared.exposure import plan_at_percentiles
 from reportgen.steps.shared.references import VANDERWEELE
 
 _MOST_ROWS = 12
@@ -61,7 +62,8 @@ class Robustness(Step[RobustnessResult]):
     in_r = "`EValue::evalues.OR`, `evalues.RR`"
 
     variables: Names = []
-    """The predictors to try. By default the `exposure`, or those with a clear effect or, if none has one, all."""
+    """The predictors to try. By default the `exposure`, or those with a clear effect or, if none has one, all. A
+    curve that is named, or is the exposure, is tried at four percentiles against its median."""
     leave_out: int | None = Field(default=None, ge=1, le=limits.BINS)
     """How many cases or groups to leave out, by Cook's distance. By default 1 in 100, from 1 to 5."""
     rare_outcome: bool | None = None
@@ -121,10 +123,15 @@ class Robustness(Step[RobustnessResult]):
         rows = [(effect, planned) for effect, contrasts in effects for planned in contrasts if planned.row.is_typical]
         p_values = {row.term: row.agreeing_p for effect in fit.shared(effects_of) for row in effect.estimates}
         rows = [pair for pair in rows if not math.isnan(p_values[pair[1].row.term])]
+        for curve in (effect for effect in fit.shared(effects_of) if effect.kind == "curve" and effect.term in names):
+            effect, contrasts = plan_at_percentiles(fit, curve.term, curve)
+            rows += [(effect, planned) for planned in contrasts]
         if not rows:
             raise NotApplicable("No effect can be put as one number: each is a curve, or has no estimate.")
+        if names:
+            return rows
         clear = [pair for pair in rows if p_values[pair[1].row.term] < fit.info.alpha]
-        return rows if names else (clear or rows)[:_MOST_ROWS]
+        return (clear or rows)[:_MOST_ROWS]
 
     def present(self, result: RobustnessResult, page: Page) -> list[Block]:
         rows: list[Row] = []

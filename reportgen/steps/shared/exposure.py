@@ -4,10 +4,11 @@ import numpy as np
 
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Comparison, Effect, effects_of
+from reportgen.model.effects import Comparison, Contrast, Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.following import followers
 from reportgen.model.scenarios import Value, levels_of, rows_at, values_across
+from reportgen.model.scored import tally_of
 from reportgen.steps.shared.variables import value_text
 
 _PERCENTILES = {10: "10th percentile", 25: "lower quartile", 50: "median", 75: "upper quartile", 90: "90th percentile"}
@@ -27,25 +28,38 @@ def covariates(fit: Fitted, name: str) -> list[str]:
 
 
 def _at_percentiles(fit: Fitted, name: str, curve: Effect) -> Effect:
+    effect, contrasts = plan_at_percentiles(fit, name, curve)
+    for planned in contrasts:
+        planned.row.fill(fit.infer(planned.contrast[None])[0], fit.info.ratios)
+    return effect
+
+
+def plan_at_percentiles(fit: Fitted, name: str, curve: Effect) -> tuple[Effect, list[Contrast]]:
+    """A curve's comparisons with its median, still to be filled. It has none if they depend on other variables."""
     carriers = {name, *followers(fit, name)}
     terms = [{variable for node in term for variable in node.variables} for term in fit.formula.terms]
     sources = {source for each in carriers & set(fit.info.derivations) for source in fit.info.derivations[each].sources}
     depends_on_others = any(used & carriers and used - carriers for used in terms) or sources - carriers
     if depends_on_others or levels_of(fit, name) or not fit.can(can.ONE_EQUATION):
-        return curve
+        return curve, []
     try:
         values: list[Value] = values_across(fit, name, np.array(list(_PERCENTILES)) / 100, even=False).tolist()
         rows = rows_at(fit, {name: values}, len(values))[0]
     except NotApplicable:
-        return curve
+        return curve, []
     median = list(_PERCENTILES).index(50)
-    comparisons = []
+    # One that too few cases reach has been moved inward, and is no longer the percentile that it would be called.
+    is_exact = values == fit.shared(tally_of, name).quantiles(np.array(list(_PERCENTILES)) / 100)
+    comparisons, contrasts = [], []
     for index, (value, mark) in enumerate(zip(values, _PERCENTILES.values(), strict=True)):
         level = f"{value_text(fit.info, name, value, 3)} ({mark})"
         comparison = Comparison(term=f"{name} at its {mark}", level=level, is_reference=index == median)
-        if value != values[median]:
-            comparison.fill(fit.infer((rows[index] - rows[median])[None])[0], fit.info.ratios)
-        if index == median or value != values[median]:
+        if index == median:
             comparisons.append(comparison)
+        elif value != values[median] and is_exact[index]:
+            comparisons.append(comparison)
+            contrasts.append(Contrast(comparison, rows[index] - rows[median], 1))
+    if not contrasts:
+        return curve, []
     reference = next(each.level for each in comparisons if each.is_reference)
-    return curve.model_copy(update={"rows": comparisons, "reference": reference})
+    return curve.model_copy(update={"rows": comparisons, "reference": reference}), contrasts
