@@ -271,6 +271,11 @@ class Fitted(Scored, ABC):
             found[:, rows] = self.response.probabilities(eta)
         return found
 
+    @cached_property
+    def certain(self) -> Array:
+        """Under separation, a mask of the rows that are known to have their outcome with probability 1."""
+        return np.zeros(len(self.sample), bool) if self.separated is None else self.separated
+
     def link_at(self, parameters: Array) -> Link:
         """For a model whose link has a parameter of its own."""
         return self.link

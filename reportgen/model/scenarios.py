@@ -140,7 +140,8 @@ def predict_at(
     fit: Fitted, settings: Mapping[str, Sequence[Value]], size: int, outcome: str | None = None
 ) -> tuple[Array, Array, Array]:
     """An outcome's probabilities, with Wald intervals formed on a scale that has no ends."""
-    _require_limits(fit)
+    if fit.can(CATEGORIES):  # under separation, only the limit of one event's probability is worked out
+        fit.require_finite()
     response, columns = fit.response, columns_at(fit, settings, size)
     matrix = fit.design.matrix(columns, size)
     eta = response.linear_predictors(fit.parameters, matrix, fit.design.offset(columns))
@@ -154,37 +155,33 @@ def average_risk(
     fit: Fitted, name: str, values: Column, scale: Array | float = 1, outcome: str | None = None
 ) -> tuple[float, Array]:
     """The mean of an outcome's risk × `scale` with one variable changed, and its gradient in the parameters."""
-    _require_limits(fit)
     sample, response, index = fit.sample, fit.response, fit.response.outcomes.index(outcome)
     columns = followed(fit, {**sample.columns, name: values}, [name])
     shares = sample.population.trials / sample.trials.sum() * scale
     risk, gradient = 0.0, np.zeros(response.size)
     for rows, matrix, eta in response.in_chunks(fit.parameters, fit.design, columns, len(sample)):
+        risks, gradients = response.probabilities(eta)[index], response.gradients(eta, matrix, index)
         if fit.is_separated:
-            eta[0] = _in_the_limit(fit, rows, matrix, eta[0])
-        risk += shares[rows] @ response.probabilities(eta)[index]
-        gradient += response.gradients(eta, matrix, index) @ np.where(np.isinf(eta[0]), 0, shares[rows])
+            risks[np.isnan(fit.std_errors(response.unbounded(eta, matrix, index)[1].T, model_based=True))] = np.nan
+            certain = _stay_certain(fit, rows, matrix)
+            cases = sample[rows][certain]
+            risks[certain] = cases.events > 0 if outcome is None else cases.is_in([outcome])
+            gradients[:, certain] = 0
+        risk += shares[rows] @ risks
+        gradient += gradients @ shares[rows]
     return risk, gradient
 
 
-def _require_limits(fit: Fitted) -> None:
-    """Under separation, only the limit of one event's probability is worked out."""
-    if fit.can(CATEGORIES):
-        fit.require_finite()
-
-
-def _in_the_limit(fit: Fitted, rows: slice, matrix: Array, eta: Array) -> Array:
-    """Under separation, the linear predictor of some of the sample's rows, changed as in `matrix`.
+def _stay_certain(fit: Fitted, rows: slice, matrix: Array) -> Array:
+    """Which of some rows, changed as in `matrix`, have an outcome that is certain.
 
     A row that is told without error, as in a centre with no events, stays so after a change that has a finite effect.
     """
-    sample = fit.sample[rows]
-    eta = np.where(np.isnan(fit.std_errors(matrix.T, model_based=True)), np.nan, eta)
-    if fit.separated is not None:
-        change = matrix - fit.design.matrix(sample.columns, len(sample))
-        stays = fit.separated[rows] & ~np.isnan(fit.std_errors(change.T, model_based=True))
-        eta[stays] = np.where(sample.events[stays] > 0, np.inf, -np.inf)
-    return eta
+    sample, certain = fit.sample[rows], fit.certain[rows].copy()
+    change = (matrix - fit.design.matrix(sample.columns, len(sample))).T
+    for equation in fit.response.equations:
+        certain &= ~np.isnan(fit.std_errors(fit.response.in_equation(change, equation), model_based=True))
+    return certain
 
 
 def risk_at(fit: Fitted, name: str, value: Value, outcome: str | None = None) -> tuple[float, Array]:

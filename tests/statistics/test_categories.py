@@ -313,3 +313,23 @@ def test_imputing_a_few_values_gives_a_whole_report_near_that_of_the_full_data(g
     assert {entry["status"] for entry in pooled.values()} == {"ok"}
     for before, after in zip(*(each["coefficients",]["values"]["terms"] for each in (full, pooled)), strict=True):
         assert abs(after["estimate"] - before["estimate"]) < before["std_error"]
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_a_centre_wholly_in_one_category_leaves_the_treatments_risks(step_of, family, name):
+    """A fifth of the cases stay in the lowest category whatever their treatment, and the rest are fitted alone."""
+    rest = pd.DataFrame({"t": [0, 0, 0, 1, 1, 1] * 2, "y": [1, 2, 3] * 4, "centre": np.repeat(["b", "c"], 6)})
+    rest["n"] = [20, 10, 10, 10, 15, 15, 25, 10, 5, 12, 8, 20]
+    whole = pd.concat([rest, pd.DataFrame({"t": [0, 1], "y": 1, "centre": name, "n": 20})])
+
+    def risks(frame):
+        found = step_of("adjusted_risks", frame, formula="y ~ t + centre", family=family, weights="n")
+        return found["values"]["variables"]
+
+    found = risks(whole)
+    for lowest, expected, each in zip([1, 0, 0], risks(rest), found, strict=False):
+        for level, alone in zip(each["levels"], expected["levels"], strict=True):
+            assert level["risk"] == pytest.approx(0.8 * alone["risk"] + 0.2 * lowest, 1e-5)
+        assert level["difference"]["std_error"] == pytest.approx(0.8 * alone["difference"]["std_error"], 1e-4)
+    assert [level["risk"] is None for level in found[3]["levels"]] == [name == "a", False, name == "z"]

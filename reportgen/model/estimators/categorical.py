@@ -13,12 +13,14 @@ from reportgen.errors import FitError, NotApplicable
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.maximised import MaximisedFit
+from reportgen.model.families.categorical import CategoricalLikelihood
 from reportgen.model.findings import Finding, note
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.model.options import Model
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.estimate import Estimate
+from reportgen.model.solver.likelihood import Confined
 
 CATEGORICAL_FEATURES = frozenset({"weights", "hc0", "hc1", "cluster", "survey"})
 
@@ -106,6 +108,12 @@ class CategoricalFit(MaximisedFit):
         """From the supremum, so that under separation they are at their limits."""
         parameters = self.parameter_basis.to_coefficients @ self.estimate.supremum.coordinates
         return self.probabilities_at(parameters)
+
+    @cached_property
+    def certain(self) -> Array:
+        limiting = self.estimate.likelihood
+        assert isinstance(limiting, Confined) and isinstance(limiting.full, CategoricalLikelihood)
+        return np.all(limiting.full.infinite == limiting.full.margins()[0], axis=0)
 
     def with_robust_errors(self) -> Fitted:
         raise NotApplicable("they are not defined for an outcome of several categories.")
