@@ -23,6 +23,8 @@ def test_from_a_csv_to_a_shared_report(command):
     assert "The effect of ptl is not linear" in outputs[2]
     assert "try ranges, with `cut()`" in outputs[2]  # ns(ptl, 3) cannot be formed
 
+    assert "<code>cut()</code>" in Path("reports/birthwt/report.html").read_text(encoding="utf-8")
+
     page = Path("reports/final/report.html").read_text(encoding="utf-8")
     assert [words for words in ("No warnings", "in 189 births.", 'id="subgroups"') if words not in page] == []
     assert Path("reports/final/report.docx").exists()

@@ -19,7 +19,7 @@ from reportgen.steps.registry import STEPS
 
 T = TypeVar("T", bound=Hashable)
 
-_SETTING = re.compile(r"`([a-z_.]+(?:: \w+)?|ns\(.+?, 3\))`")
+_SETTING = re.compile(r"`([a-z_.]+(?:: \w+|\(\))?|ns\(.+?, 3\))`")
 
 
 def marked(message: str) -> Text:
