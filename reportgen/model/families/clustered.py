@@ -65,12 +65,14 @@ class Clusters:
         return np.repeat(values, self.sizes, axis=-1)
 
     def vector_sums(self, multipliers: Array) -> Array:
-        """Each cluster's sum of its rows' vectors, each times a real number."""
+        """Each cluster's sum of its rows' vectors, each times a real number. Several sets of those can be stacked."""
         from scipy.sparse import csr_array
 
-        size = len(self.events)
-        summing = csr_array((multipliers, np.arange(size), np.append(self.starts, size)), shape=(len(self), size))
-        return (summing @ self._vectors_by_row).T
+        size, sets = len(self.events), len(np.atleast_2d(multipliers))
+        starts = np.append(self.starts + size * np.arange(sets)[:, None], sets * size)
+        entries = multipliers.ravel(), np.tile(np.arange(size), sets), starts
+        sums = csr_array(entries, shape=(sets * len(self), size)) @ self._vectors_by_row
+        return sums.T.reshape(len(self.vectors), *multipliers.shape[:-1], len(self))
 
     @cached_property
     def _vectors_by_row(self) -> Array:

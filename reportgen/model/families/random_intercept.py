@@ -86,10 +86,11 @@ class RandomInterceptLikelihood(Likelihood):
     def at_each(self, coordinates: Array) -> tuple[Array, Array]:
         def block(rows: slice) -> tuple[Array, Array]:
             clusters = self.clusters.starting_in(rows)
-            integrals = [_Integral(clusters, self.link, row, self.nodes, curvature=False) for row in coordinates]
-            return np.array([each.value for each in integrals]), np.array([each.gradient() for each in integrals])
+            integrals = (_Integral(clusters, self.link, row, self.nodes, curvature=False) for row in coordinates)
+            values, gradients = zip(*((each.value, each.gradient()) for each in integrals), strict=True)
+            return np.array(values), np.array(gradients)
 
-        values, gradients = sum_blocks(block, len(self.clusters.events), 4 * self.nodes * len(coordinates))
+        values, gradients = sum_blocks(block, len(self.clusters.events), 4 * self.nodes)
         return values, gradients
 
     def highest(self, peak: Point, held: Array | None = None) -> Point:
@@ -204,7 +205,7 @@ class _Integral:
         mixed = vectors @ np.einsum("ij,ij->j", weighted, clusters.for_rows(self.z))
         in_sd = (clusters.sums(weighted) * self.z**2).sum()
         given_z = np.block([[cross(vectors, weighted.sum(axis=0)), mixed[:, None]], [mixed, in_sd]])
-        in_fixed = np.stack([clusters.vector_sums(at_node) for at_node in self.parts.score], axis=1)
+        in_fixed = clusters.vector_sums(self.parts.score)
         scores = np.concatenate([in_fixed, (self.scores * self.z)[None]])
         deviations = scores - (scores * self.posterior).sum(axis=1, keepdims=True)
         return given_z - cross(deviations.reshape(len(scores), -1), self.posterior.ravel())
