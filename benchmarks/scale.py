@@ -83,7 +83,10 @@ def structures(folder: Path) -> None:
     columns: dict[tuple[str, str, int], Callable[[int], dict[str, Any]]] = {
         ("matched", "rows in a set", 20): lambda size: {"household": position // size},
         ("gee", "rows in a cluster", 20): lambda size: {"household": position // size},
-        ("mixed", "clusters", 200): lambda count: {"branch": position % count},
+        ("mixed", "clusters", 200): lambda count: {
+            "branch": position % count,
+            "restructured": (latent + np.sin(position % count) > 1.5).astype(int),
+        },
         ("survey", "clusters", 400): lambda count: {"branch": position % count, "region": position % (count // 4)},
         ("ordinal", "categories", 5): lambda count: {"arrears": pd.qcut(latent, count, labels=False)},
         ("multinomial", "categories", 3): lambda count: {"arrears": pd.qcut(latent, count, labels=False)},

@@ -13,6 +13,7 @@ OUTCOME_CATEGORIES = 100
 DESIGN_COLUMNS = 2_000
 SEGMENTS = 2_000
 RUNS = 1_000  # of one spec, under `for_each`
+INDEXED_RUNS = 100_000  # beneath one folder, for `reportgen index`
 IMPUTATIONS = 1_000
 ITERATIONS = 1_000
 IMPUTED_LEVELS = 50  # of a variable with gaps to fill

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from reportgen import __version__
+from reportgen import __version__, limits
 from reportgen.errors import InputError
 from reportgen.files import write_atomically
 from reportgen.monitor.periods import place_in_time
@@ -86,6 +86,11 @@ def _files_named(folder: Path, pattern: str) -> list[Path]:
         is_history = any(Path(name).match("run-*.json") for name in names)
         folders[:] = [name for name in folders if not name.startswith(".") and not (is_history and name == "replaced")]
         found += [Path(parent, name) for name in names if Path(name).match(pattern)]
+        if len(found) > limits.INDEXED_RUNS:
+            raise InputError(
+                f"There are more than {limits.INDEXED_RUNS:,} runs beneath {folder}, which is the limit. "
+                "Make an index for each of its folders."
+            )
     return sorted(found)
 
 
