@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from reportgen.files import locked, write_atomically, write_durably
 _OURS = ".reportgen"
 _MANIFEST = f"{_OURS}/files.json"
 _ANY_CONTENT = "*"  # in the manifest, for a file that is being replaced
+_WRITERS = 8
 
 
 def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] = (), keep: bool = False) -> None:
@@ -34,11 +36,18 @@ def publish(folder: Path, files: Mapping[str, bytes], inputs: Collection[Path] =
             kept = {name: digest for name, digest in before.items() if keep or folder / name in sources}
             manifest = kept | {name: _digest(content) for name, content in files.items()}
             new = {**files, _MANIFEST: json.dumps(manifest, indent=1, sort_keys=True).encode()}
-            for name, content in new.items():
-                write_durably(folder / _OURS / "new" / name, content)
+            _write_all({folder / _OURS / "new" / name: content for name, content in new.items()})
             _switch(folder, [*new, *(name for name in before if name not in manifest)])
         finally:
             _settle(folder)
+
+
+def _write_all(files: Mapping[Path, bytes]) -> None:
+    """Each file waits until the disk has it, so many wait together."""
+    for parent in dict.fromkeys(path.parent for path in files):
+        parent.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        list(writers.map(write_durably, files, files.values()))
 
 
 def _require_room(folder: Path, names: Collection[str], sources: set[Path]) -> None:

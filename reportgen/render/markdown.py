@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -58,6 +58,7 @@ def _environment(templates: Path | None) -> jinja2.Environment:
     return jinja
 
 
+@lru_cache(maxsize=4096)
 def _escape(text: str) -> str:
     text = _SPECIAL.sub(r"\\\g<0>", re.sub(r"\s*[\r\n]\s*", " ", text))
     return _NUMBERED.sub(r"\1\\\2", text)

@@ -24,6 +24,15 @@ def links_in(page):
     return [unquote(unescape(link)) for link in re.findall(r'<a href="([^"]+)"', Path(page).read_text())]
 
 
+def test_an_index_of_too_many_runs_is_refused(tmp_path, command, monkeypatch):
+    monkeypatch.setattr("reportgen.limits.INDEXED_RUNS", 2)
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "results.json").touch()
+    done = command("index", tmp_path)
+    assert (done.exit_code, "more than 2 runs" in done.stderr) == (2, True)
+
+
 def test_the_index_links_every_report_and_period_worst_first(draw, spec, command, contents):
     months = pd.concat([draw(100, seed).assign(month=f"2024-0{seed}") for seed in (1, 2, 3)])
     data = {"path": "m.csv", "where": "month = ${month}"}
