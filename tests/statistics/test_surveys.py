@@ -47,6 +47,18 @@ def test_each_design_agrees_with_svyglm(nhanes, name):
     assert_as_r(reportgen.run(BASE | SPECS[name], rows).tables, R["surveys"][name])
 
 
+def test_residual_bands_allow_for_the_designs_clusters(nhanes):
+    """Each row five times over, in a cluster of its own, is no more information."""
+
+    def bands(rows):
+        spec = BASE | {"survey": {"weights": "weight", "cluster": "id"}, "steps": [{"residuals": {"bins": 2}}]}
+        entries = json.loads(reportgen.run(spec, rows.assign(id=rows.index)).results.to_json())["results"]
+        return [each["band"] for entry in entries if entry["step"] == "residuals" for each in entry["values"]["bins"]]
+
+    assert len(bands(nhanes)) == 2
+    assert bands(nhanes.loc[nhanes.index.repeat(5)]) == pytest.approx(bands(nhanes), rel=0.1)
+
+
 def test_a_segment_is_a_subpopulation_whatever_the_strata_are_called(nhanes):
     rows = nhanes.assign(stratum="s" + nhanes.stratum.astype(str), psu="p" + nhanes.psu.astype(str))
     tables = reportgen.run(BASE | {"formula": "high_cholesterol ~ sex", "segments": "race"}, rows).tables

@@ -96,14 +96,14 @@ class Residuals(Step[ResidualsResult]):
         result = _grouped(fit)
         result.grouped_by = list(fit.sample.columns)
         if len(fit.sample) > _MOST_DRAWN or _withheld(fit).mean() > 0.5:
-            result.bins, result.clustered = self._binned(fit).bins, _has_clusters(fit)
+            result.bins, result.clustered = self._binned(fit).bins, fit.units() is not None
         return result
 
     def _binned(self, fit: Scored) -> ResidualsResult:
-        bins = self._bins(fit)
+        bins = self._bins(fit, fit.units())
         claim = f"{_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
         findings = misfit(fit, "residual_pattern", claim, _chance(bins, fit), _ADVICE)
-        return ResidualsResult(bins=bins, clustered=_has_clusters(fit), findings=findings)
+        return ResidualsResult(bins=bins, clustered=fit.units() is not None, findings=findings)
 
     def _by_category(self, fit: Fitted) -> ResidualsResult:
         """The worst category is judged, with Bonferroni's allowance for their number."""
@@ -114,15 +114,16 @@ class Residuals(Step[ResidualsResult]):
         for category, probability in zip(fit.sample.categories, fit.probabilities, strict=True):
             as_event = Scored(fit.info, fit.sample.as_binary([category]), fit.account)
             as_event.probability = probability
-            found[category] = self._bins(as_event, category)
+            found[category] = self._bins(as_event, fit.units(), category)
         worst = min(found, key=lambda outcome: _chance(found[outcome], fit))
         bins = found[worst]
         claim = f"For “{worst}”, {_outside(bins)} of the {len(bins)} binned residuals lie outside their band"
         gap = float(np.average([abs(each.residual) for each in bins], weights=[each.cases for each in bins]))
         findings = misfit(fit, "residual_pattern", claim, _chance(bins, fit) * len(found), _ADVICE, gap)
-        return ResidualsResult(bins=[each for bins in found.values() for each in bins], findings=findings)
+        bins = [each for bins in found.values() for each in bins]
+        return ResidualsResult(bins=bins, clustered=fit.units() is not None, findings=findings)
 
-    def _bins(self, fit: Scored, outcome: str | None = None) -> list[ResidualBin]:
+    def _bins(self, fit: Scored, units: Array | None, outcome: str | None = None) -> list[ResidualBin]:
         if outcome is None:
             require_ranking(fit)
         ranking = fit.ranking
@@ -138,8 +139,8 @@ class Residuals(Step[ResidualsResult]):
             )
         else:
             observed, predicted, errors = _weighted_bins(fit, ranking.values[starts])
-        if _has_clusters(fit):  # a bin that lies in few clusters can seem more precise than independent rows would be
-            errors = np.maximum(errors, _clustered_spreads(fit, ranking.values[starts]) / pooled.trials)
+        if units is not None:  # a bin that lies in few clusters can seem more precise than independent rows would be
+            errors = np.maximum(errors, _clustered_errors(fit, units, ranking.values[starts]))
         bands = critical_value(fit.info.confidence) * errors
         return ResidualBin.from_columns(predicted, pooled.trials, observed - predicted, bands, [outcome] * len(bands))
 
@@ -170,18 +171,15 @@ def _weighted_bins(fit: Scored, lowest: Array) -> tuple[Array, Array, Array]:
     return events / sizes, expected / sizes, np.sqrt(variance) / sizes
 
 
-def _has_clusters(fit: Scored) -> bool:
-    return fit.can(can.UNWEIGHTED) and fit.units() is not None
-
-
-def _clustered_spreads(fit: Scored, lowest: Array) -> Array:
-    """The standard error of each bin's sum of residuals, from how each cluster's part of it varies."""
-    sample, bin_of = fit.sample, np.searchsorted(lowest, fit.probability, side="right") - 1
-    cells, cell_of = np.unique(np.asarray(fit.units()) * len(lowest) + bin_of, return_inverse=True)
+def _clustered_errors(fit: Scored, units: Array, lowest: Array) -> Array:
+    """The standard error of each bin's mean residual, from how each cluster's part of it varies."""
+    sample, bin_of = fit.sample.population, np.searchsorted(lowest, fit.probability, side="right") - 1
+    cells, cell_of = np.unique(units * len(lowest) + bin_of, return_inverse=True)
     residuals, bin_of_cell = sample.events - sample.trials * fit.probability, cells % len(lowest)
-    means = np.bincount(bin_of, residuals) / np.bincount(bin_of, sample.trials)
+    sizes = np.bincount(bin_of, sample.trials)
+    means = np.bincount(bin_of, residuals) / sizes
     parts = np.bincount(cell_of, residuals - sample.trials * means[bin_of])
-    return np.sqrt(np.bincount(bin_of_cell, parts**2))
+    return np.sqrt(np.bincount(bin_of_cell, parts**2)) / sizes
 
 
 def _grouped(fit: Fitted) -> ResidualsResult:
@@ -276,7 +274,7 @@ def _binned_blocks(bins: list[ResidualBin], clustered: bool, page: Page) -> list
     )
     chance = f"; chance alone would put about {page.info.alpha * len(bins):.1f} there."
     if clustered:
-        chance += f" The band allows for the {page.info.notes.units}."
+        chance += f" The band allows for the {page.info.notes.units or 'clusters'}."
     elif not page.info.independent:
         chance += " The band assumes independent observations."
     return [Paragraph(words + chance), Figure(caption, panels[:MOST_PANELS])]
