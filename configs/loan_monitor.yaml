@@ -9,7 +9,6 @@ data:
   path: data/loans.parquet
   where: ["month = ${month}"]
 fitted: reports/loan_fit/models/main.json
-study: {unit: loan}
 segments: [channel]
 checks:
   - {metric: discrimination.auc, min: 0.68}

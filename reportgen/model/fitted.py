@@ -327,7 +327,12 @@ class Fitted(Scored, ABC):
         wrappers = ("factor", "C", "I", "scale", "cut", "quantiles")
         bare = [node.children[0] if node.is_call("addNA") else node for node in term]
         bare = [node.children[0] if node.is_call(*wrappers) else node for node in bare]
-        return " × ".join(str(self._relabelled(node)) for node in bare)
+        return " × ".join(map(self._in_words, bare))
+
+    def _in_words(self, node: Node) -> str:
+        if node.is_call("ns", "bs"):
+            return f"{self._relabelled(node.children[0])} (spline)"
+        return str(self._relabelled(node))
 
     def _relabelled(self, node: Node) -> Node:
         if node.kind == "name":

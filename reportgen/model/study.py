@@ -35,6 +35,12 @@ class Study(Options):
     def noun(self) -> Noun:
         return Noun(self.unit, self.units) if self.units else Noun.of(self.unit)
 
+    def with_noun_of(self, other: "Study") -> "Study":
+        """A saved model's word for its subjects stands, unless the spec gives its own."""
+        if "unit" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"unit": other.unit, "units": other.units})
+
     @property
     def is_trial(self) -> bool:
         return self.design == "trial"

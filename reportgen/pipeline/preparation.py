@@ -223,7 +223,7 @@ def _model_info(spec: Spec, model: ModelPlan, counts: Counts, variables: dict, a
         predictors=model.formula.predictors,
         grouped=counts.grouped or settings.grouping is not None,
         disclosure=Disclosure(min_cases=spec.output.min_cases if are_cases else 1, min_count=spec.output.min_count),
-        study=spec.study,
+        study=spec.study.with_noun_of(saved.about.study) if saved else spec.study,
         exposure=spec.exposure,
         statements=spec.conditions.model_dump(exclude_none=True),
     )

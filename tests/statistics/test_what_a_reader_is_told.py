@@ -71,3 +71,15 @@ def test_another_reference_spoils_only_the_checks_that_rest_on_it(births):
     checks = [{"metric": f"coefficients.terms.{term}.estimate", "max": 99} for term in ("lwt", "race[white]")]
     spec = {"formula": "low ~ lwt + race", "segments": "part", "steps": ["coefficients"], "checks": checks}
     assert [check.status for check in reportgen.run(spec, frame).results.checks[-2:]] == ["pass", "inconclusive"]
+
+
+def test_a_saved_model_keeps_its_word_for_a_subject(births, tmp_path):
+    reportgen.run({"formula": "low ~ lwt", "study": {"unit": "birth"}}, births).write(tmp_path, ["md"])
+    scoring = {"fitted": str(tmp_path / "models" / "main.json")}
+    assert "189 births" in reportgen.run(scoring, births).html
+    assert "189 mothers" in reportgen.run(scoring | {"study": {"unit": "mother"}}, births).html
+
+
+def test_a_splines_term_is_named_by_its_label(births):
+    spec = {"formula": "low ~ ns(lwt, 3) + ht", "variables": {"lwt": {"label": "weight"}}}
+    assert "Weight (spline)" in reportgen.run(spec, births).html
