@@ -162,7 +162,8 @@ def _forbid_summed_cases(table: TypedTable, outcome: Outcome, name: str, kept: s
     if outcome.weights or any(field.kind != "numeric" for field in fields):
         return
     y, x = (field.sql for field in fields)
-    cases, *totals = table.ask(f"SELECT sum(_n), sum(_n * {y}), sum(_n * {x}) FROM typed WHERE {kept}")[0]
+    sums = f"sum(_n) FILTER ({x} <> 0), sum(_n * {y}), sum(_n * {x})"
+    cases, *totals = table.ask(f"SELECT {sums} FROM typed WHERE {kept}")[0]
     most = min((cases or 0) // _FEWEST_FOR_COUNTS_ALONE, _MOST_SUBTOTALS)
     largest = table.ask(
         f"SELECT _row, _n * {y}, _n * {x} FROM typed WHERE {kept} ORDER BY abs({x}) DESC, 1 LIMIT {most}"

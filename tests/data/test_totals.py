@@ -165,3 +165,8 @@ def test_the_totals_of_a_rollup_are_refused_in_any_order(read, refusal, grouping
     assert "add up to 2 times its counts" in refusal(formula=f"k / n ~ {predictor}")
     detail = {"path": "t.csv", "where": ["site IS NOT NULL", "dose IS NOT NULL"]}
     assert read(detail, f"k / n ~ {predictor}").events == 36
+
+
+def test_a_rare_exposure_that_has_all_the_severe_cases_is_no_total(read):
+    frame = pd.DataFrame({"y": [1, 2, 1, 2] + [0] * 60, "x": [1] * 4 + [0] * 60})
+    assert read(frame=frame, family="ordinal").counts == (64, 64)

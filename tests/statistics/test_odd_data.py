@@ -46,6 +46,7 @@ REFUSED = {
     *((odd, "quasi") for odd in ("intercept only", "one indicator", "banded number", "quasi-separation")),
     ("a level of one case", "quasi"),
     ("complete separation", "quasi"),
+    ("no effect at all", "quasi"),
 }
 
 
@@ -68,7 +69,7 @@ def test_each_step_works_or_says_why_not(study, odd, setting):
     change, formula = ODD[odd]
     spec = {"formula": formula, "steps": steps_for(formula), "explain": True, **SETTINGS[setting]}
     if (odd, setting) in REFUSED:
-        with pytest.raises(reportgen.errors.InputError, match="Dispersion"):
+        with pytest.raises(reportgen.errors.InputError, match="[Dd]ispersion"):
             reportgen.run(spec, data=change(study[:120]))
         return
     report = reportgen.run(spec, data=change(study[:120]))
