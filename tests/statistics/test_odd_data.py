@@ -69,7 +69,7 @@ def test_each_step_works_or_says_why_not(study, odd, setting):
     change, formula = ODD[odd]
     spec = {"formula": formula, "steps": steps_for(formula), "explain": True, **SETTINGS[setting]}
     if (odd, setting) in REFUSED:
-        with pytest.raises(reportgen.errors.InputError, match="[Dd]ispersion"):
+        with pytest.raises(reportgen.errors.InputError, match=r"[Dd]ispersion"):
             reportgen.run(spec, data=change(study[:120]))
         return
     report = reportgen.run(spec, data=change(study[:120]))
