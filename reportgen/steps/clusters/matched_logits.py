@@ -21,7 +21,7 @@ _MOST_LEVELS = 20
 _BIN = Node("name", "bin of a predictor")
 
 
-class MatchedLogit(Record):
+class MatchedBin(Record):
     """Against the first bin."""
 
     x: float | None  # the mean of the bin
@@ -33,7 +33,7 @@ class MatchedLogit(Record):
 
 class MatchedPredictor(Record):
     variable: str
-    bins: list[MatchedLogit]
+    bins: list[MatchedBin]
 
 
 class MatchedLogitsResult(Result):
@@ -66,7 +66,7 @@ class MatchedLogits(Step[MatchedLogitsResult]):
             raise NotApplicable(f"No predictor has from 2 to {_MOST_LEVELS} bins or levels that vary within sets.")
         return MatchedLogitsResult(variables=variables)
 
-    def _logits(self, fit: Fitted, name: str) -> list[MatchedLogit]:
+    def _logits(self, fit: Fitted, name: str) -> list[MatchedBin]:
         places: list[tuple[float | None, str | None]]
         if (categories := fit.categories(name)) is not None:
             present = sorted(categories.present(), key=lambda code: categories.levels[code] != categories.reference)
@@ -83,7 +83,7 @@ class MatchedLogits(Step[MatchedLogitsResult]):
         if len(places) < 2:
             raise NotApplicable("There is only one bin.")
         triples = [(0.0, np.nan, np.nan), *_against_first(fit, codes, len(places))]
-        return [MatchedLogit.of(*place, *triple) for place, triple in zip(places, triples, strict=True)]
+        return [MatchedBin.of(*place, *triple) for place, triple in zip(places, triples, strict=True)]
 
     def present(self, result: MatchedLogitsResult, page: Page) -> list[Block]:
         info, rows = page.info, []

@@ -49,7 +49,7 @@ def plan_at_percentiles(fit: Fitted, name: str, curve: Effect) -> tuple[Effect, 
         return curve, []
     median = list(_PERCENTILES).index(50)
     # One that too few cases reach has been moved inward, and is no longer the percentile that it would be called.
-    is_exact = values == fit.shared(tally_of, name).quantiles(np.array(list(_PERCENTILES)) / 100)
+    is_exact = np.equal(values, fit.shared(tally_of, name).quantiles(np.array(list(_PERCENTILES)) / 100))
     comparisons, contrasts = [], []
     for index, (value, mark) in enumerate(zip(values, _PERCENTILES.values(), strict=True)):
         level = f"{value_text(fit.info, name, value, 3)} ({mark})"
