@@ -1,7 +1,6 @@
 """The baseline-category logit model: Agresti (2013), Categorical Data Analysis, 3rd edition, section 8.1."""
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from reportgen.data.sample import Array
 from reportgen.model.families.categorical import CategoricalLikelihood
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.likelihood import Point
-from reportgen.model.solver.vectors import cross
 
 
 @dataclass(frozen=True)
@@ -30,15 +28,7 @@ class MultinomialLikelihood(CategoricalLikelihood):
             vectors, frequencies = self.vectors[rows], self.frequencies[rows]
             log_chance, chances = self._chances(coordinates, vectors, rows)
             gradient = (self._residuals(chances, rows) * frequencies) @ vectors.T
-            # Summed over the pairs of categories, the curvature keeps its digits where a chance is near 1.
-            curvature = np.zeros((self.categories, len(vectors), self.categories, len(vectors)))
-            for first, second in combinations(range(self.categories), 2):
-                part = cross(vectors, frequencies * chances[first] * chances[second])
-                curvature[first, :, second] = curvature[second, :, first] = -part
-                curvature[first, :, first] += part
-                curvature[second, :, second] += part
-            value = float(frequencies @ log_chance)
-            return value, gradient.ravel(), curvature[1:, :, 1:].reshape(self.size, self.size)
+            return float(frequencies @ log_chance), gradient.ravel(), _curvature(vectors, frequencies, chances)
 
         return Point(coordinates, *sum_blocks(block, *self._shape))
 
@@ -78,12 +68,34 @@ class MultinomialLikelihood(CategoricalLikelihood):
         if self.infinite is not None:
             eta[self.infinite[:, rows]] = -np.inf
         eta -= eta.max(axis=0)
-        odds = np.exp(eta)
+        observed = eta.take(self._observed_cells(rows))
+        odds = np.exp(eta, out=eta)
         total = odds.sum(axis=0)
-        return np.take_along_axis(eta, self.category[None, rows], axis=0)[0] - np.log(total), odds / total
+        return observed - np.log(total), np.divide(odds, total, out=odds)
 
     def _residuals(self, chances: Array, rows: slice) -> Array:
         """For a row's own category it is the sum of the other chances, as 1 − p loses its digits near separation."""
-        is_own = self.category[rows] == np.arange(self.categories)[:, None]
-        others = np.where(is_own, 0, chances)
-        return (is_own * others.sum(axis=0) - others)[1:]
+        residuals, observed = -chances, self._observed_cells(rows)
+        residuals.put(observed, 0)
+        residuals.put(observed, -residuals.sum(axis=0))
+        return residuals[1:]
+
+    def _observed_cells(self, rows: slice) -> Array:
+        """Where each row's own category is, in a flattened array that has a line for each category."""
+        category = self.category[rows].astype(np.intp)
+        return category * len(category) + np.arange(len(category))
+
+
+def _curvature(vectors: Array, frequencies: Array, chances: Array) -> Array:
+    """Summed over the pairs of categories, it keeps its digits where a chance is near 1."""
+    categories, count = len(chances), len(vectors)
+    by_category = (chances[1:, None] * vectors).reshape(-1, len(frequencies))
+    pairs = np.zeros((categories, count, categories, count))
+    for first in range(categories - 1):
+        with_later = (vectors * (frequencies * chances[first])) @ by_category[first * count :].T
+        pairs[first, :, first + 1 :] = with_later.reshape(count, categories - first - 1, count)
+    pairs = pairs + pairs.transpose(2, 3, 0, 1)
+    curvature, each = -pairs, np.arange(categories)
+    curvature[each, :, each] = pairs.sum(axis=2)
+    size = (categories - 1) * count
+    return curvature[1:, :, 1:].reshape(size, size)
