@@ -162,6 +162,13 @@ def _mark_withheld(analyses: list[Analysis], disclosure: Disclosure) -> None:
     segments, samples = [analysis.segment for analysis in analyses[1:]], [subject.described for subject in subjects]
     for subject, is_small in zip(subjects, small_segments(segments, samples, disclosure), strict=True):
         subject.withheld = is_small
+    in_tiny = sum(sample.cases for sample in samples if sample.cases < disclosure.min_cases)
+    if overall.info.origin == "fitted" and not overall.withheld and in_tiny > overall.described.cases / 2:
+        message = (
+            f"Most cases are in segments of fewer than {disclosure.min_cases}, whose names would describe individuals. "
+            "Group the column's values first, under `derive`."
+        )
+        raise InputError(Problem(message, ("segments",)))
 
 
 def _unique(names: list[str]) -> list[str]:

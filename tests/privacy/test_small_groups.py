@@ -139,3 +139,8 @@ def test_counts_that_are_all_1_are_single_cases(model, tmp_path):
     frame = pd.DataFrame({"pay": [*range(100, 159), 987654], "y": [0, 1, 1] * 20, "n": 1})
     reportgen.run(model | {"steps": ["table_one", "effect_plots"]}, data=frame).write(tmp_path, [])
     assert [path.name for path in tmp_path.rglob("*.json") if "987654" in path.read_text(encoding="utf-8")] == []
+
+
+def test_segments_of_a_measurement_are_refused(births):
+    with pytest.raises(reportgen.InputError, match="would describe individuals"):
+        reportgen.run({"formula": "low ~ smoke", "segments": "bwt"}, births)
