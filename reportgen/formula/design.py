@@ -22,6 +22,7 @@ from reportgen.schema import Record
 
 _CHUNK_ROWS = 1 << 16
 _CHUNK_CELLS = 1 << 23
+_OTHER_NUMBERS_FOR_A_ROW = 20  # that a fit and the default steps hold at their peak
 
 
 class Encoding(Record):
@@ -182,7 +183,8 @@ class Design:
 
     def _require_memory(self, size: int) -> None:
         width = len(self.coefficients)
-        limits.require_memory(8 * size * (width + 12), f"A model of {width:,} coefficients on {size:,} distinct rows")
+        needed = 8 * size * (width + _OTHER_NUMBERS_FOR_A_ROW)
+        limits.require_memory(needed, f"A model of {width:,} coefficients on {size:,} distinct rows")
 
     def offset(self, columns: Columns) -> Array | None:
         parts = [np.asarray(self.evaluate(node, columns)) for node in self.formula.offsets]

@@ -21,6 +21,8 @@ class Observations(NamedTuple):
         if sample.grouped:
             return cls(slice(None), sample.events, sample.trials)
         if ((sample.events == 0) | (sample.events == sample.trials)).all():
+            if (sample.trials == 1).all():  # the counts serve as they are, which on many rows saves memory
+                return cls(slice(None), sample.events, sample.trials, sample.trials)
             return cls(slice(None), (sample.events > 0).astype(float), np.ones(len(sample)), sample.trials)
         counts = np.column_stack([sample.trials - sample.events, sample.events])
         row, outcome = np.nonzero(counts)

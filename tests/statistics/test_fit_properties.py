@@ -46,6 +46,8 @@ def test_the_outcomes_form_changes_no_estimate(link, values_of):
         values_of(frame, steps, formula=f"{outcome} ~ scale(x) + a", link=link, output={"min_cases": 1}, **spec)
         for frame, outcome, spec in forms_of(cases_from(1))
     )
+    for values in first, *others:
+        del values["table_one"]["rows"]  # of the source, which the forms do not share
     for other in others:
         for step in steps:
             assert numbers_in(other[step]) == approx(numbers_in(first[step]), rel=1e-6, abs=1e-8), step

@@ -109,6 +109,22 @@ def test_an_ill_conditioned_design_gets_a_basis_of_its_own(bases):
     assert (ours.params["x"], ours.bse["x"]) == approx((expected.params["x"], expected.bse["x"]), rel=1e-6)
 
 
+def test_nested_factors_stay_sparse(bases):
+    frame = cases()
+    frame["region"] = np.where(frame.site < "s10", "north", "south")
+    (ours, _), expected = fitted("y ~ region + site + x", frame), stock("y ~ site + x", frame)
+    assert bases[-1].vectors.is_sparse
+    assert set(by_our_names(expected.params)) - set(ours.params.index) == {"site[s24]"}
+    assert ours.params["region[south]"] == approx(expected.params["site[T.s24]"], rel=1e-6)
+    assert (ours.params["x"], ours.bse["x"]) == approx((expected.params["x"], expected.bse["x"]), rel=1e-6)
+
+
+def test_a_column_that_is_only_nearly_aliased_is_kept(bases):
+    frame = cases()
+    ours, _ = fitted("y ~ site + x + near", frame.assign(near=frame.x + frame.z * 1e-6))
+    assert ours.params["near"] == approx(stock("y ~ site + x + z", frame).params["z"] * 1e6, rel=1e-5)
+
+
 def test_firths_limits_on_many_rows():
     frame = cases(60_000)
     ours, _ = fitted("y ~ x + z", frame, method="firth")

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.model.solver.blocks import each_block
-from reportgen.model.solver.vectors import Matrix, Vectors, cholesky_root
+from reportgen.model.solver.vectors import WELL_CONDITIONED, Matrix, Vectors, cholesky_root
 
 ALIASED_BELOW = 1e-11  # R's tolerance in glm
 _MANY_COLUMNS = 4  # from which one decomposition is quicker than a loop
@@ -32,10 +32,33 @@ class Basis:
     def sharing(cls, matrix: Matrix, trials: Array) -> "Basis":
         """The same basis, as a transform of the matrix itself, unless that is too ill conditioned to sum over."""
         columns = Vectors((matrix,))
-        if (root := cholesky_root(columns.cross(trials))) is None:
-            return cls.of(matrix.toarray(order="C") if columns.is_sparse else matrix, trials)
-        coordinates, kept = _coordinates(root.T)
-        return cls(Vectors((matrix,), _inverse(coordinates, kept).T), coordinates, kept)
+        if (root := cholesky_root(squares := columns.cross(trials))) is not None:
+            coordinates, kept = _coordinates(root.T)
+            return cls(Vectors((matrix,), _inverse(coordinates, kept).T), coordinates, kept)
+        if not columns.is_sparse:
+            return cls.of(matrix, trials)
+        return cls._without_aliased(matrix, squares, trials) or cls.of(matrix.toarray(order="C"), trials)
+
+    @classmethod
+    def _without_aliased(cls, matrix: Matrix, squares: Array, trials: Array) -> "Basis | None":
+        """A sparse basis, if the design's only fault is columns that are wholly aliased, as nested factors make.
+
+        Cross-products can only suggest which those are. Their residuals, row by row, then decide.
+        """
+        lengths = np.sqrt(np.diag(squares))
+        scales = np.where(lengths > 0, lengths, 1)
+        sizes, directions = np.linalg.eigh(squares / np.outer(scales, scales))
+        rough_root = (directions * np.sqrt(np.maximum(sizes, 0))).T
+        kept = independent(rough_root, np.full(len(lengths), WELL_CONDITIONED))[0]
+        if cholesky_root(squares[np.ix_(kept, kept)]) is None:
+            return None
+        of_kept = cls.sharing(matrix[kept], trials)
+        of_all = of_kept.extended(matrix[~kept].toarray(order="C"), trials, ALIASED_BELOW)
+        if of_all.vectors.count > of_kept.vectors.count:
+            return None
+        coordinates = of_all.coordinates[:, np.argsort(np.argsort(~kept, kind="stable"))]
+        is_confirmed = (independent(coordinates, lengths * ALIASED_BELOW)[0] == kept).all()
+        return cls(of_kept.vectors, coordinates, kept) if is_confirmed else None
 
     @property
     def shared_matrix(self) -> Array | None:
@@ -44,7 +67,7 @@ class Basis:
         is_shared = vectors.transform is not None and len(vectors.parts) == 1 and not vectors.is_sparse
         return vectors.parts[0] if is_shared else None
 
-    def extended(self, extra: Array, trials: Array) -> "Basis":
+    def extended(self, extra: Array, trials: Array, aliased_below: float = 1e-7) -> "Basis":
         """The basis for a design with more columns. `extra` is overwritten."""
         vectors = self.vectors
 
@@ -60,7 +83,7 @@ class Basis:
             extra[:, rows] -= multiples @ vectors.columns(rows)
 
         each_block(remove_overlap, vectors.size, vectors.width)
-        on_added, kept = _coordinates(Vectors((extra,)).root(trials), np.sqrt(squared_lengths) * 1e-7)
+        on_added, kept = _coordinates(Vectors((extra,)).root(trials), np.sqrt(squared_lengths) * aliased_below)
         coordinates = np.block([[self.coordinates, overlap], [np.zeros((len(on_added), len(self.kept))), on_added]])
         added = _transformed(extra, on_added, kept)
         return Basis(vectors.with_vectors(added), coordinates, np.append(self.kept, kept))
