@@ -56,6 +56,7 @@ class Entries(NamedTuple):
 class Design:
     formula: Formula
     encoding: Encoding
+    added_columns: int = 0  # by a step, so they do not count towards the limit
 
     @classmethod
     def learn(cls, formula: Formula, sample: Sample, state: dict[str, State] | None = None) -> "Design":
@@ -77,7 +78,8 @@ class Design:
     @cached_property
     def coefficients(self) -> list[Coefficient]:
         choices = list(self._choices())
-        if (size := sum(math.prod(map(len, parts)) for _, parts in choices)) > limits.DESIGN_COLUMNS:
+        size = sum(math.prod(map(len, parts)) for _, parts in choices) - self.added_columns
+        if size > limits.DESIGN_COLUMNS:
             raise InputError(
                 f"The formula makes {size:,} columns, and the limit is {limits.DESIGN_COLUMNS:,}. "
                 "Use fewer interactions, or merge levels."

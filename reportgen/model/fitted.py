@@ -147,7 +147,8 @@ class Fitted(Scored, ABC):
     def _with_columns(self, columns: Array) -> tuple[Sample, Design]:
         added = {f"added column {len(self.sample.columns) + index}": column for index, column in enumerate(columns)}
         formula = replace(self.formula, terms=[*self.formula.terms, *((Node("name", name),) for name in added)])
-        return replace(self.sample, columns=self.sample.columns | added), Design(formula, self.design.encoding)
+        design = Design(formula, self.design.encoding, self.design.added_columns + len(added))
+        return replace(self.sample, columns=self.sample.columns | added), design
 
     # Tests.
 

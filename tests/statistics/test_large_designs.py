@@ -10,6 +10,7 @@ from scipy.special import expit, log_expit
 from scipy.stats import chi2
 
 import reportgen
+from reportgen import limits
 from reportgen.model.estimators import glm
 from reportgen.model.solver import profile
 from reportgen.model.solver.basis import Basis
@@ -61,9 +62,9 @@ def test_estimates_errors_and_profile_limits(bases, formula, is_sparse, link):
     assert bases[0].vectors.transform is not None and bases[0].vectors.is_sparse == is_sparse
     assert dict(ours.params) == approx(by_our_names(expected.params), rel=1e-6, abs=1e-8)
     assert dict(ours.bse) == approx(by_our_names(expected.bse), rel=1e-6)
-    exog, endog, limits = ours.model.exog, ours.model.endog, ours.conf_int().to_numpy()
-    for column in 1, len(limits) - 1:
-        for limit in limits[column]:
+    exog, endog, bounds = ours.model.exog, ours.model.endog, ours.conf_int().to_numpy()
+    for column in 1, len(bounds) - 1:
+        for limit in bounds[column]:
             others, offset = np.delete(exog, column, axis=1), limit * exog[:, column]
             held = sm.GLM(endog, others, sm.families.Binomial(theirs()), offset).fit(tol=1e-12)
             assert held.deviance - expected.deviance == approx(CRITICAL, abs=1e-5)
@@ -123,6 +124,12 @@ def test_a_column_that_is_only_nearly_aliased_is_kept(bases):
     frame = cases()
     ours, _ = fitted("y ~ site + x + near", frame.assign(near=frame.x + frame.z * 1e-6))
     assert ours.params["near"] == approx(stock("y ~ site + x + z", frame).params["z"] * 1e6, rel=1e-5)
+
+
+def test_a_model_at_the_limit_on_columns_is_still_tested_for_curves(monkeypatch):
+    monkeypatch.setattr(limits, "DESIGN_COLUMNS", 3)
+    tests = next(iter(fitted("y ~ x + z", cases(), ["linearity"])[1]["linearity"].values()))
+    assert [test["df"] for test in tests] == [2, 2]
 
 
 def test_firths_limits_on_many_rows():

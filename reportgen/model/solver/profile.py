@@ -107,7 +107,7 @@ def upper_bounds(
         is_improving = ~is_done & (errors < last_errors[active] * _STALLED_BOUND)
         last_errors[active] = errors
         active = active[is_improving]
-    for index in np.flatnonzero(np.isnan(found)):
+    for index in np.flatnonzero(np.isnan(found)).tolist():
         zero = at_zero[index] if at_zero else None
         bound = _upper_bound(likelihood, optimum, standardised[index], moves[index], critical, zero)
         found[index] = bound * std_errors[index]
