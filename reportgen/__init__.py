@@ -7,7 +7,7 @@ from reportgen.errors import InputError
 
 if TYPE_CHECKING:
     from reportgen.pipeline.job import run
-    from reportgen.pipeline.prediction import predict
+    from reportgen.pipeline.saved.prediction import predict
     from reportgen.report.report import Report
 
 __version__ = "0.2.0"

@@ -11,7 +11,7 @@ from reportgen.document.words import counted
 from reportgen.errors import InputError
 from reportgen.monitor.differences import causes, differences, mismatches
 from reportgen.pipeline.job import Job
-from reportgen.pipeline.prediction import Scoring, write_predictions
+from reportgen.pipeline.saved.prediction import Scoring, write_predictions
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.history import changes_blocks
 from reportgen.report.report import Report

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from reportgen import limits
 from reportgen.data import declarations, types
-from reportgen.data.expressions import Expression, with_sources
-from reportgen.data.last_rows import forbid_final_total
+from reportgen.data.expressions.confined import Expression, with_sources
 from reportgen.data.names import Header
 from reportgen.data.options import Variable
 from reportgen.data.reader import Reader, column_name
 from reportgen.data.sample import Kind
+from reportgen.data.totals.last_rows import forbid_final_total
 from reportgen.data.types import numbers
 from reportgen.data.types.cells import Cells
 from reportgen.data.types.labels import relabelled

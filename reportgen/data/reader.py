@@ -18,7 +18,7 @@ from reportgen.data.sources import find_files, open_file
 from reportgen.data.sources.database import Query, public_name, sqlite_file
 from reportgen.data.sources.frames import open_frame
 from reportgen.data.sources.part import Part, Reading, reason_for
-from reportgen.data.total_labels import label_among
+from reportgen.data.totals.labels import label_among
 from reportgen.data.types import plain
 from reportgen.errors import InputError, Key, Problem, near_miss, suggest
 from reportgen.schema import Record

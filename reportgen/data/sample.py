@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.data.survey_design import SampledRows, SurveyDesign
+from reportgen.data.survey.design import SampledRows, SurveyDesign
 from reportgen.schema import Record
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from reportgen.data.columns import SourceColumns
-from reportgen.data.expressions import Expression
+from reportgen.data.expressions.confined import Expression
 from reportgen.data.options import DataOptions
 from reportgen.data.reader import Reader
 from reportgen.data.request import Request

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import duckdb
 
-from reportgen.data import expressions
 from reportgen.data.columns import Field
-from reportgen.data.expressions import Expression, with_sources
+from reportgen.data.expressions import confined
+from reportgen.data.expressions.confined import Expression, with_sources
 from reportgen.data.names import Header
 from reportgen.data.reader import ReadCarefully
 from reportgen.data.request import Request
@@ -47,7 +47,7 @@ class TypedTable:
         options = request.options
 
         def parse(text: str, *key: str | int) -> Expression:
-            return expressions.parse(reader.database, text, request.params, key, request.shown_params)
+            return confined.parse(reader.database, text, request.params, key, request.shown_params)
 
         self.derived = {name: parse(text, "data", "derive", name) for name, text in options.derive.items()}
         self.derived |= {name: parse(text, "formula", "formula") for name, text in request.computed.items()}

@@ -18,13 +18,13 @@ from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.design import Design
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
-from reportgen.model.bootstrap import Bootstrap
 from reportgen.model.capabilities import BINOMIAL, INFLUENCE, LIKELIHOOD_TESTS, RESAMPLES
 from reportgen.model.families.links import Link, link_named
 from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.influence import Diagnostics
 from reportgen.model.info import ModelInfo
+from reportgen.model.performance.bootstrap import Bootstrap
 from reportgen.model.responses import Response, response_for
 from reportgen.model.scored import Scored
 from reportgen.model.solver.basis import Basis

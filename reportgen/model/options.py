@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen import limits
 from reportgen.data.sample import FamilyName
-from reportgen.data.survey_design import SurveyOptions
+from reportgen.data.survey.design import SurveyOptions
 from reportgen.formula.terms import Formula
 from reportgen.model.families.links import LinkName
 from reportgen.schema import Names, Options

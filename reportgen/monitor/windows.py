@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.model.inference import around, exact_interval
-from reportgen.model.performance import FEWEST_FOR_AUC_CHECK
+from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK
 from reportgen.results import Entry, Results
 from reportgen.spec.measures import Ranking, Ratio
 

@@ -21,7 +21,7 @@ from reportgen.model.saved import SavedModel
 from reportgen.model.scored import Scored
 from reportgen.model.solver.blocks import using_cores
 from reportgen.model.tiny_levels import refuse_tiny_levels
-from reportgen.pipeline.saving import Recipe, saved_from
+from reportgen.pipeline.saved.saving import Recipe, saved_from
 from reportgen.pipeline.withholding import without_small_groups
 from reportgen.results import NO_OUTCOMES, OTHER_REFERENCE, Entry, Segment
 from reportgen.steps.base import Step, warning

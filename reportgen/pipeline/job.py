@@ -24,7 +24,7 @@ from reportgen.pipeline.look import look_of
 from reportgen.pipeline.preparation import Prepared, prepare
 from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.provenance import period_of, provenance_of
-from reportgen.pipeline.saving import add_baseline
+from reportgen.pipeline.saved.saving import add_baseline
 from reportgen.pipeline.workers import Workers, available_cores
 from reportgen.report.report import Report
 from reportgen.results import Look, Results, Segment

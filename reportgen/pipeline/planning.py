@@ -15,7 +15,7 @@ from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.registry import estimator_for
 from reportgen.model.options import Model
 from reportgen.model.saved import SavedModel
-from reportgen.pipeline.saved_models import one_reading
+from reportgen.pipeline.saved.models import one_reading
 from reportgen.spec.options import Spec
 
 

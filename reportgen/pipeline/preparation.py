@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.data.derived import derivations_of
 from reportgen.data.disclosure import Disclosure
+from reportgen.data.expressions.derived import derivations_of
 from reportgen.data.outcome import Counts, are_single_cases, counts_of
 from reportgen.data.patterns import Layout, Patterns
 from reportgen.data.reader import SourceInfo
-from reportgen.data.sampling import read_design, with_positive_weights
 from reportgen.data.shared_source import SharedSource
+from reportgen.data.survey.sampling import read_design, with_positive_weights
 from reportgen.data.table import TypedTable, with_table
-from reportgen.data.totals import SeekTotals, forbid_totals
+from reportgen.data.totals.sums import SeekTotals, forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
 from reportgen.model.info import ModelInfo
-from reportgen.pipeline import scoring
 from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.eligible import eligible_rows, rows_hash
 from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
-from reportgen.pipeline.saved_models import joint_digest, was_fitted_to
-from reportgen.pipeline.saving import Recipe, recipe_of
+from reportgen.pipeline.saved import scoring
+from reportgen.pipeline.saved.models import joint_digest, was_fitted_to
+from reportgen.pipeline.saved.saving import Recipe, recipe_of
 from reportgen.pipeline.withholding import is_too_small, small_segments
 from reportgen.results import Segment
 from reportgen.spec.options import Spec

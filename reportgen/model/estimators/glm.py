@@ -11,7 +11,6 @@ from reportgen.errors import FitError, NotApplicable
 from reportgen.formula.design import Design
 from reportgen.formula.terms import Formula
 from reportgen.model import capabilities as can
-from reportgen.model.bootstrap import Bootstrap
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.maximised import MaximisedFit
 from reportgen.model.families.binomial import BinomialLikelihood
@@ -20,6 +19,7 @@ from reportgen.model.fitted import Fitted
 from reportgen.model.influence import Diagnostics, Observations
 from reportgen.model.info import ModelInfo
 from reportgen.model.options import Model
+from reportgen.model.performance.bootstrap import Bootstrap
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import sum_blocks
 from reportgen.model.solver.estimate import Estimate

@@ -4,10 +4,10 @@ from typing import Literal
 from reportgen.document.blocks import Block, Span, Table, Text
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.curvature import curvature_of
+from reportgen.model.effects.curvature import curvature_of
 from reportgen.model.estimators.cuts import CUTS, brant_test, parallel_name, separate_cuts
 from reportgen.model.fitted import Fitted
-from reportgen.model.performance import is_trivial
+from reportgen.model.performance.measures import is_trivial
 from reportgen.schema import Record
 from reportgen.steps.base import Page, Result, Step
 

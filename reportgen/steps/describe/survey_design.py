@@ -8,9 +8,9 @@ from reportgen.document.blocks import Block, Paragraph, Row, Span, Table
 from reportgen.document.numbers import count, fixed, percent
 from reportgen.document.words import counted
 from reportgen.model import capabilities as can
+from reportgen.model.effects.scenarios import levels_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import logit_interval
-from reportgen.model.scenarios import levels_of
 from reportgen.model.variance.survey import SURVEY
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page, Result, Step

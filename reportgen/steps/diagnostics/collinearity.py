@@ -7,8 +7,8 @@ from reportgen.document.numbers import count, fixed
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.formula.terms import term_name
+from reportgen.model.effects.following import free_sources
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_sources
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import references

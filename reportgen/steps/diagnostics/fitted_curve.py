@@ -10,9 +10,9 @@ from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Panel, Points
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
+from reportgen.model.effects.scenarios import levels_of, predict_at, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
-from reportgen.model.scenarios import levels_of, predict_at, values_across
 from reportgen.model.scored import tally_of
 from reportgen.schema import Record
 from reportgen.steps.base import Page, Result, Step

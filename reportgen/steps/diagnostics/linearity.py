@@ -4,7 +4,7 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.numbers import significant
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
-from reportgen.model.curvature import Curvature, curvature_of, straight_terms, usual_knots
+from reportgen.model.effects.curvature import Curvature, curvature_of, straight_terms, usual_knots
 from reportgen.model.fitted import Fitted
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.misfit import misfit, require_overlap

@@ -8,7 +8,7 @@ from reportgen.document.plots import Axis, Panel, Rule, estimates_panel
 from reportgen.document.words import listed, sentence
 from reportgen.formula.terms import term_name
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Effect, effects_of, plan
+from reportgen.model.effects.comparisons import Effect, effects_of, plan
 from reportgen.model.estimators.cuts import CUTS, brant_test, parallel_name, separate_cuts
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test, holm

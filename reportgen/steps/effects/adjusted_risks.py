@@ -3,9 +3,9 @@ from reportgen.document.numbers import percent
 from reportgen.document.plots import Panel, estimates_panel
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model import capabilities as can
+from reportgen.model.effects.following import free_predictors
+from reportgen.model.effects.scenarios import levels_of
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_predictors
-from reportgen.model.scenarios import levels_of
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.estimability import extrapolation

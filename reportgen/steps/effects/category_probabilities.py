@@ -6,9 +6,9 @@ from reportgen.document.plots import Area, Axis, Bars, Mark, Panel
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
+from reportgen.model.effects.following import free_predictors, is_determined
+from reportgen.model.effects.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_predictors, is_determined
-from reportgen.model.scenarios import Value, levels_of, predict_at, typical, values_across
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.curve import POINTS_ON_CURVE

@@ -4,7 +4,7 @@ from reportgen.document.blocks import Block, Bullets, Paragraph, Row, Section, T
 from reportgen.document.numbers import latex
 from reportgen.document.words import counted, listed, sentence
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Effect, effects_of
+from reportgen.model.effects.comparisons import Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.info import ModelInfo

@@ -8,10 +8,10 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model.capabilities import FITTED, ONE_EQUATION
-from reportgen.model.effects import Comparison, effects_of, identified
+from reportgen.model.effects.comparisons import Comparison, effects_of, identified
+from reportgen.model.effects.scenarios import levels_of, rows_at
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, critical_value
-from reportgen.model.scenarios import levels_of, rows_at
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
 

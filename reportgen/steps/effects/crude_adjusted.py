@@ -4,7 +4,7 @@ from reportgen.document.blocks import Block, Figure, Paragraph, Row, Table
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
 from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
-from reportgen.model.effects import Comparison, Effect, effects_of
+from reportgen.model.effects.comparisons import Comparison, Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.schema import Record

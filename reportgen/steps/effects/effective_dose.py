@@ -10,12 +10,12 @@ from reportgen.document.plots import Line, Mark, Panel, Points, Rule
 from reportgen.document.words import listed, plural, sentence
 from reportgen.errors import InputError
 from reportgen.model import capabilities as can
-from reportgen.model.doses import Dose, along, dose_at, straight_in
-from reportgen.model.effects import Comparison
+from reportgen.model.effects.comparisons import Comparison
+from reportgen.model.effects.doses import Dose, along, dose_at, straight_in
+from reportgen.model.effects.following import free_predictors, interacting, is_determined
+from reportgen.model.effects.interactions import settings_of
+from reportgen.model.effects.scenarios import levels_of, predict_at, typical, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_predictors, interacting, is_determined
-from reportgen.model.interactions import settings_of
-from reportgen.model.scenarios import levels_of, predict_at, typical, values_across
 from reportgen.model.scored import tally_of
 from reportgen.schema import Names, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step

@@ -7,10 +7,10 @@ from reportgen.document.numbers import count, percent, significant, with_interva
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Effect
+from reportgen.model.effects.comparisons import Effect
+from reportgen.model.effects.scenarios import Value, levels_of, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
-from reportgen.model.scenarios import Value, levels_of, values_across
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
 from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note

@@ -8,10 +8,10 @@ from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import amount, listed
 from reportgen.errors import InputError, NotApplicable
 from reportgen.model import capabilities as can
+from reportgen.model.effects.following import followers, free_predictors
+from reportgen.model.effects.scenarios import average_risk, delta, levels_of, risk_at, risk_difference
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followers, free_predictors
 from reportgen.model.inference import Inferred
-from reportgen.model.scenarios import average_risk, delta, levels_of, risk_at, risk_difference
 from reportgen.schema import Names
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.effects import p_cell

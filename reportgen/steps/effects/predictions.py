@@ -9,9 +9,9 @@ from reportgen.document.blocks import Block, Paragraph, Table
 from reportgen.document.words import listed
 from reportgen.errors import InputError, suggest
 from reportgen.model import capabilities as can
+from reportgen.model.effects.following import is_determined
+from reportgen.model.effects.scenarios import predict_at, typical
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import is_determined
-from reportgen.model.scenarios import predict_at, typical
 from reportgen.schema import Names, Number, Record, as_list
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.estimability import extrapolation

@@ -12,15 +12,15 @@ from reportgen.document.words import listed, sentence
 from reportgen.errors import InputError, NotApplicable
 from reportgen.formula.syntax import Node
 from reportgen.formula.transforms import FUNCTIONS
-from reportgen.model.curvature import curve_against_line
-from reportgen.model.effects import Comparison, identified
+from reportgen.model.effects.comparisons import Comparison, identified
+from reportgen.model.effects.curvature import curve_against_line
+from reportgen.model.effects.following import followers, interacting
+from reportgen.model.effects.interactions import Conditioning, settings_of
+from reportgen.model.effects.scenarios import Value, column_of, columns_at, is_beyond, values_across
+from reportgen.model.effects.written_curves import knots_of
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followers, interacting
 from reportgen.model.inference import Inferred, Test
-from reportgen.model.interactions import Conditioning, settings_of
-from reportgen.model.scenarios import Value, column_of, columns_at, is_beyond, values_across
 from reportgen.model.scored import tally_of
-from reportgen.model.written_curves import knots_of
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, warning
 from reportgen.steps.shared import effects as show

@@ -11,8 +11,8 @@ from reportgen.document.blocks import Block, Paragraph, Row, Span, Table, Text
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import BINARY, FITTED, ONE_EQUATION
-from reportgen.model.curvature import spline_columns, straight_terms
-from reportgen.model.effects import Contrast, Effect, effects_of, plan
+from reportgen.model.effects.comparisons import Contrast, Effect, effects_of, plan
+from reportgen.model.effects.curvature import spline_columns, straight_terms
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.info import ModelInfo

@@ -10,7 +10,7 @@ from reportgen.errors import InputError, NotApplicable
 from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Comparison, Contrast, Effect, effects_of, plan, unit_contrast
+from reportgen.model.effects.comparisons import Comparison, Contrast, Effect, effects_of, plan, unit_contrast
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
 from reportgen.schema import Names, Record

@@ -11,10 +11,10 @@ from reportgen.document.words import listed, sentence
 from reportgen.errors import NotApplicable
 from reportgen.formula.syntax import Node
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Effect
+from reportgen.model.effects.comparisons import Effect
+from reportgen.model.effects.scenarios import bin_medians
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
-from reportgen.model.scenarios import bin_medians
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared.counts import counts_cell, counts_title, with_counts_note

@@ -9,10 +9,10 @@ from reportgen.document.plots import Line, Panel, Points
 from reportgen.errors import FitError, NotApplicable
 from reportgen.formula import splines
 from reportgen.model import capabilities as can
-from reportgen.model.auxiliary import logistic_regression
 from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.performance import brier, brier_error
+from reportgen.model.performance.auxiliary import logistic_regression
+from reportgen.model.performance.measures import brier, brier_error
 from reportgen.model.scored import Scored
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step, note

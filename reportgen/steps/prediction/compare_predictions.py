@@ -6,10 +6,10 @@ import numpy as np
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.delong import placement_error, placements_of
-from reportgen.model.held_out import Predicted, new_cases, require_both_outcomes, scorable
 from reportgen.model.inference import Inferred, around, holm
-from reportgen.model.performance import FEWEST_FOR_AUC_CHECK
+from reportgen.model.performance.delong import placement_error, placements_of
+from reportgen.model.performance.held_out import Predicted, new_cases, require_both_outcomes, scorable
+from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step

@@ -5,7 +5,7 @@ from reportgen.document.numbers import percent
 from reportgen.document.plots import Axis, Line, Mark, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.performance import above
+from reportgen.model.performance.measures import above
 from reportgen.model.scored import Scored
 from reportgen.schema import Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note

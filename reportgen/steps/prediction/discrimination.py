@@ -9,10 +9,10 @@ from reportgen.document.numbers import MISSING, fixed, percent, short
 from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.delong import auc_error
 from reportgen.model.inference import around, exact_interval, wilson_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.performance import FEWEST_FOR_AUC_CHECK, above, auc, roc_points
+from reportgen.model.performance.delong import auc_error
+from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK, above, auc, roc_points
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note

@@ -5,7 +5,7 @@ from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.document.numbers import percent
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import BASELINE
-from reportgen.model.performance import auc, brier
+from reportgen.model.performance.measures import auc, brier
 from reportgen.model.scored import Scored
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step

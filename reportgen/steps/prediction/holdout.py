@@ -1,8 +1,8 @@
 from reportgen.document.blocks import Block, Paragraph, Text
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
-from reportgen.model.held_out import Predicted, new_cases, require_both_outcomes, scorable
-from reportgen.model.performance import is_trivial, mean_gap
+from reportgen.model.performance.held_out import Predicted, new_cases, require_both_outcomes, scorable
+from reportgen.model.performance.measures import is_trivial, mean_gap
 from reportgen.steps.base import Finding, Method, Page, Result, Step, warning
 from reportgen.steps.shared.accuracy import Accuracy, accuracy_figure, accuracy_of, accuracy_table, unscored
 

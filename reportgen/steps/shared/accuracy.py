@@ -10,11 +10,11 @@ from reportgen.document.blocks import Figure, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
 from reportgen.errors import FitError
-from reportgen.model.auxiliary import logistic_regression
-from reportgen.model.delong import auc_error, error_between_units
 from reportgen.model.findings import Finding, warning
 from reportgen.model.inference import around, exact_interval, wilson_interval
-from reportgen.model.performance import FEWEST_FOR_AUC_CHECK, auc, brier, brier_error, roc_points
+from reportgen.model.performance.auxiliary import logistic_regression
+from reportgen.model.performance.delong import auc_error, error_between_units
+from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK, auc, brier, brier_error, roc_points
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page

@@ -7,7 +7,7 @@ from dataclasses import replace
 from reportgen.document.blocks import Block, Figure, Row, Table
 from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import sentence
-from reportgen.model.effects import Effect
+from reportgen.model.effects.comparisons import Effect
 from reportgen.model.info import ModelInfo
 from reportgen.steps.base import Page
 from reportgen.steps.shared import effects as show

@@ -2,7 +2,7 @@
 
 from reportgen.document.numbers import MISSING, count
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Comparison
+from reportgen.model.effects.comparisons import Comparison
 from reportgen.model.info import ModelInfo
 
 

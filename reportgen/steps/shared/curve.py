@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from reportgen.document.plots import Band, Line, Mark
 from reportgen.errors import NotApplicable
-from reportgen.model.effects import curves_of
+from reportgen.model.effects.comparisons import curves_of
+from reportgen.model.effects.following import free_predictors
+from reportgen.model.effects.scenarios import is_banded, levels_of
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import free_predictors
-from reportgen.model.scenarios import is_banded, levels_of
 from reportgen.schema import Number, Record
 
 POINTS_ON_CURVE = 60

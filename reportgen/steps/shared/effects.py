@@ -9,7 +9,7 @@ from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import significant
 from reportgen.document.plots import Axis, Forest
 from reportgen.document.words import counted, listed, sentence
-from reportgen.model.effects import Comparison, Effect
+from reportgen.model.effects.comparisons import Comparison, Effect
 from reportgen.model.inference import Inferred
 from reportgen.steps.base import Page
 from reportgen.steps.shared.variables import value_text

@@ -8,10 +8,10 @@ import numpy as np
 
 from reportgen.document.blocks import Block, Equation, Paragraph, Table
 from reportgen.document.numbers import latex, short, significant
+from reportgen.model.effects.written_curves import WrittenCurve, written_curves
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.responses import Parameter
-from reportgen.model.written_curves import WrittenCurve, written_curves
 from reportgen.schema import Record
 from reportgen.steps.base import Page
 

@@ -8,9 +8,9 @@ from reportgen.data.sample import Array, Categorical
 from reportgen.document.numbers import fixed
 from reportgen.document.words import listed
 from reportgen.model import capabilities as can
+from reportgen.model.effects.scenarios import Value, is_beyond
 from reportgen.model.estimators.cuts import CUTS
 from reportgen.model.fitted import Fitted
-from reportgen.model.scenarios import Value, is_beyond
 from reportgen.steps.base import Finding, note, warning
 
 CODES = ("separation", "aliased", "reference", "few_clusters", "one_cluster", "working_independence", "absent_category")

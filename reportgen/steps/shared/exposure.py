@@ -4,10 +4,10 @@ import numpy as np
 
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.effects import Comparison, Contrast, Effect, effects_of
+from reportgen.model.effects.comparisons import Comparison, Contrast, Effect, effects_of
+from reportgen.model.effects.following import followers
+from reportgen.model.effects.scenarios import Value, levels_of, rows_at, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followers
-from reportgen.model.scenarios import Value, levels_of, rows_at, values_across
 from reportgen.model.scored import tally_of
 from reportgen.steps.shared.variables import value_text
 

@@ -6,7 +6,7 @@ from reportgen.document.numbers import Numbers, significant
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import PREDICTS, PROBABILITIES
 from reportgen.model.fitted import Fitted
-from reportgen.model.performance import is_trivial, mean_gap
+from reportgen.model.performance.measures import is_trivial, mean_gap
 from reportgen.model.scored import Scored
 from reportgen.steps.base import Finding, note, warning
 

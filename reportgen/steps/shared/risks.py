@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
+from reportgen.model.effects.scenarios import Value, delta, risk_at, risk_difference
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
-from reportgen.model.scenarios import Value, delta, risk_at, risk_difference
 from reportgen.schema import Number, Record
 from reportgen.steps.shared.variables import value_text
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reportgen.document.blocks import Row, Text, plain
 from reportgen.document.words import sentence
-from reportgen.model.effects import Comparison, Effect
+from reportgen.model.effects.comparisons import Comparison, Effect
 from reportgen.schema import Record
 from reportgen.steps.base import Page
 from reportgen.steps.shared import effects as show

@@ -9,7 +9,7 @@ from reportgen.document.numbers import count, latex
 from reportgen.document.words import sentence
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import BINARY, LIKELIHOOD
-from reportgen.model.effects import effects_of
+from reportgen.model.effects.comparisons import effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo

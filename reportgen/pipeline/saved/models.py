@@ -9,7 +9,7 @@ from pathlib import Path
 from reportgen.data.sample import Account, Sample
 from reportgen.data.tally import Tally
 from reportgen.errors import InputError, Problem
-from reportgen.model.performance import brier
+from reportgen.model.performance.measures import brier
 from reportgen.model.saved import SavedModel, digest_of
 
 _WORDING = {"label", "unit", "per", "order"}  # settings that change no value

@@ -13,7 +13,7 @@ from reportgen.data.request import Outcome
 from reportgen.data.sample import Array
 from reportgen.data.sql import literal, literals
 from reportgen.data.table import TypedTable
-from reportgen.data.total_labels import may_be_total
+from reportgen.data.totals.labels import may_be_total
 from reportgen.errors import InputError
 
 _FEWEST_FOR_SUMS = 4  # among fewer rows or levels, one may well equal the rest by chance

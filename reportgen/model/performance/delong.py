@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.sample import Array, Sample
 from reportgen.data.tally import Tally
-from reportgen.model.performance import auc, share_below
+from reportgen.model.performance.measures import auc, share_below
 from reportgen.model.scored import Scored
 
 

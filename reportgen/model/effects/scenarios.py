@@ -12,8 +12,8 @@ from reportgen.data.tally import Tally
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.syntax import Node
 from reportgen.model.capabilities import CATEGORIES
+from reportgen.model.effects.following import followed
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followed
 from reportgen.model.inference import Inferred, critical_value
 from reportgen.model.scored import tally_of
 

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 
 from reportgen.data.columns import Field
-from reportgen.data.expressions import Expression
+from reportgen.data.expressions.confined import Expression
 from reportgen.data.names import loose
 from reportgen.data.sample import Array, Categorical, Column, Columns
 from reportgen.data.sql import identifier

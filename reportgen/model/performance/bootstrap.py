@@ -8,7 +8,7 @@ from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.errors import FitError
 from reportgen.model.families.binomial import BinomialLikelihood
-from reportgen.model.performance import auc, brier
+from reportgen.model.performance.measures import auc, brier
 from reportgen.model.solver.newton import FOR_VALUE, maximise
 from reportgen.model.solver.vectors import Vectors
 

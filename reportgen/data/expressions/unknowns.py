@@ -10,7 +10,15 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from reportgen.data.syntax_tree import Node, arguments_of, columns_in, nodes_in, parse_select, selected, with_children
+from reportgen.data.expressions.syntax_tree import (
+    Node,
+    arguments_of,
+    columns_in,
+    nodes_in,
+    parse_select,
+    selected,
+    with_children,
+)
 
 _TESTS_FOR_MISSING = {"OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 _BY_POSITION = {"ntile", "row_number", "lag", "lead"}  # among tied rows, these would differ from run to run

@@ -12,10 +12,10 @@ from typing import Literal
 import numpy as np
 
 from reportgen.data.sample import Array
+from reportgen.model.effects.following import followers
+from reportgen.model.effects.scenarios import Value, predict_at, rows_at, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followers
 from reportgen.model.inference import critical_value
-from reportgen.model.scenarios import Value, predict_at, rows_at, values_across
 from reportgen.schema import Number, Record
 
 _GRID = 400

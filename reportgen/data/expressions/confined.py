@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
+from reportgen.data.expressions.syntax_tree import Node, arguments_of, as_sql, nodes_in, parse_select, selected
+from reportgen.data.expressions.unknowns import keeping_missing
 from reportgen.data.names import Header
 from reportgen.data.sql import statements, with_parameters
-from reportgen.data.syntax_tree import Node, arguments_of, as_sql, nodes_in, parse_select, selected
-from reportgen.data.unknowns import keeping_missing
 from reportgen.errors import InputError, Key, Problem
 
 _CLOCKS = {

@@ -16,7 +16,7 @@ from reportgen.errors import InputError
 from reportgen.formula.terms import Formula
 from reportgen.model.capabilities import PREDICTS
 from reportgen.model.fitted import Fitted
-from reportgen.model.performance import auc, brier
+from reportgen.model.performance.measures import auc, brier
 from reportgen.model.saved import Baseline, Binning, Performance, SavedModel
 from reportgen.model.scored import tally_of
 

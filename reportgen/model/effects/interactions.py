@@ -10,8 +10,8 @@ import numpy as np
 from reportgen.data.sample import Array, Categorical
 from reportgen.errors import NotApplicable
 from reportgen.formula.syntax import Node
+from reportgen.model.effects.scenarios import Value, column_of, levels_of, typical, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.scenarios import Value, column_of, levels_of, typical, values_across
 
 _QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
 _MOST_COMBINATIONS = 18  # with more, the variables are varied one at a time

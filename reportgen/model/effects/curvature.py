@@ -11,7 +11,7 @@ from reportgen.errors import NotApplicable
 from reportgen.formula import splines
 from reportgen.formula.design import Design
 from reportgen.formula.syntax import Node
-from reportgen.model.effects import curves_of
+from reportgen.model.effects.comparisons import curves_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test, holm
 from reportgen.model.scored import tally_of

@@ -2,7 +2,7 @@
 
 from reportgen.data.outcome import Counts
 from reportgen.data.patterns import Patterns
-from reportgen.data.survey_design import Stratum, SurveyDesign, SurveyOptions
+from reportgen.data.survey.design import Stratum, SurveyDesign, SurveyOptions
 from reportgen.data.table import TypedTable
 from reportgen.errors import InputError, Problem
 

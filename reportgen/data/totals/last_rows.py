@@ -3,7 +3,7 @@
 import re
 
 from reportgen.data.reader import ReadCarefully, Reader
-from reportgen.data.total_labels import is_total
+from reportgen.data.totals.labels import is_total
 from reportgen.errors import InputError
 
 _MOST_NOTES = 50

@@ -14,11 +14,11 @@ from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
 from reportgen.model.capabilities import BINARY
+from reportgen.model.effects.following import followers, free_predictors, is_determined, siblings
+from reportgen.model.effects.interactions import contrast_at, settings_of
+from reportgen.model.effects.scenarios import is_indicator, levels_of
 from reportgen.model.fitted import Fitted
-from reportgen.model.following import followers, free_predictors, is_determined, siblings
 from reportgen.model.inference import Inferred, Test
-from reportgen.model.interactions import contrast_at, settings_of
-from reportgen.model.scenarios import is_indicator, levels_of
 from reportgen.schema import Number, Record
 
 

@@ -1,0 +1,1 @@
+"""`where` and `derive`: what an expression may do, and what follows from it."""

@@ -1,0 +1,1 @@
+"""A complex survey's design."""

@@ -1,0 +1,1 @@
+"""How well a model predicts, on its own rows and on others."""

@@ -1,0 +1,1 @@
+"""Save a fitted model, and use it on new rows."""
