@@ -39,7 +39,8 @@ class AtOptimum:
         return super().conf_int(alpha)  # type: ignore[misc]
 
     def with_names(self) -> Any:
-        return _wrapper_for(type(self))(self)
+        own_class: type = type(self)
+        return _wrapper_for(own_class)(self)
 
 
 @cache
