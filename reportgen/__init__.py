@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = ["InputError", "Report", "predict", "run"]
 
-_HOMES = {"run": "pipeline.job", "predict": "pipeline.prediction", "Report": "report.report"}
+_HOMES = {"run": "pipeline.job", "predict": "pipeline.saved.prediction", "Report": "report.report"}
 
 
 def __getattr__(name: str) -> Any:
