@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import psutil
@@ -28,12 +30,19 @@ class Timing(NamedTuple):
 
 
 def timed(*command: Any, repeats: int = 1) -> Timing:
-    """The median run. Memory is the peak of the process and its workers together, shared pages counted for each."""
-    runs = sorted(_run(list(map(str, command))) for _ in range(repeats))
-    return runs[len(runs) // 2]
+    """The median run. Memory is the peak of the process and its workers together, shared pages counted for each.
+
+    Watching memory takes time from a job that uses every core, so repeated runs are timed without it.
+    """
+    words = list(map(str, command))
+    watched = _watched(words)
+    if repeats == 1:
+        return watched
+    run = partial(subprocess.check_call, words, stdout=subprocess.DEVNULL)
+    return watched._replace(seconds=median(seconds(run) for _ in range(repeats)))
 
 
-def _run(command: list[str]) -> Timing:
+def _watched(command: list[str]) -> Timing:
     start, peak, looked = time.perf_counter(), 0, 0.0
     process = psutil.Process(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:

@@ -78,7 +78,7 @@ def test_a_fraction_keeps_clusters_whole(loans):
         ({"holdout": {"where": "yaer = 1"}}, "year"),
         ({"holdout": {"where": "year = 2024", "fraction": 0.3}}, "either"),
         ({"holdout": {"where": "year = 2024"}, "survey": {"weights": "year"}}, "counted alike"),
-        ({"holdout": {"fraction": 0.3}, "formula": "y ~ x + strata(branch)"}, "no such test"),
+        ({"holdout": {"fraction": 0.3}, "formula": "y ~ x + strata(branch)"}, "gives no predictions to test"),
         ({"holdout": {"fraction": 0.3}, "weights": "branch"}, "frequencies"),
         ({"holdout": {"fraction": 0.3}, "formula": None, "outcome": "y", "predicted": "x"}, "nothing is fitted"),
     ],

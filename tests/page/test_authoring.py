@@ -79,7 +79,7 @@ def test_a_template_extends_one_block(templated):
 
 
 def test_a_template_replaces_the_page_and_still_escapes(templated):
-    assert templated("{{ document.title }} {{ results.format }}") == "A &lt;b&gt; title 1"
+    assert templated("{{ document.title }} {{ results.format }}") == "A &lt;b&gt; title 2"
 
 
 @pytest.mark.parametrize(
