@@ -30,7 +30,8 @@ peers <- list(
     from_covariance(as.vector(t(coef(fit))), vcov(fit))
   },
   imputed = function() {
-    filled <- mice::complete(mice::mice(loans[all.vars(model)], m = 20, printFlag = FALSE), "all")
+    # With weak predictors, the default, predictive mean matching, can give errors above those of the complete cases.
+    filled <- mice::complete(mice::mice(loans[all.vars(model)], m = 20, method = "norm", printFlag = FALSE), "all")
     summary(mice::pool(lapply(filled, function(rows) glm(model, binomial, rows))))[c("estimate", "std.error")]
   }
 )
