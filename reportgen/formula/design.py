@@ -1,7 +1,7 @@
 """The design matrix: R's coding of a formula's terms, frozen so that it applies to any rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
@@ -154,12 +154,16 @@ class Design:
             _fill(matrix, entries)
             yield rows, matrix
 
-    def matrix(self, columns: Columns, size: int) -> Array:
+    def matrix(self, columns: Columns, size: int, spread: Callable[..., Iterable[None]] = map) -> Array:
         """A row for each coefficient, so that each is contiguous in memory."""
         self._require_memory(size)
         matrix = np.zeros((len(self.coefficients), size))
-        for rows, entries in self._entries_by_chunk(columns, size):
+
+        def fill(chunk: tuple[slice, Iterator[Entries]]) -> None:
+            rows, entries = chunk
             _fill(matrix[:, rows], entries)
+
+        list(spread(fill, self._entries_by_chunk(columns, size)))
         return matrix
 
     @property

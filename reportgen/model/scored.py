@@ -1,7 +1,7 @@
 """The least that a step is given: a sample and, if the model predicts, a probability for each of its rows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from reportgen.data.sample import Account, Array, Column, Sample, codes_of
@@ -10,8 +10,10 @@ from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import BASELINE, Capability
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
+from reportgen.model.solver.blocks import in_threads
 
 T = TypeVar("T")
+_LONG = 100_000
 
 
 class Scored:
@@ -52,6 +54,11 @@ class Scored:
         if (key := (compute, *arguments)) not in self._shared:
             self._shared[key] = compute(self, *arguments)
         return self._shared[key]
+
+    def tally_ahead(self, names: Sequence[str]) -> None:
+        """Sort long columns side by side, for a step that will ask for each one's tally."""
+        if len(self.sample) >= _LONG:
+            in_threads(partial(self.shared, tally_of), names)
 
     @cached_property
     def ranking(self) -> Tally:

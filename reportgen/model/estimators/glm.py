@@ -21,7 +21,7 @@ from reportgen.model.info import ModelInfo
 from reportgen.model.options import Model
 from reportgen.model.performance.bootstrap import Bootstrap
 from reportgen.model.solver.basis import Basis
-from reportgen.model.solver.blocks import sum_blocks
+from reportgen.model.solver.blocks import in_threads, sum_blocks
 from reportgen.model.solver.estimate import Estimate
 
 BINOMIAL_FEATURES = ("link", "weights", "grouping", "trials", "offset")
@@ -65,8 +65,9 @@ class GeneralisedLinearFit(MaximisedFit):
         design, sample, width = self.design, self.sample, len(self.design.coefficients)
         if len(sample) * width < _SHARED_FROM:
             return super().basis_of_design()
-        matrix = design.sparse_matrix if width >= _SPARSE_FROM * design.entries_in_a_row else design.matrix
-        return Basis.sharing(matrix(sample.columns, len(sample)), sample.population.trials)
+        if width >= _SPARSE_FROM * design.entries_in_a_row:
+            return Basis.sharing(design.sparse_matrix(sample.columns, len(sample)), sample.population.trials)
+        return Basis.sharing(design.matrix(sample.columns, len(sample), in_threads), sample.population.trials)
 
     def likelihood(self) -> BinomialLikelihood:
         return self.ordinary_likelihood

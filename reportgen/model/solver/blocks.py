@@ -1,6 +1,6 @@
 """Passes over many rows, in blocks that fit the cache. Sums keep one order, so threads never change a result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -43,6 +43,12 @@ def over_blocks(work: Callable[[slice], T], size: int, width: int, fewest_rows: 
         with ThreadPoolExecutor(_threads.get()) as pool:
             for first in range(0, len(blocks), _AHEAD):
                 yield from pool.map(work, blocks[first : first + _AHEAD])
+
+
+def in_threads(work: Callable[[Any], T], tasks: Iterable[Any]) -> list[T]:
+    """For a few long tasks in NumPy, which runs without the interpreter's lock."""
+    with ThreadPoolExecutor(_threads.get()) as pool:
+        return list(pool.map(work, tasks))
 
 
 def sum_blocks(work: Callable[[slice], tuple[Any, ...]], size: int, width: int) -> list[Any]:

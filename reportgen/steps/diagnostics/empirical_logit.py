@@ -85,6 +85,7 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
         if not names:
             raise NotApplicable("The model has no predictors to plot.")
         series = self._series(fit)
+        fit.tally_ahead(names)
         return EmpiricalLogitResult(
             variables=[self._variable(fit, name, series) for name in names],
             splits_left_out=max(len(fit.response.splits) - MOST_SERIES, 0),
