@@ -68,7 +68,8 @@ class ClusterVariance(Variance):
     """For cases that are related within clusters: Liang and Zeger (1986), Biometrika 73, 13–22.
 
     Intervals refer to t, on the clusters less the coefficients that are constant within them, as Donald and Lang
-    (2007) advise for few clusters.
+    (2007) advise for few clusters. The sandwich is too small by about df / clusters: Mancl and DeRouen (2001),
+    Biometrics 57, 126–134. So the df are lowered until a 95% interval makes up for what `adjustment` does not.
     """
 
     def __init__(self, fit: "MaximisedFit") -> None:
@@ -86,7 +87,9 @@ class ClusterVariance(Variance):
         scores = estimate.likelihood.score_sums(estimate.optimum.coordinates, clusters)
         self.covariance = bread @ scores @ scores.T @ bread * self.adjustment(count)
         self.mark_single_clusters(estimate, self.units)
-        self.df = cluster_df(fit.basis.vectors, fit.sample.trials, self.units, count)
+        df = cluster_df(fit.basis.vectors, fit.sample.trials, self.units, count)
+        critical = stdtrit(df, 0.975) * np.sqrt(count / df / self.adjustment(count))
+        self.df = max(round(stdtridf(0.975, critical)), 1)
 
     @staticmethod
     def adjustment(clusters: int) -> float:
@@ -126,17 +129,7 @@ class ClusterVariance(Variance):
 
 
 class EquationsVariance(ClusterVariance):
-    """GEE's own sandwich, which geepack and SAS give with no adjustment for the number of clusters.
-
-    That is too small by about df / clusters: Mancl and DeRouen (2001), Biometrics 57, 126–134. So the degrees of
-    freedom are lowered until a 95% interval is as wide as one from the corrected variance.
-    """
-
-    def __init__(self, fit: "MaximisedFit") -> None:
-        super().__init__(fit)
-        if self.df:
-            critical = stdtrit(self.df, 0.975) * np.sqrt(self._count / self.df)
-            self.df = max(round(stdtridf(0.975, critical)), 1)
+    """GEE's own sandwich, which geepack and SAS give with no adjustment for the number of clusters."""
 
     @staticmethod
     def adjustment(clusters: int) -> float:
