@@ -68,4 +68,5 @@ def test_few_clusters_refer_to_t_and_f(wards):
 
 def test_a_predictor_of_whole_clusters_costs_a_degree_of_freedom(wards):
     spec = {"formula": "low ~ lwt + I(ward > 5)", "standard_errors": {"cluster": "ward"}}
-    assert set(reportgen.run(spec, wards).tables["likelihood_ratio"].df_residual) == {7}  # t(10) × √(11 / 10) = 2.337, and t(7) = 2.365
+    # t(10) × √(11 / 10) = 2.337, and t(7) = 2.365
+    assert set(reportgen.run(spec, wards).tables["likelihood_ratio"].df_residual) == {7}
