@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.data.sample import Array
 from reportgen.document.words import listed
-from reportgen.errors import FitError, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.maximised import MaximisedFit
@@ -86,17 +86,7 @@ class CategoricalFit(MaximisedFit):
         return self.is_separated and not self.estimate.finite.size
 
     def extended(self, columns: Array) -> Fitted:
-        """It keeps this basis and starts from this optimum, which saves most of a fit."""
-        basis, start = self.basis.extended(columns.copy(), self.frequencies), None
-        if not self.is_separated:
-            slopes, ancillary = np.split(self.estimate.optimum.coordinates, [self.rank - self.ancillary])
-            added = basis.vectors.count - self.basis.vectors.count
-            start = np.append(np.pad(slopes.reshape(self.equations, -1), ((0, 0), (0, added))), ancillary)
-        sample, design = self._with_columns(columns)
-        try:
-            return type(self)(self.info, sample, self.account, design, basis, start)
-        except FitError:
-            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
+        return self._extended_from_optimum(columns)
 
     def mean_gap(self, other: Fitted) -> float:
         """The share of an observation's probability that lies in other categories, on average."""

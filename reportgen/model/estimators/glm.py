@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.sample import Account, Array, Sample
-from reportgen.errors import FitError, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.formula.design import Design
 from reportgen.formula.terms import Formula
 from reportgen.model import capabilities as can
@@ -96,15 +96,7 @@ class GeneralisedLinearFit(MaximisedFit):
         return FullRankGLM.of(label, observations, exog, self.family(), self.design.offset(rows.columns), weights)
 
     def extended(self, columns: Array) -> Fitted:
-        """It keeps this basis and starts from this optimum, which saves most of a fit."""
-        basis, start = self.basis.extended(columns.copy(), self.sample.population.trials), None
-        if not self.is_separated:
-            start = np.pad(self.estimate.optimum.coordinates, (0, basis.vectors.count - self.rank))
-        sample, design = self._with_columns(columns)
-        try:
-            return type(self)(self.info, sample, self.account, design, basis, start)
-        except FitError:
-            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
+        return self._extended_from_optimum(columns)
 
     def mean_gap(self, other: Fitted) -> float:
         probability, trials = other.probability, self.sample.population.trials

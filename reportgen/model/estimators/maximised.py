@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.sample import Account, Array, Sample
-from reportgen.errors import NotApplicable
+from reportgen.errors import FitError, NotApplicable
 from reportgen.formula.design import Design
 from reportgen.model.capabilities import LIKELIHOOD_TESTS
 from reportgen.model.findings import Finding
@@ -74,6 +74,19 @@ class MaximisedFit(Fitted):
 
     def basis_of_parameters(self) -> Basis:
         return self.basis.for_parameters(self.equations, self.ancillary)
+
+    def _extended_from_optimum(self, columns: Array) -> Fitted:
+        """`extended`, for a kind that takes a basis and a start. Keeping this fit's own saves most of the work."""
+        basis, start = self.basis.extended(columns.copy(), self.sample.population.trials), None
+        if not self.is_separated:
+            slopes, ancillary = np.split(self.estimate.optimum.coordinates, [self.rank - self.ancillary])
+            added = basis.vectors.count - self.basis.vectors.count
+            start = np.append(np.pad(slopes.reshape(self.equations, -1), ((0, 0), (0, added))), ancillary)
+        sample, design = self._with_columns(columns)
+        try:
+            return type(self)(self.info, sample, self.account, design, basis, start)
+        except FitError:
+            raise NotApplicable("With curves added, the model is too near separation to be fitted.") from None
 
     @cached_property
     def to_results(self) -> Array:
