@@ -18,7 +18,7 @@ from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formula.design import Design
 from reportgen.formula.syntax import Node
 from reportgen.formula.terms import Term, term_name
-from reportgen.model.capabilities import BINOMIAL, INFLUENCE, LIKELIHOOD_TESTS, RESAMPLES
+from reportgen.model.capabilities import BINOMIAL, CATEGORIES, INFLUENCE, LIKELIHOOD_TESTS, PREDICTS, RESAMPLES
 from reportgen.model.families.links import Link, link_named
 from reportgen.model.findings import Finding
 from reportgen.model.inference import Inferred, Test
@@ -123,8 +123,17 @@ class Fitted(Scored, ABC):
         raise NotApplicable("this kind of model has errors of its own.")
 
     def mean_gap(self, other: "Fitted") -> float:
-        """How far, on average, another fit's probabilities for the same cases lie from these."""
-        return math.nan
+        """How far, on average, another fit's probabilities for the same cases lie from these.
+
+        With several categories, it is the share of an observation's probability that lies in other ones.
+        """
+        if self.can(PREDICTS):
+            moved = np.abs(self.probability - other.probability)
+        elif self.can(CATEGORIES):
+            moved = np.abs(self.probabilities - other.probabilities).sum(axis=0) / 2
+        else:
+            return math.nan
+        return float(np.average(moved, weights=self.sample.population.trials))
 
     def findings(self) -> list[Finding]:
         """What a reader must know of this kind of fit, whatever the steps."""

@@ -88,11 +88,6 @@ class CategoricalFit(MaximisedFit):
     def extended(self, columns: Array) -> Fitted:
         return self._extended_from_optimum(columns)
 
-    def mean_gap(self, other: Fitted) -> float:
-        """The share of an observation's probability that lies in other categories, on average."""
-        moved = np.abs(self.probabilities - other.probabilities).sum(axis=0) / 2
-        return float(np.average(moved, weights=self.frequencies))
-
     @cached_property
     def probabilities(self) -> Array:
         """From the supremum, so that under separation they are at their limits."""

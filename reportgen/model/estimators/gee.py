@@ -103,9 +103,6 @@ class EstimatingEquationsFit(MaximisedFit):
         )
         return [*super().findings(), note("working_independence", message)]
 
-    def mean_gap(self, other: Fitted) -> float:
-        return float(np.average(np.abs(self.probability - other.probability), weights=self.sample.trials))
-
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
         from reportgen.model.subclasses.gee import ExchangeableResults
 

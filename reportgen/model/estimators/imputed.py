@@ -253,10 +253,6 @@ class PooledFit(Fitted):
     def by_cut(self) -> Fitted:
         return PooledFit(self.info, self.sample, self.account, self.design, by_cut=True)
 
-    def mean_gap(self, other: Fitted) -> float:
-        moved = np.abs(self.probabilities - other.probabilities)
-        return float(np.average(moved.sum(axis=0) / min(len(moved), 2), weights=self.sample.population.trials))
-
     def as_observed(self) -> Self:
         assert self.sample.completion
         observed = copy(self)

@@ -157,9 +157,6 @@ class MixedFit(MaximisedFit):
         in_sd = np.bincount(groups, multipliers * self.link.sd_column(self.eta))
         return np.column_stack([super().design_sums(groups, multipliers), in_sd])
 
-    def mean_gap(self, other: Fitted) -> float:
-        return float(np.average(np.abs(self.probability - other.probability), weights=self.sample.trials))
-
     def results_at(self, parameters: Array, covariance_root: Array) -> Any:
         from reportgen.model.subclasses.mixed import RandomInterceptResults
 

@@ -1,6 +1,7 @@
 """statsmodels' conditional logit. Its own visits the sets one by one, and its recursion overflows in large ones."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from statsmodels.discrete.conditional_models import ConditionalLogit, Conditiona
 
 from reportgen.data.sample import Array
 from reportgen.model.families.conditional import ConditionalLikelihood
+from reportgen.model.subclasses.deviances import WithDeviances
 from reportgen.model.subclasses.on_coordinates import OnCoordinates, summary_of
-from reportgen.model.subclasses.optimum import AtOptimum
 
 
 class MatchedLogit(OnCoordinates, ConditionalLogit):
@@ -36,30 +37,15 @@ class MatchedLogit(OnCoordinates, ConditionalLogit):
         return MatchedResults(self, found.params, np.linalg.cholesky(found.cov_params()), found.llf).with_names()
 
 
-class MatchedResults(AtOptimum, ConditionalResults):
+class MatchedResults(WithDeviances, ConditionalResults):
     wrapper = ConditionalResultsWrapper
 
     def __init__(self, model: MatchedLogit, params: Array, covariance_root: Array, log_likelihood: float) -> None:
         super().__init__(model, params, covariance_root @ covariance_root.T, 1.0)
-        self.covariance_root, self._log_likelihood = covariance_root, log_likelihood
+        self.covariance_root, self._of_cases = covariance_root, log_likelihood
+        self._null_of_cases = partial(model.loglike, np.zeros(len(params)))
         self.nobs, self.n_groups = model.nobs, len(model.likelihood.sets)
         self.df_model, self.df_resid = len(params), self.nobs - self.n_groups - len(params)
-
-    @property
-    def llf(self) -> float:
-        return self._log_likelihood
-
-    @property
-    def llnull(self) -> float:
-        return self.model.loglike(np.zeros(len(self.params)))
-
-    @property
-    def deviance(self) -> float:
-        return max(-2 * self.llf, 0)
-
-    @property
-    def null_deviance(self) -> float:
-        return -2 * self.llnull
 
     @property
     def aic(self) -> float:

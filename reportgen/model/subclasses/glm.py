@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
 
 from reportgen.data.sample import Array, Columns
 from reportgen.formula.design import Design
 from reportgen.model.influence import Observations
 from reportgen.model.solver.blocks import join_blocks
+from reportgen.model.subclasses.deviances import WithDeviances
 from reportgen.model.subclasses.optimum import AtOptimum
 
 
@@ -66,11 +65,8 @@ class EstimatingResults(AtOptimum, GLMResults):
         return math.nan
 
 
-class BinomialResults(EstimatingResults):
-    """The fitted means and the log-likelihood come from the optimiser.
-
-    statsmodels' own are wrong where a probability rounds to 1, and cannot reach their limits under separation.
-    """
+class BinomialResults(WithDeviances, EstimatingResults):
+    """The fitted means come from the optimiser, as statsmodels' own cannot reach their limits under separation."""
 
     def __init__(
         self,
@@ -81,9 +77,11 @@ class BinomialResults(EstimatingResults):
         log_likelihood: float,
         null_log_likelihood: Callable[[], float],
     ) -> None:
-        """The log-likelihoods are those of the cases, without binomial coefficients."""
+        """As in R, a model with no intercept has a null model with none."""
         super().__init__(model, params, covariance_root)
         self._means, self._of_cases, self._null_of_cases = means, log_likelihood, null_log_likelihood
+        if model.n_trials.max() > 1:
+            self._groups = model.endog * model.n_trials, model.n_trials
 
     @property
     def mu(self) -> Array:
@@ -92,31 +90,7 @@ class BinomialResults(EstimatingResults):
     @property
     def llf(self) -> float:
         """A model whose dispersion is estimated has no likelihood."""
-        return math.nan if self.cov_type == "quasi" else self._of_cases + self._binomial_coefficients
-
-    @cached_property
-    def llnull(self) -> float:
-        """As in R, a model with no intercept has a null model with none."""
-        return self._null_of_cases() + self._binomial_coefficients
-
-    @property
-    def deviance(self) -> float:
-        return max(2 * (self._saturated - self._of_cases - self._binomial_coefficients), 0)
-
-    @property
-    def null_deviance(self) -> float:
-        return max(2 * (self._saturated - self.llnull), 0)
-
-    @cached_property
-    def _binomial_coefficients(self) -> float:
-        if (trials := self.model.n_trials).max() == 1:
-            return 0
-        events = self.model.endog * trials
-        return float((gammaln(trials + 1) - gammaln(events + 1) - gammaln(trials - events + 1)).sum())
-
-    @cached_property
-    def _saturated(self) -> float:
-        return 0 if self.model.n_trials.max() == 1 else float(self.family.loglike(self.model.endog, self.model.endog))
+        return math.nan if self.cov_type == "quasi" else super().llf
 
     def get_hat_matrix_diag(self, observed: bool = False, root: Array | None = None) -> Array:
         """The leverage of one observation, from the expected information as in R, with no copy of the design.

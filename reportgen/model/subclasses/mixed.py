@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, xlogy
 from statsmodels.base.model import GenericLikelihoodModel, LikelihoodModelResults, LikelihoodResultsWrapper
 
 from reportgen.data.sample import Array
 from reportgen.model.families.averaged_link import AveragedLink
 from reportgen.model.families.random_intercept import RandomInterceptLikelihood
+from reportgen.model.subclasses.deviances import WithDeviances
 from reportgen.model.subclasses.on_coordinates import OnCoordinates, summary_of
-from reportgen.model.subclasses.optimum import AtOptimum
 
 
 class RandomInterceptModel(OnCoordinates, GenericLikelihoodModel):
@@ -46,7 +44,7 @@ class RandomInterceptModel(OnCoordinates, GenericLikelihoodModel):
         return AveragedLink(self.likelihood.link, abs(params[-1])).probability(eta)
 
 
-class RandomInterceptResults(AtOptimum, LikelihoodModelResults):
+class RandomInterceptResults(WithDeviances, LikelihoodModelResults):
     wrapper = LikelihoodResultsWrapper
 
     def __init__(
@@ -58,35 +56,14 @@ class RandomInterceptResults(AtOptimum, LikelihoodModelResults):
         null_log_likelihood: Callable[[], float],
         grouped: bool,
     ) -> None:
-        """The log-likelihoods are those of the cases, without binomial coefficients."""
+        """The null model keeps the random intercept."""
         super().__init__(model, params, covariance_root @ covariance_root.T)
         self.covariance_root, self._of_cases, self._null_of_cases = covariance_root, log_likelihood, null_log_likelihood
         events, trials = model.endog, model.trials
         self.nobs = len(trials) if grouped else round(trials.sum())
         self.n_groups = len(model.likelihood.clusters)
         self.df_model, self.df_resid = model.df_model, self.nobs - len(params)
-        self._binomial_coefficients = self._saturated_of_cases = 0.0
-        if grouped:
-            others = trials - events
-            self._binomial_coefficients = (gammaln(trials + 1) - gammaln(events + 1) - gammaln(others + 1)).sum()
-            self._saturated_of_cases = (xlogy(events, events / trials) + xlogy(others, others / trials)).sum()
-
-    @property
-    def llf(self) -> float:
-        return self._of_cases + self._binomial_coefficients
-
-    @cached_property
-    def llnull(self) -> float:
-        """The null model keeps the random intercept."""
-        return self._null_of_cases() + self._binomial_coefficients
-
-    @property
-    def deviance(self) -> float:
-        return max(2 * (self._saturated_of_cases - self._of_cases), 0)
-
-    @property
-    def null_deviance(self) -> float:
-        return 2 * (self._saturated_of_cases + self._binomial_coefficients - self.llnull)
+        self._groups = (events, trials) if grouped else None
 
     @property
     def aic(self) -> float:

@@ -12,7 +12,7 @@ from statsmodels.discrete.discrete_model import MNLogit, MultinomialResults, Mul
 from reportgen.data.sample import Array
 from reportgen.model.families.multinomial import MultinomialLikelihood
 from reportgen.model.solver.vectors import Vectors
-from reportgen.model.subclasses.categorical import CategoricalResults
+from reportgen.model.subclasses.deviances import WithDeviances
 
 
 class BaselineCategoryModel(MNLogit):
@@ -47,7 +47,7 @@ class BaselineCategoryModel(MNLogit):
         return -self._likelihood.at(np.ravel(params, "F")).curvature
 
 
-class BaselineCategoryResults(CategoricalResults, MultinomialResults):
+class BaselineCategoryResults(WithDeviances, MultinomialResults):
     wrapper = MultinomialResultsWrapper
 
     def __init__(
@@ -62,7 +62,7 @@ class BaselineCategoryResults(CategoricalResults, MultinomialResults):
         found = LikelihoodModelResults(model, params.reshape(-1, model.K).T, covariance_root @ covariance_root.T)
         found.mle_retvals = {"converged": True}
         super().__init__(model, found)
-        self.covariance_root, self._at_optimum, self._null = covariance_root, log_likelihood, null_log_likelihood
+        self.covariance_root, self._of_cases, self._null_of_cases = covariance_root, log_likelihood, null_log_likelihood
         self.nobs = round(model.freq_weights.sum())
 
     def conf_int(self, alpha: float = 0.05) -> Array:

@@ -13,7 +13,7 @@ from reportgen.data.sample import Array
 from reportgen.model.families.links import link_named
 from reportgen.model.families.ordinal import OrdinalLikelihood
 from reportgen.model.solver.vectors import Vectors
-from reportgen.model.subclasses.categorical import CategoricalResults
+from reportgen.model.subclasses.deviances import WithDeviances
 
 _LATENT_ERRORS = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 
@@ -72,7 +72,7 @@ class CumulativeLinkModel(OrderedModel):
         return np.vstack([-thresholds[:1], slopes, thresholds[1:] - thresholds[0]])
 
 
-class CumulativeLinkResults(CategoricalResults, OrderedResults):
+class CumulativeLinkResults(WithDeviances, OrderedResults):
     wrapper = OrderedResultsWrapper
 
     def __init__(
@@ -84,6 +84,6 @@ class CumulativeLinkResults(CategoricalResults, OrderedResults):
         null_log_likelihood: Callable[[], float],
     ) -> None:
         super().__init__(model, LikelihoodModelResults(model, params, covariance_root @ covariance_root.T))
-        self.covariance_root, self._at_optimum, self._null = covariance_root, log_likelihood, null_log_likelihood
+        self.covariance_root, self._of_cases, self._null_of_cases = covariance_root, log_likelihood, null_log_likelihood
         self.hasconst, self.nobs, self.mle_retvals = 0, round(model.freq_weights.sum()), {"converged": True}
         self.df_resid = self.nobs - len(params)

@@ -28,6 +28,10 @@ DONALD = (
     "Donald SG, Lang K (2007). Inference with difference-in-differences and other panel data. "
     "Review of Economics and Statistics 89, 221–233."
 )
+MANCL = (
+    "Mancl LA, DeRouen TA (2001). A covariance estimator for GEE with improved small-sample properties. "
+    "Biometrics 57, 126–134."
+)
 _LEVERAGE_POWERS = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # MacKinnon and White (1985)
 _FEW_CLUSTERS = 30
 
@@ -104,10 +108,13 @@ class ClusterVariance(Variance):
             "F",
             uses_t=True,
             features=("cluster standard errors",),
-            details=f"Standard errors were clustered by {cluster}, with t and F on the clusters' degrees of freedom.",
+            details=(
+                f"Standard errors were clustered by {cluster}, with t and F on the clusters' degrees of freedom, "
+                "lowered where needed to make up for the downward bias of such errors."
+            ),
             dependence=f"The errors allow for dependence within {cluster}.",
             units="clusters",
-            references=(ZEILEIS, DONALD),
+            references=(ZEILEIS, DONALD, MANCL),
         )
 
     def test(self, statistic: float, df: int) -> Test:
