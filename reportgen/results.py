@@ -140,6 +140,15 @@ class History(Record):
         return History(trends=trends, changes=None, periods=self.periods)
 
 
+class Fingerprint(Record):
+    """Of rows that are too varied to recur by chance."""
+
+    segment: Segment
+    rows: str
+    predictors: str
+    has_outcomes: bool
+
+
 class Provenance(Record):
     software: dict[str, str]
     created: str
@@ -151,6 +160,10 @@ class Provenance(Record):
     job_hash: str | None = None  # of where its spec and its data lie, as seen from the history
     selecting: list[str] = []  # the parameters that choose the data or the model
     rows_hash: str | None = None  # of the values in use, in the rows that meet the conditions
+    fingerprints: list[Fingerprint] = []
+
+    def fingerprint_of(self, segment: Segment) -> Fingerprint | None:
+        return next((each for each in self.fingerprints if each.segment == segment), None)
 
 
 class Look(Record):

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from reportgen import limits
 from reportgen.data import declarations, types
 from reportgen.data.expressions.confined import Expression, with_sources
-from reportgen.data.names import Header
+from reportgen.data.names import Header, loose
 from reportgen.data.options import Variable
 from reportgen.data.reader import Reader, column_name
 from reportgen.data.sample import Kind
+from reportgen.data.sql import identifier, literal
 from reportgen.data.totals.last_rows import forbid_final_total
 from reportgen.data.types import numbers
 from reportgen.data.types.cells import Cells
@@ -82,7 +84,17 @@ class SourceColumns:
             name for name in with_sources([outcome], self._derived) if name in named and not needed.positions(name)
         ]
         is_present = any(Header(part.header).positions(name) for part in self.reader.parts for name in awaited)
-        return [] if is_present else awaited
+        if is_present:
+            return []
+        for name, other in product(awaited, self.reader.header.names):
+            if _without_flag(other) == _without_flag(name) and not needed.positions(other):
+                message = (
+                    f"{self.reader.name} has no column {name!r}, but has {other!r}. If that is the outcome, say so "
+                    f"with `derive: {{{name}: {literal(identifier(other))}}}` under `data`. If the outcomes are not in "
+                    f"yet, add an empty column {name!r}."
+                )
+                raise InputError(Problem(message, ("fitted",)))
+        return awaited
 
     def _others(self, named: Mapping[str, Key]) -> dict[str, Key]:
         """The columns to read that the spec does not name."""
@@ -202,3 +214,8 @@ class SourceColumns:
         self.reader.ask(f"CREATE {'VIEW' if is_cheap else 'TABLE'} read AS SELECT {', '.join(selected)} FROM raw")
         if not is_cheap:
             self.reader.release_text()
+
+
+def _without_flag(name: str) -> str:
+    """What is_default, defaulted and default_flag have in common."""
+    return re.sub(r"^(is|has|was)_|_?(flag|indicator)$|_(ind|yn|status)$|e?[ds]?$", "", loose(name))

@@ -42,6 +42,11 @@ class Patterns:
         self._identifiers: set[str] = set()  # their values may name people, so are never stored
         self._segments = [coding_of(table, table[name], "_failed IS NULL", limits.SEGMENTS) for name in segments]
 
+    @property
+    def segment_codes(self) -> tuple[str, ...]:
+        """SQL for the parts of a Segment."""
+        return tuple(coding.sql for coding in self._segments)
+
     def label(self, segment: Segment) -> dict[str, str]:
         named = zip(self.segment_names, self._segments, segment, strict=False)
         return {name: coding.levels[code] if code >= 0 else MISSING_SEGMENT for name, coding, code in named}
@@ -80,7 +85,7 @@ class Patterns:
         sums = ", ".join(f"coalesce(sum(if({test}, _n, 0)), 0)" for test in tests)
         totals = {(): table.ask(f"SELECT {sums} FROM typed")[0]}
         if size := len(self._segments):
-            codes = ", ".join(coding.sql for coding in self._segments)
+            codes = ", ".join(self.segment_codes)
             having = f"HAVING bool_or(_failed IS NULL) LIMIT {limits.SEGMENTS + 1}"
             rows = table.ask(f"SELECT {codes}, {sums} FROM typed GROUP BY ALL {having}")
             if len(rows) > limits.SEGMENTS:
@@ -109,7 +114,7 @@ class Patterns:
         samples: dict[Segment, tuple[Sample, list[Removal]]] = {}
         samples[()] = self._trimmed(layout, self._fetch(layout, []), slice(None))
         if self._segments:
-            found = self._fetch(layout, [coding.sql for coding in self._segments])
+            found = self._fetch(layout, self.segment_codes)
             codes = np.array([found[f"s{index}"] for index in range(len(self._segments))])
             edges = [0, *(np.flatnonzero(np.diff(codes).any(axis=0)) + 1), codes.shape[1]]
             for start, stop in pairwise(edges):
@@ -156,7 +161,7 @@ class Patterns:
             for index, name in enumerate(names)
         }
 
-    def _fetch(self, layout: Layout, segments: list[str]) -> dict[str, Array]:
+    def _fetch(self, layout: Layout, segments: Sequence[str]) -> dict[str, Array]:
         events, trials, grouped = layout.counts.events, layout.counts.trials, layout.counts.grouped
         keys = {f"s{index}": sql for index, sql in enumerate(segments)}
         if grouped and not layout.pooled:

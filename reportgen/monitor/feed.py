@@ -1,58 +1,86 @@
 """Faults in a period's data that no metric shows. Each is a failed check that the spec need not ask for."""
 
-import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-
-from scipy.special import betaln
+from collections.abc import Collection, Sequence
 
 from reportgen.data.patterns import MISSING_SEGMENT
 from reportgen.document.numbers import percent
 from reportgen.model.saved import SavedModel
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, Segment, segment_name
 
-_FEWEST_FOR_A_COPY = 30  # fewer cases could repeat by chance
+FEWEST_FOR_A_COPY = 30  # fewer could repeat by chance
+_FEWEST_EVENTS = 3  # with fewer, the same accounts may well have the same outcomes again
+_NEARLY_GONE = 0.1  # of a segment's share at the baseline
+Share = tuple[Segment, int]  # a segment, with its number of cases
 
 
-def repeated_rows(results: Results, earlier: Sequence[Results]) -> list[CheckResult]:
-    """An export that was not refreshed gives an earlier period's rows again."""
-    current, model = results.provenance, next(iter(results.models))
-    if not (current.period and current.rows_hash) or results.by_segment()[0].cases_scored(model) < _FEWEST_FOR_A_COPY:
+def expected_segments(model: SavedModel, columns: list[str], retired: Collection[Segment]) -> list[Share]:
+    """Those of the baseline that every period should bring."""
+    sizes: Counter[tuple[str, ...]] = Counter()
+    for baseline in model.baselines:
+        if columns and set(columns) <= set(baseline.segment):
+            sizes[tuple(baseline.segment[column] for column in columns)] += sum(baseline.score)
+    segments = [(dict(zip(columns, labels, strict=True)), size) for labels, size in sizes.items()]
+    return [
+        (segment, size)
+        for segment, size in segments
+        if MISSING_SEGMENT not in segment.values() and not any(each.items() <= segment.items() for each in retired)
+    ]
+
+
+def repeated_rows(results: Results, earlier: Sequence[Results], expected: Sequence[Share]) -> list[CheckResult]:
+    """An export that was not refreshed gives an earlier period's rows again, for all the data or for a segment."""
+    if not results.provenance.period:
         return []
-    for run in earlier:
-        if run.provenance.rows_hash == current.rows_hash and run.provenance.period:
-            reason = f"The rows used are identical to those of {run.provenance.period}. Was the export refreshed?"
-            return [CheckResult(segment={}, model=model, metric=NEW_ROWS, status="fail", reason=reason)]
-    return []
+    model, periods = next(iter(results.models)), [run for run in earlier if run.provenance.period]
+
+    def failures(segment: Segment) -> list[CheckResult]:
+        for run in periods:
+            if what := _what_repeats(results, run, segment, model):
+                reason = f"{what} those of {run.provenance.period}. Was the export refreshed?"
+                if segment:
+                    reason = f"In {segment_name(segment)}: {reason} If it has closed, list it under `retired`."
+                return [CheckResult(segment=segment, model=model, metric=NEW_ROWS, status="fail", reason=reason)]
+        return []
+
+    return failures({}) or [failure for segment, _ in expected for failure in failures(segment)]
+
+
+def _what_repeats(current: Results, earlier: Results, segment: Segment, model: str) -> str | None:
+    if not segment and current.provenance.rows_hash == earlier.provenance.rows_hash:
+        is_enough = current.by_segment()[0].cases_scored(model) >= FEWEST_FOR_A_COPY
+        return "The rows used are identical to" if is_enough else None
+    now, then = (run.provenance.fingerprint_of(segment) for run in (current, earlier))
+    if not (now and then) or now.predictors != then.predictors:
+        return None
+    if not (now.has_outcomes and then.has_outcomes):
+        return "The predictors in every row are identical to"
+    account = current.entry(segment, model, "data")
+    events = account.values.get("events") if account else None
+    return "The rows used are copies of" if now.rows == then.rows and (events or 0) >= _FEWEST_EVENTS else None
 
 
 def vanished_segments(
-    results: Results, saved: Mapping[str, SavedModel], columns: list[str], retired: Collection[Segment]
+    results: Results, expected: Sequence[Share], baseline_cases: int, scored: Sequence[Share]
 ) -> list[CheckResult]:
-    """The baseline's segments that have no row to score now, where their share makes that more than chance."""
-    if not (saved and columns):
-        return []
-    name, model = next(iter(saved.items()))
-    overall, *segments = results.by_segment()
-    present = [group.segment for group in segments if group.cases_scored(name) != 0]
-    sizes: Counter[tuple[str, ...]] = Counter()
-    for baseline in model.baselines:
-        if set(columns) <= set(baseline.segment):
-            sizes[tuple(baseline.segment[column] for column in columns)] += sum(baseline.score)
-    found, total = [], sum(model.baselines[0].score)
-    for labels, size in sizes.items():
-        segment = dict(zip(columns, labels, strict=True))
-        if segment in present or MISSING_SEGMENT in labels or any(each.items() <= segment.items() for each in retired):
+    """The segments that have gone, or nearly, by more than chance. `scored` starts with all the data.
+
+    Chance is judged by Fisher's exact test, one-sided, with Bonferroni's correction.
+    """
+    from scipy.stats import hypergeom
+
+    found, model, (_, cases) = [], next(iter(results.models)), scored[0]
+    sizes = {frozenset(segment.items()): size for segment, size in scored}
+    for segment, before in expected:
+        now, share = sizes.get(frozenset(segment.items()), 0), before / baseline_cases
+        if now >= _NEARLY_GONE * share * cases:
             continue
-        if _chance_of_none(size, total, overall.cases_scored(name)) * len(sizes) < 1 - results.confidence:
+        if hypergeom.cdf(now, baseline_cases + cases, before + now, cases) * len(expected) < 1 - results.confidence:
             reason = (
-                f"The segment {segment_name(segment)} has no row to score, though it had {percent(size / total)} of "
-                "them at the baseline. If it has closed, list it under `retired`."
+                f"The segment {segment_name(segment)} has {'hardly any rows' if now else 'no row'} to score, though it "
+                f"had {percent(share)} of them at the baseline. If it has closed, list it under `retired`."
             )
-            found.append(CheckResult(segment=segment, model=name, metric=SEGMENT_PRESENT, status="fail", reason=reason))
+            found.append(
+                CheckResult(segment=segment, model=model, metric=SEGMENT_PRESENT, status="fail", reason=reason)
+            )
     return found
-
-
-def _chance_of_none(size: int, total: int, cases: float) -> float:
-    """Fisher's exact test, one-sided: that a segment's cases all fall in the baseline, and none among these."""
-    return math.exp(betaln(size, total - size + 1 + cases) - betaln(size, total - size + 1))

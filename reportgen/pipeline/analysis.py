@@ -48,6 +48,12 @@ class Subject:
         """The rows that a report tells of: those with outcomes or, until there are any, the rest."""
         return self.sample if self.sample.cases else self.eligible or self.sample
 
+    @property
+    def cases_scored(self) -> int:
+        """By its saved model, with an outcome or without."""
+        assert self.saved
+        return self.saved.scorable(self.eligible).cases if self.eligible else self.sample.cases
+
 
 @dataclass
 class Analysis:

@@ -22,11 +22,3 @@ def trials_of(table: TypedTable, outcome: Outcome) -> str:
         return "1"
     total = " + ".join(f"try_cast({table[name].sql} AS DOUBLE)" for name in columns)
     return f"greatest(coalesce(round({total}), 0), 0)"
-
-
-def rows_hash(table: TypedTable, names: list[str]) -> str:
-    """Of the values that the models use, as the source has them, in whatever order the rows come."""
-    sources = table.sources(names)
-    columns = ", ".join(sources[name].sql for name in sorted(sources, key=str.lower)) or "0"
-    [(total,)] = table.ask(f"SELECT sum(hash({columns})::HUGEINT * _n) FROM typed WHERE _failed IS NULL")
-    return f"{total % 2**64:016x}"

@@ -16,7 +16,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.model.families.links import link_named
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
-from reportgen.monitor.feed import repeated_rows, vanished_segments
+from reportgen.monitor.feed import expected_segments, repeated_rows, vanished_segments
 from reportgen.monitor.history import earlier_runs, history_of
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
 from reportgen.pipeline.destinations import series_of
@@ -147,11 +147,12 @@ class Job:
         saved = {subject.info.name: subject.saved for subject in prepared.analyses[0].subjects if subject.saved}
         window = max((check.window for check in spec.checks), default=1)
         earlier = earlier_runs(history, results, window) if history else []
-        results.checks = [
-            *run_checks(spec.checks, results, saved, earlier),
-            *vanished_segments(results, saved, spec.segments, [*spec.retired, *prepared.segments_left_out]),
-            *repeated_rows(results, earlier),
-        ]
+        results.checks, expected = run_checks(spec.checks, results, saved, earlier), []
+        if spec.segments and (model := next(iter(saved.values()), None)):
+            expected = expected_segments(model, spec.segments, [*spec.retired, *prepared.segments_left_out])
+            scored = [(analysis.segment, analysis.subjects[0].cases_scored) for analysis in prepared.analyses]
+            results.checks += vanished_segments(results, expected, sum(model.baselines[0].score), scored)
+        results.checks += repeated_rows(results, earlier, expected)
         results.history = history_of(history, earlier, results) if history else None
 
     def _titled_look(self, prepared: Prepared) -> Look:

@@ -18,14 +18,15 @@ from reportgen.data.totals.sums import SeekTotals, forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
 from reportgen.model.info import ModelInfo
 from reportgen.pipeline.analysis import Analysis, Subject
-from reportgen.pipeline.eligible import eligible_rows, rows_hash
+from reportgen.pipeline.eligible import eligible_rows
+from reportgen.pipeline.fingerprints import fingerprints, rows_hash
 from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
 from reportgen.pipeline.saved import scoring
 from reportgen.pipeline.saved.models import joint_digest, was_fitted_to
 from reportgen.pipeline.saved.saving import Recipe, recipe_of
 from reportgen.pipeline.withholding import is_too_small, small_segments
-from reportgen.results import Segment
+from reportgen.results import Fingerprint, Segment
 from reportgen.spec.options import Spec
 
 
@@ -36,6 +37,7 @@ class Prepared:
     saved_hash: str | None
     files: list[Path]
     rows_hash: str | None
+    fingerprints: list[Fingerprint]
     segments_left_out: list[Segment]  # by the spec's own conditions
 
 
@@ -53,12 +55,14 @@ def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | 
             for subject in analyses[0].subjects
             for name in [*subject.info.outcome.columns, *subject.formula.variables]
         ]
+        outcome = analyses[0].subjects[0].info.outcome.columns[0]
         return Prepared(
             analyses=analyses,
             source=source,
             saved_hash=joint_digest([folder / path for path in spec.saved_paths.values()]),
             files=table.reader.files,
             rows_hash=rows_hash(table, variables) if spec.history else None,
+            fingerprints=fingerprints(table, variables, outcome, spec.segments) if spec.history else [],
             segments_left_out=scoring.left_out_by_choice(table, spec.segments) if spec.fitted else [],
         )
 

@@ -33,7 +33,7 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
     shown, selecting = public(text.values, params), selecting_parameters(text.values)
     names = [params.masked_in(name) for name in prepared.source.names]
     if spec.output.hide_spec:
-        shown, selecting, names = _fingerprints(text, params, shown), ["selection"], ["not shown"]
+        shown, selecting, names = _hidden_spec(text, params, shown), ["selection"], ["not shown"]
     versions = {name: import_module(name).__version__ for name in _LIBRARIES}
     return Provenance(
         software={"reportgen": __version__, "python": platform.python_version(), **versions},
@@ -46,6 +46,7 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
         job_hash=_job_hash(text, spec),
         selecting=selecting,
         rows_hash=prepared.rows_hash,
+        fingerprints=prepared.fingerprints,
     )
 
 
@@ -59,7 +60,7 @@ def _job_hash(text: SpecText, spec: Spec) -> str | None:
     return hashlib.sha256(json.dumps([Path(place).as_posix(), source]).encode()).hexdigest()[:12]
 
 
-def _fingerprints(text: SpecText, params: Parameters, shown: dict[str, Any]) -> dict[str, Any]:
+def _hidden_spec(text: SpecText, params: Parameters, shown: dict[str, Any]) -> dict[str, Any]:
     """In place of a spec, and in its shape, so that a history can tell a rerun from an edit or from another job."""
 
     def fingerprint(values: Any) -> str:

@@ -176,7 +176,7 @@ class Spec(ModelSettings):
     segments: Names = []
     """Columns whose values split the data. The whole analysis is run again for each segment."""
     retired: Annotated[list[dict[str, str]], BeforeValidator(as_list)] = []
-    """Segments of the saved model that have closed, as `[{region: West}]`. Any other that vanishes fails the run."""
+    """Segments of the saved model that have closed, as `[{region: West}]`. Another that goes, or is stale, fails."""
     unseen_levels: Literal["refuse", "skip"] = "refuse"
     """What to do with rows at a level that the saved model does not know. Those skipped are counted in a warning."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)

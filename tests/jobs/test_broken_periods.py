@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+import yaml
 from scipy.stats import fisher_exact
 
 import reportgen
@@ -112,6 +114,55 @@ def test_a_stale_export_fails_however_it_is_ordered_or_dated(fit, draw, spec, co
     assert [run.exit_code for run in runs] == [0, 0, 1]
     assert "identical to those of 2024-01" in runs[2].stderr
     assert "identical to those of 2024-01" in Path("reports/job/report.md").read_text().split("## Checks")[0]
+
+
+def test_a_segment_that_has_nearly_gone_fails_and_one_that_has_halved_does_not(fit, draw):
+    fit(draw(regions="abc"), segments=["region"])
+    month, keys = draw(900, seed=1, regions="abc"), {"fitted": MODEL, "segments": ["region"], "steps": ["data"]}
+    for kept, failed in (3, ["region = c has hardly any rows"]), (15, ["region = c has hardly any rows"]), (150, []):
+        rows = month[(month.region != "c") | (month.groupby("region").cumcount() < kept)]
+        assert [check.reason[12:42] for check in reportgen.run(keys, rows).results.checks] == failed
+
+
+@pytest.mark.parametrize(
+    ("february", "failed"),
+    [
+        (lambda old, new: pd.concat([old, old]), [{}]),
+        (lambda old, new: old.assign(y=None), [{}]),
+        (lambda old, new: old.drop(columns="y"), [{}]),
+        (lambda old, new: pd.concat([old[old.region == "b"], new[new.region == "a"]]), [{"region": "b"}]),
+        (lambda old, new: old.assign(y=new.y), []),  # the same accounts, followed for another month
+        (lambda old, new: new.assign(y=None), []),
+    ],
+)
+def test_a_stale_export_fails_when_doubled_blanked_or_in_one_segment(fit, draw, february, failed):
+    fit(draw(), segments=["region"])
+    keys = {"fitted": MODEL, "segments": ["region"], "history": "runs", "steps": ["data"]}
+    january = draw(seed=1)
+    reportgen.run(keys | {"period": "2024-01"}, january).write("out", [])
+    report = reportgen.run(keys | {"period": "2024-02"}, february(january, draw(seed=2)))
+    assert [check.segment for check in report.results.checks] == failed
+    assert ("those of 2024-01" in report.html) == bool(failed)
+
+
+def test_closed_years_in_a_growing_book_are_not_stale(fit, draw):
+    fit(draw())
+    keys = {"fitted": MODEL, "segments": ["year"], "history": "runs", "steps": ["data"]}
+    book = draw(900, seed=1).assign(year=np.repeat([2023, 2024], 450))
+    reportgen.run(keys | {"period": "2024-01"}, book[:600]).write("out", [])
+    assert reportgen.run(keys | {"period": "2024-02"}, book).status() == 0
+
+
+@pytest.mark.parametrize("renamed", ["defaulted", "is_default", "Default Flag", "default_ind"])
+def test_an_outcome_that_was_renamed_is_not_taken_as_awaited(fit, draw, renamed):
+    fit(draw().rename(columns={"y": "default"}), "default ~ x")
+    month, keys = draw(seed=1), {"fitted": MODEL, "steps": ["data"]}
+    with pytest.raises(InputError, match=f"no column 'default', but has '{renamed}'") as refused:
+        reportgen.run(keys, month.rename(columns={"y": renamed}))
+    mend = yaml.safe_load(str(refused.value).split("`")[1])
+    mended = reportgen.run(keys | {"data": mend}, month.rename(columns={"y": renamed}))
+    assert mended.results.results[0].values["events"] == month.y.sum()
+    assert reportgen.run(keys, month.rename(columns={"y": "prior_default"})).results.by_segment()[0].awaits_outcomes
 
 
 def test_segments_leave_the_overall_verdict_alone(draw):
