@@ -96,14 +96,20 @@ def commands() -> None:
 @click.option("--notify-env", metavar="NAME", help="If something needs a look, tell the Apprise URL in this variable.")
 def run(**arguments: Any) -> None:
     """Run specs, and write their reports."""
-    from reportgen.cli.page_process import PageProcess
+    from reportgen.cli.side_process import SideProcess
     from reportgen.pipeline.workers import available_cores
 
     has_spare_core = (arguments["jobs"] or available_cores()) > 1
     if len(arguments["specs"]) > 1 or not has_spare_core or "matplotlib" in sys.modules:
         _do("running.run", arguments)
-    with closing(PageProcess()) as page_process:
+    with closing(SideProcess(_warm_up)) as page_process:
         _do("running.run", arguments | {"page_process": page_process})
+
+
+def _warm_up() -> None:
+    from reportgen.render.formats import warm_up
+
+    warm_up()
 
 
 @commands.command()

@@ -1,8 +1,8 @@
 """`reportgen run`: share out the work, show progress, and say how it ended."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -11,8 +11,10 @@ import click
 from reportgen.cli import explained
 from reportgen.cli.endings import Ending, as_json, as_notice
 from reportgen.cli.notices import Notifier
-from reportgen.cli.page_process import PageProcess
+from reportgen.cli.side_process import SideProcess
 from reportgen.pipeline import batch
+from reportgen.pipeline.job import Job
+from reportgen.pipeline.preparation import Prepared
 from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
 from reportgen.render.formats import warm_up
@@ -31,7 +33,7 @@ def run(
     quiet: bool,
     json: bool,
     notify_env: str | None,
-    page_process: PageProcess | None = None,
+    page_process: SideProcess | None = None,
 ) -> int:
     notifier, endings, code, errors = None, [], 0, list[str]()
     try:
@@ -66,32 +68,50 @@ def _complete(
     formats: list[str] | None,
     cores: int,
     scheduler: str | None,
-    page_process: PageProcess | None,
+    page_process: SideProcess | None,
     strict: bool,
     quiet: bool,
 ) -> None:
     jobs = [each.job for each in runs if each.job]
-    pool: AbstractContextManager[Workers] = nullcontext(Workers(None, cores))
-    if scheduler and jobs:
-        pool = cluster(scheduler, cores)
-    elif cores > 1 and (len(jobs) > 1 or any(job.has_parallel_work for job in jobs)):
-        if page_process:  # the workers write the pages
-            page_process.close()
-            page_process = None
-        import_module("reportgen.pipeline.preloaded")  # once, here, and not again in each worker that is forked
-        pool = processes(cores)
-    with pool as workers, _progress(quiet, len(jobs)) as progress:
+    with ExitStack() as resources:
+        # A saved model needs statsmodels even to be read, so there is nothing to do meanwhile.
+        if page_process and len(jobs) == 1 and not jobs[0].spec.fitted:
+            runs[0].reading = _read_aside(jobs[0], resources)
+        workers = Workers(None, cores)
+        has_many_pages = len(jobs) > 1 or any(job.spec.segments for job in jobs)
+        if scheduler and jobs:
+            workers = resources.enter_context(cluster(scheduler, cores))
+        elif cores > 1 and (has_many_pages or any(job.resamples for job in jobs)):
+            if page_process and has_many_pages:  # the workers write them
+                page_process.close()
+                page_process = None
+            import_module("reportgen.pipeline.preloaded")  # once, here, and not again in each worker that is forked
+            if not page_process:
+                warm_up()
+            workers = resources.enter_context(processes(cores))
         spread: Spread = workers.map if workers.local else map
         if page_process:
             spread = page_process.map
-        if workers.executor and workers.local:
-            for _ in range(cores):  # they have nothing else to do while the data are read
-                workers.submit(warm_up)
 
         def write(report: Report, folder: Path, progress: Progress) -> Path:
             return report.write(folder, formats, with_progress(spread, progress, "Writing the report"), strict)
 
-        batch.complete(runs, workers, write, progress)
+        batch.complete(runs, workers, write, resources.enter_context(_progress(quiet, len(jobs))))
+
+
+def _read_aside(job: Job, resources: ExitStack) -> Callable[[], Prepared]:
+    """Start reading in another process, which gives all of DuckDB's memory back when it ends."""
+    reader = resources.enter_context(closing(SideProcess()))
+    prepared = reader.submit(job.read)
+
+    def wait() -> Prepared:
+        job.load_libraries()
+        try:
+            return prepared()
+        finally:
+            reader.dismiss()
+
+    return wait
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
+from reportgen.data.pooling import pooled
 from reportgen.data.sample import Account, Array, Categorical, Column, Kind, Removal, Sample, VariableInfo
 from reportgen.data.table import SET_ASIDE, TypedTable
 from reportgen.data.types.cells import setting
@@ -16,6 +17,7 @@ from reportgen.errors import InputError, Problem
 
 MISSING_SEGMENT = "(missing)"
 _SORTED_UP_TO = 200_000
+_PROBE_ROWS = 20_000
 Segment = tuple[int, ...]  # a code for each segment column; () is all the data
 
 
@@ -124,8 +126,7 @@ class Patterns:
     def rows(self, names: Sequence[str]) -> tuple[Array, dict[str, Column]]:
         """The kept rows one by one: their numbers, and the named columns."""
         values = "".join(f", {self.value(name)} AS v{index}" for index, name in enumerate(names))
-        query = f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row"
-        found = self.table.reader.database.execute(query).fetchnumpy()
+        found = self._query(f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row")
         return found["_row"], self._columns(names, found)
 
     def _coding(self, name: str) -> Coding | None:
@@ -176,34 +177,30 @@ class Patterns:
         if layout.row_numbers and not self.table.reader.merged:
             sums["first0"] = f"coalesce(min(_row) FILTER ({events} < {trials}), 0)"
             sums["first1"] = f"coalesce(min(_row) FILTER ({events} > 0), 0)"
-        selected = ", ".join(f"{sql} AS {name}" for name, sql in (keys | sums).items())
         stored_rows = self.table.ask("SELECT count(*) FROM read")[0][0]
         limits.require_memory(stored_rows * 12 * len(keys | sums), f"Holding {stored_rows:,} rows")
         order = list(keys) or ["1"]
         if stored_rows > _SORTED_UP_TO and layout.columns and not (grouped or layout.pooled):
             # No reader sees these patterns, so any order that repeats will do, and one key sorts faster than many.
-            only_counts = not segments and list(sums) == ["events", "trials"]
-            if only_counts and (found := self._if_all_distinct(keys, f"_n * {events}", f"_n * {trials}")):
-                return found
-            order = [*order[: len(segments)], f"hash({', '.join(order[len(segments) :])})"]
-        patterns = f"SELECT {selected} FROM typed WHERE {self.kept} GROUP BY ALL"
-        query = f"FROM ({patterns}) ORDER BY {', '.join(order)}"
-        return self.table.reader.database.execute(query).fetchnumpy()
+            digest = f"hash({', '.join(order[len(segments) :])})"
+            if list(sums) == ["events", "trials"] and self._are_mostly_distinct(keys, stored_rows):
+                each = keys | {"events": f"(_n * {events})::DOUBLE", "trials": f"(_n * {trials})::DOUBLE"}
+                rows = self._query(f"SELECT *, {digest} AS digest FROM ({self._select(each)})")
+                return pooled(rows, order, order[: len(segments)])
+            order = [*order[: len(segments)], digest]
+        return self._query(f"FROM ({self._select(keys | sums)} GROUP BY ALL) ORDER BY {', '.join(order)}")
 
-    def _if_all_distinct(self, keys: dict[str, str], events: str, trials: str) -> dict[str, Array] | None:
-        """Continuous predictors often leave nothing to pool. The rows are then the patterns, in the same order."""
-        execute = self.table.reader.database.execute
-        values = ", ".join(f"{sql} AS {name}" for name, sql in keys.items())
-        rows = (
-            f"SELECT {values}, ({events})::DOUBLE AS events, ({trials})::DOUBLE AS trials FROM typed WHERE {self.kept}"
-        )
-        digest = f"hash({', '.join(keys)}) AS digest"
-        digests = np.sort(execute(f"SELECT {digest} FROM ({rows})").fetchnumpy()["digest"])
-        if (digests[1:] == digests[:-1]).any():
-            return None
-        found = execute(f"SELECT *, {digest} FROM ({rows})").fetchnumpy()
-        order = np.argsort(found.pop("digest"))
-        return {name: found.pop(name)[order] for name in list(found)}
+    def _are_mostly_distinct(self, keys: dict[str, str], rows: int) -> bool:
+        """It only chooses the quicker of two ways to one result. Of m rows among k patterns, about m² / 2k repeat."""
+        repeats = f"count(*) - count(DISTINCT hash({', '.join(keys)}))"
+        [(repeated,)] = self.table.ask(f"SELECT {repeats} FROM ({self._select(keys)} LIMIT {_PROBE_ROWS})")
+        return repeated * rows < _PROBE_ROWS**2
+
+    def _select(self, columns: dict[str, str]) -> str:
+        return f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM typed WHERE {self.kept}"
+
+    def _query(self, query: str) -> dict[str, Array]:
+        return self.table.reader.database.execute(query).fetchnumpy()
 
     def _trimmed(self, layout: Layout, found: dict[str, Array], part: slice) -> tuple[Sample, list[Removal]]:
         found = {name: values[part] for name, values in found.items()}

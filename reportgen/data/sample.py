@@ -92,11 +92,11 @@ class Sample:
         events, trials = self.events[chosen], self.trials[chosen]
         return replace(self, columns=columns, events=events, trials=trials, rows=rows, category=category)
 
-    @property
+    @cached_property
     def cases(self) -> int:
         return round(self.trials.sum())
 
-    @property
+    @cached_property
     def total_events(self) -> int:
         return round(self.events.sum())
 

@@ -20,13 +20,14 @@ class Tally:
             totals = np.bincount(steps, trials)
             present = np.flatnonzero(totals)
             return cls(present + values.min(), np.bincount(steps, events)[present], totals[present])
-        order = np.argsort(values)
-        values = values[order]
-        is_first = np.append(True, values[1:] != values[:-1])
-        if is_first.all():
-            return cls(values, events[order], trials[order])
-        values, starts = values[is_first], np.flatnonzero(is_first)
-        return cls(values, *(np.add.reduceat(counts[order], starts) for counts in (events, trials)))
+        # Sorting values is far quicker than finding their order, which only rows other than one non-event need.
+        distinct, totals = np.unique(values, return_counts=True)
+        others = np.flatnonzero((events != 0) | (trials != 1))
+        others = others[np.argsort(values[others])]
+        places, totals = np.searchsorted(distinct, values[others]), totals.astype(float)
+        np.subtract.at(totals, places, 1.0)
+        np.add.at(totals, places, trials[others])
+        return cls(distinct, np.bincount(places, events[others], len(distinct)), totals)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -96,7 +97,7 @@ class Tally:
 
 def _whole_steps(values: Array) -> Array | None:
     """Each value's distance from the least, if those are small whole numbers: codes, ages and counts need no sort."""
-    if not len(values) or not values.max() - (least := values.min()) < len(values):
+    if not len(values) or np.mod(values[:100], 1).any() or not values.max() - (least := values.min()) < len(values):
         return None
     steps = (values - least).astype(int)
     return steps if (steps + least == values).all() else None

@@ -32,7 +32,11 @@ class Scored:
         self._shared: dict[Any, Any] = {}
 
     def can(self, capability: Capability) -> bool:
-        return capability in self.info.capabilities
+        return capability in self._capabilities
+
+    @cached_property
+    def _capabilities(self) -> frozenset[Capability]:
+        return self.info.capabilities
 
     def require(self, *capabilities: Capability) -> None:
         """Skip the step, with the reason, unless the model has all of these."""

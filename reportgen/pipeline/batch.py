@@ -38,6 +38,7 @@ class Run:
     varied: dict[str, str] = field(default_factory=dict)  # its values from `for_each`, as a report may show them
     job: Job | None = None
     folder: Path = Path()
+    reading: Callable[[], Prepared] | None = None  # waits for its data, if they are being read already
     results: Results | None = None
     path: Path | None = None
     needs_its_folder: bool = False
@@ -159,7 +160,7 @@ class _Batch:
 
         try:
             progress(READING)
-            prepared = job.prepare(source)
+            prepared = run.reading() if run.reading else job.prepare(source)
         except Exception as error:
             run.error = error
             return

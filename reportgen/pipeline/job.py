@@ -79,22 +79,29 @@ class Job:
 
     @property
     def has_parallel_work(self) -> bool:
-        return bool(self.spec.segments) or self._resamples
+        return bool(self.spec.segments) or self.resamples
 
     @property
     def _imputes(self) -> bool:
         return any(model.impute for model in self.spec.all_models.values())
 
     @property
-    def _resamples(self) -> bool:
+    def resamples(self) -> bool:
         return self._imputes or any(step.parallel for step in self.spec.steps)
 
     def prepare(self, source: SharedSource | None = None) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
-        with self.located(), ThreadPoolExecutor(1) as background:
-            background.submit(link_named, "logit")
-            if not (self.spec.fitted or self.spec.predicted):
-                background.submit(import_module, "reportgen.pipeline.preloaded")
+        with ThreadPoolExecutor(1) as background:
+            background.submit(self.load_libraries)
+            return self.read(source)
+
+    def load_libraries(self) -> None:
+        link_named("logit")
+        if not (self.spec.fitted or self.spec.predicted):
+            import_module("reportgen.pipeline.preloaded")
+
+    def read(self, source: SharedSource | None = None) -> Prepared:
+        with self.located():
             prepared = prepare(self.spec, self.text.folder, self.frame, source)
             _require_distinct([analysis.segment for analysis in prepared.analyses])
             return prepared
@@ -111,7 +118,7 @@ class Job:
         with self.located():
             waiting = [workers.submit(analyse, segment) for segment in segments]
             progress("Fitting")
-            if offload and not self._resamples:
+            if offload and not self.resamples:
                 analysed = workers.submit(analyse, overall)()
             else:
                 spread = with_progress(workers.map, progress, "Imputing" if self._imputes else "Resampling")

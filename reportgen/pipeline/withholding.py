@@ -101,7 +101,7 @@ class _Screen(NamedTuple):
         if not rows or not (declared := declaration_of(rows[0].__class__)).fields(*_COUNTS):
             return [False] * len(rows)
         counts = {
-            declared.roles[name]: np.nan_to_num(np.array([getattr(row, name) for row in rows], float))
+            declared.roles[name]: np.fmax(np.array([getattr(row, name) for row in rows], float), 0)  # NaN counts as 0
             for name in declared.fields(*_COUNTS)
         }
         outcomes = [counts[role] for role in (Role.EVENTS, Role.NON_EVENTS) if role in counts]

@@ -11,6 +11,7 @@ PAGE = 51  # an A4 page between its margins, in ems of a table's type
 _PADDING, _INDENT, _LONGEST_WORD = 0.9, 1.0, 13
 _BOLD, _AIRY = 1.15, 1.2  # how much wider a title's type is, and how far a narrow table is spread
 _WRAPPED_TEXT, _LONGEST_TEXT = 9, 22  # a column of words wraps at the first when it must, and at the second always
+_ONE_DIGIT = str.maketrans("123456789", "000000000")  # all are as wide, so a column has few cells to measure
 
 
 class Need(NamedTuple):
@@ -21,12 +22,11 @@ class Need(NamedTuple):
 def needs(table: Table) -> list[Need]:
     found, rows = [], table.aligned()
     for column, title in enumerate(table.unbroken_header):
-        cells = [plain(row.cells[column]) for row in rows]
-        pieces = [piece for cell in cells for piece in cell.replace(" (", "\n(").split("\n")]
-        words = [word for cell in cells for word in cell.split(" ")]
-        longest_word = max(_widest(words), _BOLD * _widest(title.split(" ")))
-        least = max(min(_widest(pieces), _WRAPPED_TEXT), min(longest_word, _LONGEST_WORD))
-        ample = max(min(max(_widest(cells), _widest([title]) / 2), _LONGEST_TEXT), least)
+        shapes = {plain(row.cells[column]).translate(_ONE_DIGIT) for row in rows} or {""}
+        word, piece, cell = map(max, zip(*map(_widths, shapes), strict=True))
+        longest_word = max(word, _BOLD * _widest(title.split(" ")))
+        least = max(min(piece, _WRAPPED_TEXT), min(longest_word, _LONGEST_WORD))
+        ample = max(min(max(cell, _widest([title]) / 2), _LONGEST_TEXT), least)
         extra = _PADDING + (_INDENT if column == 0 and any(row.indent for row in rows) else 0)
         found.append(Need(least + extra, ample + extra))
     return found
@@ -63,6 +63,12 @@ def _part(table: Table, columns: list[int]) -> Table:
         text_columns=sum(column < table.text_columns for column in columns),
         forest=table.forest if columns[-1] == len(table.header) - 1 else None,
     )
+
+
+@lru_cache(maxsize=8192)
+def _widths(cell: str) -> tuple[float, float, float]:
+    """Of its longest word, of its longest line with an interval beneath its estimate, and of the whole."""
+    return _widest(cell.split(" ")), _widest(cell.replace(" (", "\n(").split("\n")), _ems(cell)
 
 
 def _widest(texts: list[str]) -> float:

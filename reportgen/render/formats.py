@@ -82,8 +82,9 @@ def drawable(figure: Figure) -> list[Panel | Flow | Picture]:
 
 def warm_up() -> None:
     """Load matplotlib, its fonts and the templates, by rendering a small page. A spare process has time for it."""
-    marks: list[Mark] = [Line([0, 1], [0, 1]), Points([0, 1], [0, 1])]
-    figure = Figure("", [Panel(Axis("x"), Axis("y"), marks, "")])
+    marks: list[Mark] = [Line([0, 7], [0, 7]), Points([0, 7], [0, 7])]
+    y_axes = Axis("y"), Axis("y", categories=list("01234567"))
+    figure = Figure("", [Panel(Axis("x"), y, marks, "") for y in y_axes])
     document = Document("", [Section("", [Paragraph(""), figure])])
     render(document, Order("page", ["html", "md"], datetime.now()), {})
     import latex2mathml.converter  # noqa: F401

@@ -1,4 +1,4 @@
-"""Jinja, sandboxed and strict. A user's folder is searched first; `reportgen/NAME` is always the built-in template."""
+"""Jinja, strict, and sandboxed for a user's templates. Those come first; `reportgen/NAME` is the built-in one."""
 
 import traceback
 from importlib.resources import files
@@ -22,7 +22,8 @@ def environment(folder: Path | None, **settings: Any) -> jinja2.Environment:
             nearest = next((file.name for file in folder.glob("*")), "report")
             raise InputError(f"The templates folder {folder.name} has no template to use. {suggest(nearest, names)}")
         loaders.insert(0, jinja2.FileSystemLoader(folder))
-    return ImmutableSandboxedEnvironment(
+    kind = ImmutableSandboxedEnvironment if folder else jinja2.Environment
+    return kind(
         loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

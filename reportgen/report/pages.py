@@ -1,5 +1,6 @@
 """Results as Documents: one page, or with many segments an index and a page for each."""
 
+import json
 from datetime import datetime
 
 from reportgen.document.blocks import (
@@ -127,4 +128,4 @@ def _provenance(results: Results) -> Section:
     ]
     rows = [[item, value] for item, value in rows if value]
     table = Table.of("What this report was made from.", ["Item", "Value"], rows, text_columns=2)
-    return Section("Provenance", [table, Listing(as_yaml(record.spec))], "provenance", folded=True)
+    return Section("Provenance", [table, Listing(as_yaml(json.dumps(record.spec)))], "provenance", folded=True)

@@ -1,5 +1,7 @@
 """A spec as a report may show it: with no credentials and no local paths."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from reportgen.data.sources.database import public_name
@@ -20,7 +22,8 @@ def public(written: dict[str, Any], params: Parameters) -> dict[str, Any]:
     return shown
 
 
-def as_yaml(values: dict[str, Any]) -> str:
+@lru_cache(maxsize=1)  # each segment's page shows the same
+def as_yaml(as_json: str) -> str:
     import yaml
 
     class Plain(yaml.SafeDumper):
@@ -29,4 +32,6 @@ def as_yaml(values: dict[str, Any]) -> str:
     Plain.add_representer(
         str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
     )
-    return yaml.dump(values, Dumper=Plain, allow_unicode=True, sort_keys=False, default_flow_style=None, width=90)
+    return yaml.dump(
+        json.loads(as_json), Dumper=Plain, allow_unicode=True, sort_keys=False, default_flow_style=None, width=90
+    )

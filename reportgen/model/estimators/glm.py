@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from reportgen.data.sample import Account, Array, Sample
 from reportgen.errors import NotApplicable
@@ -175,7 +176,10 @@ class BinomialFit(GeneralisedLinearFit):
 
 def _null_log_likelihood(sample: Sample, offset: Array | None, link: Link, intercept: bool) -> float:
     """With the offset and, if the model has one, an intercept."""
-    sample = sample.pooled([])[0] if offset is None else sample
+    if offset is None:
+        sample = Sample({}, sample.events.sum(keepdims=True), sample.trials.sum(keepdims=True))
+        if intercept:  # it fits the event rate exactly
+            return float(xlogy(sample.outcome_counts, sample.outcome_counts / sample.cases).sum())
     if not intercept:
         eta = np.zeros(len(sample)) if offset is None else offset
         return float(link.contributions(eta, sample.events, sample.trials).log_likelihood.sum())

@@ -174,7 +174,9 @@ class MaximisedFit(Fitted):
         return self.parameter_basis.estimable(self.over_parameters(contrasts))
 
     def over_parameters(self, contrasts: Array) -> Array:
-        return np.pad(contrasts, ((0, 0), (0, len(self.parameters) - contrasts.shape[1])))
+        padded = np.zeros((len(contrasts), len(self.parameters)))
+        padded[:, : contrasts.shape[1]] = contrasts
+        return padded
 
     def infer(self, contrasts: Array, wald: bool = False) -> list[Inferred]:
         """Profile intervals are remembered, as several steps ask for the same ones."""
@@ -238,7 +240,9 @@ class MaximisedFit(Fitted):
 
     def on_coordinates(self, constraints: Array) -> Array:
         """The same constraints, as orthonormal rows on the coordinates."""
-        if constraints.shape[1] == len(self.coefficients):
+        if not len(constraints):
+            return np.empty((0, self.rank))
+        if self.equations > 1 and constraints.shape[1] == len(self.coefficients):
             constraints = np.kron(np.eye(self.equations), constraints)
         return orthonormal(self.over_parameters(constraints) @ self.parameter_basis.to_coefficients)
 

@@ -1,8 +1,9 @@
 """Passes over many rows, in blocks that fit the cache. Sums keep one order, so threads never change a result."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ T = TypeVar("T")
 _CELLS = 1 << 18
 _THREADED_FROM = 4
 _AHEAD = 64  # blocks whose results may wait in memory
+_STARTED_ON_ONE = os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1"
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 
 
@@ -21,7 +23,7 @@ def using_cores(count: int) -> Iterator[None]:
     """Spread blocks over this many threads, with BLAS on one: its own threads would fight them, and vary the bits."""
     token = _threads.set(count)
     try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with nullcontext() if _STARTED_ON_ONE else _thread_pools().limit(limits=1, user_api="blas"):
             yield
     finally:
         _threads.reset(token)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +25,12 @@ def named_design(design: Design, kept: Array, columns: Columns, size: int) -> pd
 
 def named_matrix(design: Design, kept: Array, matrix: Array) -> pd.DataFrame:
     matrix = matrix if kept.all() else matrix[kept]
-    return pd.DataFrame(matrix.T, columns=np.array(design.names)[kept].tolist(), copy=False)
+    return pd.DataFrame(matrix.T, columns=_labels(*compress(design.names, kept)), copy=False)
+
+
+@lru_cache(maxsize=8)  # every segment has the same
+def _labels(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 class FullRankGLM(GLM):

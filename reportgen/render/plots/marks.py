@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -32,6 +32,7 @@ _DENSE = 60  # more points than this are drawn smaller
 _APART = 9  # between the series in one category's row
 _HISTOGRAM_HEIGHT, _RUG_HEIGHT = 0.18, 0.04  # as shares of the axes' height
 _BAR_WIDTH, _FILL_OPACITY = 0.7, 0.8
+A = TypeVar("A", bound=Artist)
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
@@ -66,11 +67,12 @@ def legend_keys(panel: Panel) -> list[Artist]:
 
 
 class Marks:
-    """Draws a panel's marks, and keeps what each shows on hover."""
+    """Makes a panel's lines and shapes, ready to draw on its axes, and keeps what each shows on hover."""
 
     def __init__(self, axes: Axes, layout: PanelLayout) -> None:
         self.axes, self.layout, self.panel, self.x, self.y = axes, layout, layout.panel, layout.x, layout.y
         self.has_rows = bool(self.panel.y.categories)
+        self.artists: list[Artist] = []
         self.tips: dict[Artist, Sequence[str]] = {}  # one for each of the artist's points, or for its one shape
         self._labelled: list[Box] = []
         self._stacked: dict[tuple[type, float], float] = defaultdict(float)
@@ -90,10 +92,17 @@ class Marks:
             methods[type(mark)](mark)
 
     def _stroke(self, x: Any, y: Any, clip: bool = False, **style: Any) -> Line2D:
-        line = Line2D(x, y, **style)
-        line.set_clip_on(clip)
-        self.axes.add_artist(line)
-        return line
+        return self._add(Line2D(x, y, **style), clip)
+
+    def _add(self, artist: A, clip: bool = False) -> A:
+        artist.set_figure(self.axes.figure)
+        artist.set_clip_on(clip)
+        if clip:
+            artist.set_clip_box(self.axes.bbox)
+        if not artist.is_transform_set():
+            artist.set_transform(self.axes.transData)
+        self.artists.append(artist)
+        return artist
 
     def _fill(self, x: Any, low: Any, high: Any, **style: Any) -> None:
         x, low, high = np.array([x, low, high], dtype=float)
@@ -101,7 +110,7 @@ class Marks:
         if known.any():
             across = np.clip([*x[known], *x[known][::-1]], *self.x.limits)
             up = np.clip([*high[known], *low[known][::-1]], *self.y.limits)
-            self.axes.add_artist(Polygon(np.column_stack([across, up]), linewidth=0, clip_on=False, **style))
+            self._add(Polygon(np.column_stack([across, up]), linewidth=0, **style))
 
     def _line(self, mark: Line) -> None:
         pen = Pen.of(self.panel, mark.series)
@@ -150,7 +159,7 @@ class Marks:
                 bar = Rectangle((start, place - thickness / 2), end - start, thickness, linewidth=0.5, **style)
             else:
                 bar = Rectangle((place - thickness / 2, start), thickness, end - start, linewidth=0.5, **style)
-            self.axes.add_artist(bar)
+            self._add(bar, clip=True)
             if mark.tips:
                 self.tips[bar] = [mark.tips[index]]
 
@@ -160,9 +169,9 @@ class Marks:
         if density.any():
             across = np.repeat(np.clip(mark.edges, *self.x.limits), 2)
             up = [0, *np.repeat(_HISTOGRAM_HEIGHT * density / density.max(), 2), 0]
-            style: dict[str, Any] = {"facecolor": SOFT, "alpha": 0.3, "linewidth": 0, "clip_on": False, "zorder": 0.8}
+            style: dict[str, Any] = {"facecolor": SOFT, "alpha": 0.3, "linewidth": 0, "zorder": 0.8}
             outline = Polygon(np.column_stack([across, up]), transform=self.axes.get_xaxis_transform(), **style)
-            self.axes.add_artist(outline)
+            self._add(outline)
 
     def _rug(self, mark: Rug) -> None:
         places = [at for at in mark.x if self.x.holds(at)]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
 from matplotlib.figure import Figure
@@ -38,12 +39,13 @@ def draw_panel(axes: Axes, layout: PanelLayout) -> None:
     set_limits(axes, layout)
     label_x_axis(axes, layout)
     label_y_axis(axes, layout)
-    draw_contents(axes, layout)
+    for artist in draw_contents(axes, layout).artists:
+        axes.add_artist(artist)
 
 
 def set_limits(axes: Axes, layout: PanelLayout) -> None:
-    axes.set_xlim(layout.x.limits)
-    axes.set_ylim(layout.y.limits[::-1] if layout.panel.y.categories else layout.y.limits)
+    y_limits = layout.y.limits[::-1] if layout.panel.y.categories else layout.y.limits
+    axes.viewLim.set_points(np.column_stack([layout.x.limits, y_limits]))
 
 
 def label_x_axis(axes: Axes, layout: PanelLayout) -> None:
@@ -67,7 +69,7 @@ def label_y_axis(axes: Axes, layout: PanelLayout) -> None:
 
 
 def draw_contents(axes: Axes, layout: PanelLayout) -> Marks:
-    """All but the axes themselves."""
+    """All but the axes themselves. The marks are left for the caller to add, or to draw at once."""
     if layout.title:
         across, up = layout.fractions(EDGE, EDGE)
         axes.set_title(layout.title, loc="center", x=across, y=up, pad=0, ha="left", va="top")

@@ -71,8 +71,12 @@ def styled(sheet: str) -> Iterator[None]:
     """`sheet` is the text of a style sheet, or empty. The host's own settings come back afterwards."""
     with _TURN:
         changes = {key: value for key, value in _settings(sheet).items() if matplotlib.rcParams[key] != value}
-        with matplotlib.rc_context(changes):
+        before = {key: matplotlib.rcParams[key] for key in changes}  # rc_context would copy all the others too
+        try:
+            matplotlib.rcParams.update(changes)
             yield
+        finally:
+            matplotlib.rcParams.update(before)
 
 
 def setting(key: Any) -> Any:

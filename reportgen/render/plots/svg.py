@@ -88,11 +88,11 @@ def _panel_layers(layout: PanelLayout, sheet: str) -> list[str]:
     if y_axis not in _drawn_axes:
         label_y_axis(axes, layout)
         _drawn_axes[y_axis] = _svg([axes.yaxis], layout)
-    tips = draw_contents(axes, layout).tips
-    for number, artist in enumerate(tips):
+    marks = draw_contents(axes, layout)
+    for number, artist in enumerate(marks.tips):
         artist.set_url(str(number))  # the renderer wraps the artist in a link, which then finds its tips
-    contents = sorted([*_added_to(axes), axes.title], key=Artist.get_zorder)
-    return [_drawn_axes[x_axis], _drawn_axes[y_axis], _svg(contents, layout, list(tips.values()))]
+    contents = sorted([*marks.artists, *_words_on(axes), axes.title], key=Artist.get_zorder)
+    return [_drawn_axes[x_axis], _drawn_axes[y_axis], _svg(contents, layout, list(marks.tips.values()))]
 
 
 def _svg(artists: Sequence[Artist], layout: PanelLayout | FlowLayout, tips: Sequence[Sequence[str]] = ()) -> str:
@@ -106,7 +106,9 @@ def _svg(artists: Sequence[Artist], layout: PanelLayout | FlowLayout, tips: Sequ
 
 def _resize(axes: Axes, layout: PanelLayout | FlowLayout) -> None:
     assert isinstance(axes.figure, Figure)
-    axes.figure.set_size_inches(layout.width / POINTS_PER_INCH, layout.height / POINTS_PER_INCH, forward=False)
+    inches = layout.width / POINTS_PER_INCH, layout.height / POINTS_PER_INCH
+    if inches != tuple(axes.figure.get_size_inches()):
+        axes.figure.set_size_inches(*inches, forward=False)
     place(axes, layout, (layout.width, layout.height))
 
 
@@ -115,11 +117,11 @@ def _cleared_axes(panel: Panel, sheet: str) -> Axes:
     if key not in _spare_axes:
         _spare_axes[key] = new_axes(Figure(dpi=POINTS_PER_INCH), panel)
     axes = _spare_axes[key]
-    for artist in _added_to(axes):
+    for artist in _words_on(axes):
         artist.remove()
     axes.title.set_text("")
     return axes
 
 
-def _added_to(axes: Axes) -> list[Artist]:
-    return [*axes.patches, *axes.lines, *axes.texts, *filter(None, [axes.get_legend()])]
+def _words_on(axes: Axes) -> list[Artist]:
+    return [*axes.texts, *filter(None, [axes.get_legend()])]

@@ -85,5 +85,6 @@ class FitStatistics(Step[FitStatisticsResult]):
 
 def _tjur(fit: Fitted) -> float:
     """Tjur (2009), The American Statistician 63, 366–372."""
-    events, others = fit.sample.events, fit.sample.trials - fit.sample.events
-    return float(fit.probability @ (events / events.sum() - others / others.sum()))
+    events, others = fit.sample.outcome_counts
+    in_events, in_all = fit.probability @ fit.sample.events, fit.probability @ fit.sample.trials
+    return float(in_events / events - (in_all - in_events) / others)
