@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from reportgen.data.reader import SourceInfo
+from reportgen.data.sample import SourceInfo
 from reportgen.document.picture import Picture
 from reportgen.errors import InputError
 from reportgen.model.info import ModelInfo

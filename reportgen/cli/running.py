@@ -14,7 +14,7 @@ from reportgen.cli.notices import Notifier
 from reportgen.cli.side_process import SideProcess
 from reportgen.pipeline import batch
 from reportgen.pipeline.job import Job
-from reportgen.pipeline.preparation import Prepared
+from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
 from reportgen.render.formats import warm_up

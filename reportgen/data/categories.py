@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from reportgen import limits
-from reportgen.data.columns import Field
+from reportgen.data.field import Field
 from reportgen.data.levels import Coding, Level, coding_of, levels_of, named_label
 from reportgen.data.request import Outcome
 from reportgen.data.table import TypedTable

@@ -2,30 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 from reportgen import limits
 from reportgen.data import declarations, types
 from reportgen.data.expressions.confined import Expression, with_sources
+from reportgen.data.field import Field
 from reportgen.data.names import Header, loose
 from reportgen.data.options import Variable
 from reportgen.data.reader import Reader, column_name
-from reportgen.data.sample import Kind
 from reportgen.data.sql import identifier, literal
 from reportgen.data.totals.last_rows import forbid_final_total
 from reportgen.data.types import numbers
 from reportgen.data.types.cells import Cells
 from reportgen.data.types.labels import relabelled
 from reportgen.errors import InputError, Key, Problem, suggest
-
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    sql: str
-    kind: Kind  # as it is held here: numeric codes for categories are still numeric
-    variable: Variable
 
 
 class SourceColumns:

@@ -3,12 +3,12 @@
 from typing import NamedTuple
 from uuid import uuid4
 
-from reportgen.data.columns import Field
+from reportgen.data.field import Field
 from reportgen.data.sample import number_label
+from reportgen.data.spelling import TRUTH, likeness, lookalikes, sort_key
 from reportgen.data.sql import literal, literals
 from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
-from reportgen.data.types.labels import TRUTH, likeness, lookalikes, sort_key
 from reportgen.errors import InputError, Problem, near_miss, suggest
 
 

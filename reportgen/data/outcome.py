@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reportgen.data.categories import categories_of
-from reportgen.data.columns import Field
+from reportgen.data.field import Field
 from reportgen.data.levels import Coding, Level, levels_of
 from reportgen.data.request import Outcome
 from reportgen.data.sample import OutcomeInfo
+from reportgen.data.spelling import TRUTH, likeness
 from reportgen.data.sql import literal, literals
 from reportgen.data.table import TypedTable
-from reportgen.data.types.labels import TRUTH, likeness
 from reportgen.errors import InputError, Problem, quoted, suggest
 
 _MOST_OUTCOME_VALUES = 50

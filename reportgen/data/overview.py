@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.columns import Field
+from reportgen.data.field import Field
 from reportgen.data.levels import Level, is_categorical, levels_of
 from reportgen.data.reader import Reader
 from reportgen.data.request import Request
 from reportgen.data.sample import Array, Kind
+from reportgen.data.spelling import TRUTH
 from reportgen.data.sql import literals
 from reportgen.data.table import TypedTable, with_table
-from reportgen.data.types.labels import TRUTH
 from reportgen.errors import InputError
 
 MANY_LEVELS = 30

@@ -10,12 +10,21 @@ from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
 from reportgen.data.pooling import pooled
-from reportgen.data.sample import Account, Array, Categorical, Column, Kind, Removal, Sample, VariableInfo
+from reportgen.data.sample import (
+    MISSING_SEGMENT,
+    Account,
+    Array,
+    Categorical,
+    Column,
+    Kind,
+    Removal,
+    Sample,
+    VariableInfo,
+)
 from reportgen.data.table import SET_ASIDE, TypedTable
 from reportgen.data.types.cells import setting
 from reportgen.errors import InputError, Problem
 
-MISSING_SEGMENT = "(missing)"
 _SORTED_UP_TO = 200_000
 _PROBE_ROWS = 20_000
 Segment = tuple[int, ...]  # a code for each segment column; () is all the data

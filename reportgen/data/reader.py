@@ -12,17 +12,19 @@ from pathlib import Path
 import duckdb
 
 from reportgen import limits
+from reportgen.data.addresses import public_name, sqlite_file
 from reportgen.data.names import Header
 from reportgen.data.request import Request
+from reportgen.data.sample import SourceInfo
 from reportgen.data.sources import find_files, open_file
-from reportgen.data.sources.database import Query, public_name, sqlite_file
+from reportgen.data.sources.database import Query
 from reportgen.data.sources.frames import open_frame
 from reportgen.data.sources.part import Part, Reading, reason_for
 from reportgen.data.totals.labels import label_among
 from reportgen.data.types import plain
 from reportgen.errors import InputError, Key, Problem, near_miss, suggest
-from reportgen.schema import Record
 
+DUCKDB_VERSION = duckdb.__version__
 _PROBE_ROWS, _PROBE_CELLS = 20_000, 2_000_000
 _LABEL_COLUMNS = 20
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -35,11 +37,6 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 
 class ReadCarefully(Exception):
     """Something is wrong that the quick way of reading cannot place. Read again, record by record."""
-
-
-class SourceInfo(Record):
-    names: list[str]
-    hash: str  # "sha256:" of the files' bytes, or "rows:" of the values in use
 
 
 class Reader:

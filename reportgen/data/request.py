@@ -8,6 +8,7 @@ from typing import Any, Literal
 from reportgen.data.names import Header
 from reportgen.data.options import DataOptions, Variable
 from reportgen.data.sample import FamilyName, Kind
+from reportgen.data.sql import PARAMETER
 from reportgen.errors import Key
 
 
@@ -66,3 +67,8 @@ class Request:
         """What the spec says of one of some columns, however it spells the name."""
         named = self.variables.items()
         return next((variable for key, variable in named if among.positions(key) == among.positions(name)), Variable())
+
+
+def source_name(options: DataOptions, params: Mapping[str, str]) -> str:
+    """Equal for two runs whose sources give the same rows."""
+    return repr((options, [params[name] for name in PARAMETER.findall(options.query or "")]))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 Kind = Literal["numeric", "categorical", "logical", "date", "time"]
 FamilyName = Literal["binomial", "ordinal", "multinomial"]
+MISSING_SEGMENT = "(missing)"
 LOGICAL = ("FALSE", "TRUE")
 
 
@@ -264,3 +265,8 @@ class Account(Record):
 
     def without(self, removal: Removal) -> "Account":
         return self.model_copy(update={"removed": [*self.removed, removal], "rows_used": self.rows_used - removal.rows})
+
+
+class SourceInfo(Record):
+    names: list[str]
+    hash: str  # "sha256:" of the files' bytes, or "rows:" of the values in use

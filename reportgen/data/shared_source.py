@@ -7,17 +7,11 @@ from typing import Any
 
 from reportgen.data.columns import SourceColumns
 from reportgen.data.expressions.confined import Expression
-from reportgen.data.options import DataOptions
 from reportgen.data.reader import Reader
-from reportgen.data.request import Request
-from reportgen.data.sql import PARAMETER, identifier
+from reportgen.data.request import Request, source_name
+from reportgen.data.sql import identifier
 
 _TABLES = "SELECT table_name, table_type FROM information_schema.tables"
-
-
-def source_name(options: DataOptions, params: Mapping[str, str]) -> str:
-    """Equal for two runs whose sources give the same rows."""
-    return repr((options, [params[name] for name in PARAMETER.findall(options.query or "")]))
 
 
 class SharedSource(ExitStack):

@@ -8,14 +8,15 @@ from typing import TypeVar
 
 import duckdb
 
-from reportgen.data.columns import Field
 from reportgen.data.expressions import confined
 from reportgen.data.expressions.confined import Expression, with_sources
+from reportgen.data.field import Field
 from reportgen.data.names import Header
 from reportgen.data.reader import ReadCarefully
 from reportgen.data.request import Request
 from reportgen.data.shared_source import SharedSource
 from reportgen.data.sources.part import reason_for
+from reportgen.data.spelling import likeness
 from reportgen.data.sql import identifier
 from reportgen.data.types import labels
 from reportgen.data.types.cells import setting, stored
@@ -161,9 +162,9 @@ class TypedTable:
         if old := next((text for text in texts if text in levels and text not in levels.values()), None):
             raise expression.error(f"`levels` relabels {old!r}, so compare with its label, {levels[old]!r}.")
         query = f"SELECT DISTINCT {field.sql} FROM ({self._query}) WHERE {field.sql} IS NOT NULL LIMIT 100000"
-        sought = {labels.likeness(text) for text in texts}
+        sought = {likeness(text) for text in texts}
         others = {label for (label,) in self.ask(query)} - {*texts, *levels.values()}
-        if missed := sorted(label for label in others if labels.likeness(label) in sought):
+        if missed := sorted(label for label in others if likeness(label) in sought):
             raise expression.error(
                 f"column {field.name!r} also has {quoted(missed)}, which this would not match. "
                 f"Merge the spellings, or keep them apart, with {setting(field.name, 'levels: {...}')}."

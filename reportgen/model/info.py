@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, InstanceOf
 
+from reportgen.data.derivation import Derivation
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.expressions.derived import Derivation
 from reportgen.data.sample import OutcomeInfo, VariableInfo
+from reportgen.data.spelling import TRUTH
 from reportgen.data.survey.design import SurveyOptions
-from reportgen.data.types.labels import TRUTH
 from reportgen.document.words import Noun, plural, qualified, sentence
 from reportgen.model import capabilities as can
 from reportgen.model.method import EffectScale, MethodNotes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from reportgen.data.patterns import MISSING_SEGMENT
+from reportgen.data.sample import MISSING_SEGMENT
 from reportgen.document.numbers import percent
 from reportgen.model.saved import SavedModel
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, Segment, segment_name

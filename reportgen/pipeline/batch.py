@@ -11,19 +11,23 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from reportgen.data.shared_source import SharedSource, source_name
+from reportgen.data.request import source_name
 from reportgen.errors import InputError
 from reportgen.monitor.periods import place_in_time
 from reportgen.pipeline.destinations import period_folders, spec_folders
 from reportgen.pipeline.job import Job
-from reportgen.pipeline.preparation import Prepared
+from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.progress import Progress
 from reportgen.pipeline.workers import Workers
 from reportgen.report.report import Report
 from reportgen.results import Results
 from reportgen.spec.for_each import combinations
 from reportgen.spec.text import SpecText
+
+if TYPE_CHECKING:
+    from reportgen.data.shared_source import SharedSource
 
 Write = Callable[[Report, Path, Progress], Path]
 READING = "Reading the data"  # the first stage of each run
@@ -110,12 +114,18 @@ def complete(runs: list[Run], workers: Workers, write: Write, progress: Progress
     try:
         for wave in _waves(ready):
             for sharing in _by_source(wave):
-                with SharedSource() if len(sharing) > 1 else nullcontext() as source:
+                with _shared_source() if len(sharing) > 1 else nullcontext() as source:
                     for run, job in sharing:
                         batch.begin(run, job, source)
             batch.wait_until_at_most(0)
     finally:
         batch.stop()
+
+
+def _shared_source() -> "SharedSource":
+    from reportgen.data.shared_source import SharedSource
+
+    return SharedSource()
 
 
 def _waves(ready: list[tuple[Run, Job]]) -> list[list[tuple[Run, Job]]]:
@@ -150,7 +160,7 @@ class _Batch:
         self._turn_to_write = nullcontext() if workers.local else threading.Lock()
         self._stopped = threading.Event()
 
-    def begin(self, run: Run, job: Job, source: SharedSource | None) -> None:
+    def begin(self, run: Run, job: Job, source: "SharedSource | None") -> None:
         self.wait_until_at_most(self._at_once - 1)
         self._begun += 1
         prefix = f"Run {self._begun} of {self._count} ({run.name}): " if self._count > 1 else ""

@@ -6,10 +6,9 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reportgen.data.patterns import MISSING_SEGMENT
-from reportgen.data.shared_source import SharedSource
+from reportgen.data.sample import MISSING_SEGMENT
 from reportgen.data.sql import PARAMETER
 from reportgen.document.words import sentence
 from reportgen.errors import InputError, Problem
@@ -21,7 +20,7 @@ from reportgen.monitor.history import earlier_runs, history_of
 from reportgen.pipeline.analysis import Analysed, Analysis, analyse, broken
 from reportgen.pipeline.destinations import series_of
 from reportgen.pipeline.look import look_of
-from reportgen.pipeline.preparation import Prepared, prepare
+from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.provenance import period_of, provenance_of
 from reportgen.pipeline.saved.saving import add_baseline
@@ -31,6 +30,9 @@ from reportgen.results import Look, Results, Segment
 from reportgen.spec.loading import load
 from reportgen.spec.options import OUTPUT_PATHS
 from reportgen.spec.text import SpecText
+
+if TYPE_CHECKING:
+    from reportgen.data.shared_source import SharedSource
 
 
 def run(
@@ -89,7 +91,7 @@ class Job:
     def resamples(self) -> bool:
         return self._imputes or any(step.parallel for step in self.spec.steps)
 
-    def prepare(self, source: SharedSource | None = None) -> Prepared:
+    def prepare(self, source: "SharedSource | None" = None) -> Prepared:
         # DuckDB reads without the interpreter's lock, so statsmodels' slow import overlaps with it.
         with ThreadPoolExecutor(1) as background:
             background.submit(self.load_libraries)
@@ -100,7 +102,9 @@ class Job:
         if not (self.spec.fitted or self.spec.predicted):
             import_module("reportgen.pipeline.preloaded")
 
-    def read(self, source: SharedSource | None = None) -> Prepared:
+    def read(self, source: "SharedSource | None" = None) -> Prepared:
+        from reportgen.pipeline.preparation import prepare  # only the process that reads loads DuckDB
+
         with self.located():
             prepared = prepare(self.spec, self.text.folder, self.frame, source)
             _require_distinct([analysis.segment for analysis in prepared.analyses])

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from reportgen.data.disclosure import Disclosure
 from reportgen.data.expressions.derived import derivations_of
 from reportgen.data.outcome import Counts, are_single_cases, counts_of
 from reportgen.data.patterns import Layout, Patterns
-from reportgen.data.reader import SourceInfo
+from reportgen.data.reader import DUCKDB_VERSION
 from reportgen.data.shared_source import SharedSource
 from reportgen.data.survey.sampling import read_design, with_positive_weights
 from reportgen.data.table import TypedTable, with_table
@@ -22,23 +22,13 @@ from reportgen.pipeline.eligible import eligible_rows
 from reportgen.pipeline.fingerprints import fingerprints, rows_hash
 from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
 from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
+from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.saved import scoring
 from reportgen.pipeline.saved.models import joint_digest, was_fitted_to
-from reportgen.pipeline.saved.saving import Recipe, recipe_of
+from reportgen.pipeline.saved.recipe import recipe_of
+from reportgen.pipeline.saved.saving import Recipe
 from reportgen.pipeline.withholding import is_too_small, small_segments
-from reportgen.results import Fingerprint, Segment
 from reportgen.spec.options import Spec
-
-
-@dataclass
-class Prepared:
-    analyses: list[Analysis]  # the overall one first
-    source: SourceInfo
-    saved_hash: str | None
-    files: list[Path]
-    rows_hash: str | None
-    fingerprints: list[Fingerprint]
-    segments_left_out: list[Segment]  # by the spec's own conditions
 
 
 def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | None = None) -> Prepared:
@@ -59,6 +49,7 @@ def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | 
         return Prepared(
             analyses=analyses,
             source=source,
+            duckdb_version=DUCKDB_VERSION,
             saved_hash=joint_digest([folder / path for path in spec.saved_paths.values()]),
             files=table.reader.files,
             rows_hash=rows_hash(table, variables) if spec.history else None,

@@ -13,14 +13,14 @@ from reportgen import __version__
 from reportgen.errors import InputError
 from reportgen.monitor.periods import period_from, selecting_parameters
 from reportgen.pipeline.destinations import period_parameters
-from reportgen.pipeline.preparation import Prepared
+from reportgen.pipeline.prepared import Prepared
 from reportgen.results import Provenance
 from reportgen.spec.options import Spec
 from reportgen.spec.parameters import HIDDEN, Parameters
 from reportgen.spec.public import public
 from reportgen.spec.text import SpecText
 
-_LIBRARIES = ("statsmodels", "numpy", "scipy", "duckdb")
+_LIBRARIES = ("statsmodels", "numpy", "scipy")
 
 
 def period_of(spec: Spec, params: Parameters) -> str | None:
@@ -34,7 +34,7 @@ def provenance_of(text: SpecText, spec: Spec, params: Parameters, prepared: Prep
     names = [params.masked_in(name) for name in prepared.source.names]
     if spec.output.hide_spec:
         shown, selecting, names = _hidden_spec(text, params, shown), ["selection"], ["not shown"]
-    versions = {name: import_module(name).__version__ for name in _LIBRARIES}
+    versions = {name: import_module(name).__version__ for name in _LIBRARIES} | {"duckdb": prepared.duckdb_version}
     return Provenance(
         software={"reportgen": __version__, "python": platform.python_version(), **versions},
         created=_now().isoformat(timespec="microseconds"),

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from reportgen.data.types.labels import TRUTH
+from reportgen.data.spelling import TRUTH
 from reportgen.document.blocks import Block, Bullets, Callout, Span, Text, spans
 from reportgen.document.numbers import Numbers
 from reportgen.document.words import counted, plural, sentence

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from reportgen.data.sources.database import public_name
+from reportgen.data.addresses import public_name
 from reportgen.data.sql import PARAMETER
 from reportgen.errors import Key, Problem, suggest
 from reportgen.spec.paths import is_path, texts_in

@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from reportgen.data.sources.database import public_name
+from reportgen.data.addresses import public_name
 from reportgen.spec.parameters import Parameters, last_part
 from reportgen.spec.paths import is_path, texts_in
 

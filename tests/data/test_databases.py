@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import reportgen
-from reportgen.data.sources.database import public_name, server_url
+from reportgen.data.addresses import public_name
+from reportgen.data.sources.database import server_url
 
 ROWS = "(0, 1.125, 'O''Brien', '2024-01-05'), (1, 2.5, '5% gel', '2024-02-05'), (1, NULL, 'a:b', '2024-03-05')"
 SETUP = ["CREATE TABLE {} (y INT, x NUMERIC, g TEXT, seen DATE)", f"INSERT INTO {{}} VALUES {ROWS}"]

@@ -23,7 +23,7 @@ def test_help_loads_no_numerical_library():
 def test_the_slow_libraries_and_the_steps_wait_until_they_are_used():
     script = "import sys, reportgen.cli.running; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not set(loaded) & {"statsmodels", "pandas", "pyarrow", "matplotlib", "scipy.stats", "jinja2"}
+    assert not set(loaded) & {"statsmodels", "pandas", "pyarrow", "matplotlib", "scipy.stats", "jinja2", "duckdb"}
     assert "reportgen.steps.prediction.validation" not in loaded
 
 

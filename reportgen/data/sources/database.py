@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from reportgen.data.addresses import public_name, sqlite_file
 from reportgen.data.sources.part import Part, Reading
 from reportgen.data.sql import STANDARD, Syntax, mysql_syntax, require_one_select, with_parameters
 from reportgen.errors import InputError, Problem, import_extra
@@ -24,23 +25,6 @@ _TYPED_PARAMETER = re.compile(r"\b(date|time|timestamp|timestamptz|interval)\s+(
 _INTERVAL_OF_UNITS = re.compile(r"\binterval\s+(\0p\d+)\s+(year|month|week|day|hour|minute|second)s?\b", re.IGNORECASE)
 # PostgreSQL's codes for an expression in SELECT that differs from the one in GROUP BY, DISTINCT ON or ORDER BY.
 _EXPRESSIONS_DIFFER = ("42803", "42P10")
-
-
-def public_name(url: str) -> str:
-    """A database's kind and name, without its credentials, host or folder."""
-    kind, separator, rest = url.partition("://")
-    if not (separator and re.fullmatch(r"[\w+]+", kind)):
-        return "a database"
-    address, *settings = re.split(r"[?;][\w ]+=", rest, maxsplit=1)
-    if ":" in address and "@" in "".join(settings):  # what looks like a setting may be part of a password
-        address = ""
-    name = re.split(r"[/\\]", address.rpartition("@")[2].partition("/")[2])[-1]
-    return f"{kind.partition('+')[0]}://…/{name}"
-
-
-def sqlite_file(url: str, folder: Path) -> Path | None:
-    kind, _, rest = url.partition(":///")
-    return folder / rest.partition("?")[0].replace("\\", "/") if kind.partition("+")[0] == "sqlite" else None
 
 
 def server_url(text: str, password_env: str | None) -> Any:

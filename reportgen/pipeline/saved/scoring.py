@@ -4,10 +4,10 @@ from reportgen.data.levels import levels_of
 from reportgen.data.outcome import Counts
 from reportgen.data.patterns import Layout, Patterns, Segment
 from reportgen.data.sample import Removal, Sample
+from reportgen.data.spelling import TRUTH, likeness
 from reportgen.data.sql import literal
 from reportgen.data.table import TypedTable
 from reportgen.data.types.cells import setting
-from reportgen.data.types.labels import TRUTH, likeness
 from reportgen.errors import InputError, quoted
 from reportgen.limits import LEVELS
 from reportgen.model.saved import SavedModel

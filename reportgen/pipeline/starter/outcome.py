@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from reportgen.data.overview import ColumnOverview
-from reportgen.data.types.labels import TRUTH
+from reportgen.data.spelling import TRUTH
 from reportgen.document.words import listed
 from reportgen.errors import InputError
 from reportgen.formula.terms import Formula

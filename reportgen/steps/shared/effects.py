@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reportgen.data.types.labels import TRUTH
+from reportgen.data.spelling import TRUTH
 from reportgen.document.blocks import Row, Span, Text
 from reportgen.document.numbers import significant
 from reportgen.document.plots import Axis, Forest

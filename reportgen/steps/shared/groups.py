@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.data.sample import Array, Categorical, as_categorical, is_known
-from reportgen.data.types.labels import sort_key
+from reportgen.data.spelling import sort_key
 from reportgen.formula.bins import Bins, quantile_breaks
 from reportgen.model.fitted import Fitted
 from reportgen.model.scored import Scored
