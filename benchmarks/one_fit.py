@@ -14,12 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from timing import heading, row, seconds
 
 import reportgen
+from reportgen.container import available_cores
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.families.links import link_named
 from reportgen.model.solver.basis import Basis
 from reportgen.model.solver.blocks import using_cores
 from reportgen.model.solver.estimate import Estimate
-from reportgen.pipeline.workers import available_cores
 
 VALIDATE = """suppressMessages(library(rms)); a <- commandArgs(TRUE)
 fit <- lrm(as.formula(a[2]), na.omit(read.csv(a[1])), x = TRUE, y = TRUE)

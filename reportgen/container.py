@@ -1,6 +1,7 @@
 """A container's limits, which Linux keeps in control groups (cgroup v1 or v2) and leaves out of its usual figures."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -47,3 +48,8 @@ def _groups(controller: str) -> Iterator[Path]:
                 mount = _ROOT / controller if controllers else _ROOT
                 group = PurePosixPath(path.lstrip("/"))
                 yield from (mount / folder for folder in (group, *group.parents))
+
+
+def available_cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(allowed, cores()))

@@ -97,7 +97,7 @@ def commands() -> None:
 def run(**arguments: Any) -> None:
     """Run specs, and write their reports."""
     from reportgen.cli.side_process import SideProcess
-    from reportgen.pipeline.workers import available_cores
+    from reportgen.container import available_cores
 
     has_spare_core = (arguments["jobs"] or available_cores()) > 1
     if len(arguments["specs"]) > 1 or not has_spare_core or "matplotlib" in sys.modules:

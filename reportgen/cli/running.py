@@ -12,11 +12,12 @@ from reportgen.cli import explained
 from reportgen.cli.endings import Ending, as_json, as_notice
 from reportgen.cli.notices import Notifier
 from reportgen.cli.side_process import SideProcess
+from reportgen.container import available_cores
 from reportgen.pipeline import batch
 from reportgen.pipeline.job import Job
 from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.progress import Progress, with_progress
-from reportgen.pipeline.workers import Workers, available_cores, cluster, processes
+from reportgen.pipeline.workers import Workers, cluster, processes
 from reportgen.render.formats import warm_up
 from reportgen.report.report import Report, Spread, known_formats
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from reportgen.container import available_cores
 from reportgen.document.blocks import Bullets, Paragraph, Table, plain
 from reportgen.document.numbers import Numbers
 from reportgen.document.words import counted
@@ -12,7 +13,7 @@ from reportgen.errors import InputError
 from reportgen.monitor.differences import causes, differences, mismatches
 from reportgen.pipeline.job import Job
 from reportgen.pipeline.saved.prediction import Scoring, write_predictions
-from reportgen.pipeline.workers import Workers, available_cores
+from reportgen.pipeline.workers import Workers
 from reportgen.report.history import changes_blocks
 from reportgen.report.report import Report
 from reportgen.report.site import write_index

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from reportgen.container import available_cores
 from reportgen.data.sample import MISSING_SEGMENT
 from reportgen.data.sql import PARAMETER
 from reportgen.document.words import sentence
@@ -24,7 +25,7 @@ from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.progress import Progress, with_progress
 from reportgen.pipeline.provenance import period_of, provenance_of
 from reportgen.pipeline.saved.saving import add_baseline
-from reportgen.pipeline.workers import Workers, available_cores
+from reportgen.pipeline.workers import Workers
 from reportgen.report.report import Report
 from reportgen.results import Look, Results, Segment
 from reportgen.spec.loading import load

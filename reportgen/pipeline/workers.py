@@ -1,7 +1,6 @@
 """Where tasks run: here, in local processes, or on a Dask cluster, all behind `concurrent.futures`."""
 
 import logging
-import math
 import multiprocessing
 import os
 import signal
@@ -14,16 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from reportgen import __version__, container
+from reportgen import __version__
 from reportgen.errors import InputError, import_extra
 
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 60
-
-
-def available_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(cores, container.cores()))
 
 
 @dataclass(frozen=True)

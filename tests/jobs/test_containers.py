@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from reportgen import InputError, container, limits
-from reportgen.pipeline.workers import available_cores
+from reportgen.container import available_cores
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
 V1 = "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n1:name=systemd:/\n0::/\n"
