@@ -189,7 +189,7 @@ class SourceColumns:
         inferred = types.infer([cells for _, cells in columns], self._comma_likely, problems)
         for (names, cells), typed in zip(columns, inferred, strict=True):
             selected.append(f"{(sql := relabelled(typed, cells.variable.levels))} AS {cells.sql}")
-            is_cheap &= sql == cells.sql or cells.stored_as == "DOUBLE"
+            is_cheap &= sql == cells.sql or cells.stored_as == "DOUBLE" or cells.stored_as.endswith(("INT", "INTEGER"))
             declarations.require_percent(parts, cells, typed)
             try:
                 variable = declarations.with_value_labels(parts, cells, typed)

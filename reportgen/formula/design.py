@@ -143,6 +143,8 @@ class Design:
         """The sample with each variable of an addNA() as its levels, so that no step meets a missing value."""
         optional, factors = self.formula.may_be_missing, self.formula.factors
         nodes = {name: node for node in factors for name in node.variables if name in optional}
+        if not nodes:
+            return sample
         return replace(
             sample, columns=sample.columns | {n: self.evaluate(node, sample.columns) for n, node in nodes.items()}
         )
@@ -165,6 +167,14 @@ class Design:
 
         list(spread(fill, self._entries_by_chunk(columns, size)))
         return matrix
+
+    def share_columns(self, matrix: Array, columns: dict[str, Column]) -> None:
+        """A number that enters as it is has an equal row in the matrix. Holding only that row saves memory."""
+        for coefficient, row in zip(self.coefficients, matrix, strict=True):
+            if coefficient.parts == (None,) and coefficient.term[0].kind == "name":
+                name = coefficient.term[0].value
+                is_shared_already = np.ndim(np.asarray(columns[name]).base) == 2
+                columns[name] = columns[name] if is_shared_already else row
 
     @property
     def entries_in_a_row(self) -> int:

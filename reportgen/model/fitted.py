@@ -303,6 +303,11 @@ class Fitted(Scored, ABC):
         eta = self.eta
         return join_blocks(lambda rows: self.link.probability(eta[rows]), len(eta), 1)
 
+    def slopes(self) -> Array:
+        """How fast each row's expected events rise with its linear predictor."""
+        eta, trials = self.eta, self.sample.trials
+        return join_blocks(lambda rows: trials[rows] * self.link.density(eta[rows]), len(eta), 1)
+
     def design_sums(self, groups: Array, multipliers: Array) -> Array:
         """For each group of rows, numbered from 0, a contrast: the sum of the design's rows times their multipliers."""
         return self.basis.vectors.sums_by(groups, multipliers).T @ self.basis.coordinates

@@ -13,7 +13,6 @@ from reportgen.model.saved import SavedModel
 from reportgen.model.solver.blocks import in_threads
 
 T = TypeVar("T")
-_LONG = 100_000
 
 
 class Scored:
@@ -61,8 +60,7 @@ class Scored:
 
     def tally_ahead(self, names: Sequence[str]) -> None:
         """Sort long columns side by side, for a step that will ask for each one's tally."""
-        if len(self.sample) >= _LONG:
-            in_threads(partial(self.shared, tally_of), names)
+        in_threads(partial(self.shared, tally_of), names, len(self.sample))
 
     @cached_property
     def ranking(self) -> Tally:

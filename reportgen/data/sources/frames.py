@@ -73,6 +73,12 @@ class PandasFrame(Part):
         # DuckDB types a column of objects from a sample of them; as text, all its values have a say.
         if column.dtype.name == "object":
             return column.map(self.text_of, na_action="ignore").astype("string")
+        if (
+            column.dtype.name == "category"
+            and len(column.cat.categories)
+            and column.cat.categories.inferred_type == "string"
+        ):
+            return column
         return column.astype("string") if column.dtype.kind in "Oc" else column
 
 

@@ -48,7 +48,10 @@ def _tally(fit: Fitted, node: Node) -> Tally:
 
 def usual_knots(fit: Fitted, node: Node) -> Array | None:
     """Those of ns(x, 3), or None where it cannot be formed because most cases share an end value."""
-    tally = _tally(fit, node)
+    return _usual_knots(_tally(fit, node))
+
+
+def _usual_knots(tally: Tally) -> Array | None:
     try:
         return splines.quantile_knots(tally, 2, tally.values[0], tally.values[-1])
     except NotApplicable:
@@ -61,7 +64,7 @@ def spline_columns(fit: Fitted, node: Node) -> Array | None:
     if len(tally) < 3:
         return None
     low, high = tally.values[[0, -1]]
-    if (knots := usual_knots(fit, node)) is None:
+    if (knots := _usual_knots(tally)) is None:
         knots = np.quantile(tally.values, [1 / 3, 2 / 3])  # of the distinct values
     state = {"knots": knots.tolist(), "boundary": [low, high], "degree": [3]}
     grid = np.linspace(low, high, 9)

@@ -68,7 +68,10 @@ class GeneralisedLinearFit(MaximisedFit):
             return super().basis_of_design()
         if width >= _SPARSE_FROM * design.entries_in_a_row:
             return Basis.sharing(design.sparse_matrix(sample.columns, len(sample)), sample.population.trials)
-        return Basis.sharing(design.matrix(sample.columns, len(sample), in_threads), sample.population.trials)
+        basis = Basis.sharing(design.matrix(sample.columns, len(sample), in_threads), sample.population.trials)
+        if (matrix := basis.shared_matrix) is not None:
+            design.share_columns(matrix, sample.columns)
+        return basis
 
     def likelihood(self) -> BinomialLikelihood:
         return self.ordinary_likelihood

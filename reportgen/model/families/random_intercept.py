@@ -4,6 +4,7 @@ Liu and Pierce (1994), Biometrika 81, 624–629. A cluster's intercept is sd × 
 coordinate is sd. Its sign makes no difference, so a variance of zero is an ordinary maximum and not a boundary.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -25,7 +26,8 @@ _NODES = (25, 51, 101, 201)  # lme4 goes no further than the first
 _CLOSE_ENOUGH = 0.1  # standard errors, between the estimates with some nodes and with more
 _LARGEST_SD = 25
 _FIRST_SD = 0.7
-_NEAR_ZERO = 0.02
+_NEAR_ZERO, _AT_ZERO = 0.02, 1e-4
+_FEW_NODES = 5  # as good as any number at a variance of zero
 
 
 @cache
@@ -97,18 +99,25 @@ class RandomInterceptLikelihood(Likelihood):
         """The slope in sd is always 0 at 0, so a search that began there may have stayed in a trough."""
         if abs(peak.coordinates[-1]) > _NEAR_ZERO or (held is not None and np.abs(held[:, -1]).max() > 1e-9):
             return peak
-        other = maximise(self, np.append(peak.coordinates[:-1], _FIRST_SD), held, 1e-10)
+        start = np.append(peak.coordinates[:-1], _FIRST_SD)
+        with suppress(FitError):  # a rough climb is enough to see that it leads back to 0
+            start = maximise(replace(self, nodes=_FEW_NODES), start, held, 1e-6).coordinates
+            if abs(start[-1]) < _AT_ZERO:
+                return peak
+        other = maximise(self, start, held, 1e-10)
         return other if other.value > peak.value + 1e-7 else peak
 
     def modes(self, coordinates: Array) -> Modes:
         return _modes(self.clusters, self.link, self.clusters.eta(coordinates[:-1]), coordinates[-1])
 
     def _at(self, coordinates: Array) -> Point:
+        nodes = _FEW_NODES if abs(coordinates[-1]) < _AT_ZERO else self.nodes
+
         def block(rows: slice) -> tuple[float, Array, Array]:
-            integral = _Integral(self.clusters.starting_in(rows), self.link, coordinates, self.nodes, curvature=True)
+            integral = _Integral(self.clusters.starting_in(rows), self.link, coordinates, nodes, curvature=True)
             return integral.value, integral.gradient(), integral.curvature()
 
-        return Point(coordinates, *sum_blocks(block, len(self.clusters.events), 4 * self.nodes))
+        return Point(coordinates, *sum_blocks(block, len(self.clusters.events), 4 * nodes))
 
 
 def accurately_maximised(likelihood: RandomInterceptLikelihood) -> RandomInterceptLikelihood:

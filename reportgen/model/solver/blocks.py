@@ -13,6 +13,7 @@ import numpy as np
 T = TypeVar("T")
 _CELLS = 1 << 18
 _THREADED_FROM = 4
+_LONG = 100_000  # rows
 _AHEAD = 64  # blocks whose results may wait in memory
 _STARTED_ON_ONE = os.environ.get("OPENBLAS_NUM_THREADS") == os.environ.get("MKL_NUM_THREADS") == "1"
 _threads: ContextVar[int] = ContextVar("threads", default=1)
@@ -21,6 +22,8 @@ _threads: ContextVar[int] = ContextVar("threads", default=1)
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """Spread blocks over this many threads, with BLAS on one: its own threads would fight them, and vary the bits."""
+    # Until one large array has been freed, glibc hands each block's arrays back to the system: see mallopt(3).
+    np.empty(8 * _CELLS)
     token = _threads.set(count)
     try:
         with nullcontext() if _STARTED_ON_ONE else _thread_pools().limit(limits=1, user_api="blas"):
@@ -47,8 +50,10 @@ def over_blocks(work: Callable[[slice], T], size: int, width: int, fewest_rows: 
                 yield from pool.map(work, blocks[first : first + _AHEAD])
 
 
-def in_threads(work: Callable[[Any], T], tasks: Iterable[Any]) -> list[T]:
-    """For a few long tasks in NumPy, which runs without the interpreter's lock."""
+def in_threads(work: Callable[[Any], T], tasks: Iterable[Any], rows: int = _LONG) -> list[T]:
+    """For a few tasks in NumPy, which runs without the interpreter's lock. Each works on so many rows."""
+    if rows < _LONG:
+        return list(map(work, tasks))
     with ThreadPoolExecutor(_threads.get()) as pool:
         return list(pool.map(work, tasks))
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from reportgen.data.sample import Array
-from reportgen.model.solver.blocks import join_blocks, over_blocks, sum_blocks
+from reportgen.model.solver.blocks import in_threads, join_blocks, over_blocks, sum_blocks
 
 Matrix = Any  # a NumPy array, or one of SciPy's sparse arrays in compressed columns
 WELL_CONDITIONED = 3e-3  # the least share of its length that each column adds to those before it
@@ -25,6 +26,7 @@ class Vectors:
 
     parts: tuple[Matrix, ...]
     transform: Array | None = None
+    _sparse_blocks: dict[tuple[int, int], Matrix] = field(default_factory=dict, init=False)
 
     @property
     def count(self) -> int:
@@ -81,7 +83,15 @@ class Vectors:
 
     def sum_over(self, work: Callable[[Matrix, slice], tuple[Any, ...]], width: int = 0) -> list[Any]:
         """The totals of some work on each block of the stored columns. The work holds `width` numbers for a row."""
-        return sum_blocks(lambda rows: work(self.columns(rows), rows), self.size, max(self.width, width))
+        return sum_blocks(lambda rows: work(self._block(rows), rows), self.size, max(self.width, width))
+
+    def _block(self, rows: slice) -> Matrix:
+        """Cutting a block from a sparse matrix copies it, so each is cut once."""
+        if not self.is_sparse:
+            return self.columns(rows)
+        if (key := (rows.start, rows.stop)) not in self._sparse_blocks:
+            self._sparse_blocks[key] = self.columns(rows)
+        return self._sparse_blocks[key]
 
     def project(self, values: Array) -> Array:
         """Z'v, for the vectors Z."""
@@ -89,12 +99,12 @@ class Vectors:
 
     def sums_by(self, group: Array, weights: Array) -> Array:
         """Each vector's weighted sum in each group of rows."""
-        if not self.is_sparse:
-            sums = [np.bincount(group, column * weights) for part in self.parts for column in part]
-            return self.from_columns(np.array(sums))
         from scipy import sparse
 
-        return self.from_columns(self.parts[0] @ sparse.csr_array((weights, (np.arange(self.size), group))))
+        members = sparse.csc_array((weights, group, np.arange(self.size + 1)), (group.max(initial=-1) + 1, self.size))
+        if self.is_sparse:
+            return self.from_columns(self.parts[0] @ members.T)
+        return self.from_columns(np.array(in_threads(members.dot, chain(*self.parts), self.size)))
 
     def cross(self, row_weights: Array) -> Array:
         """Z'WZ."""

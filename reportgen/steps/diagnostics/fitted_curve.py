@@ -94,9 +94,9 @@ def _on_link_scale(fit: Fitted) -> Tally:
 def _mean_fitted(fit: Fitted, starts: Array) -> tuple[Array, Array, Array]:
     """Each bin's mean fitted probability, with an interval by the delta method on the scale of the link."""
     ranking, link = fit.ranking, fit.link
-    bins = ranking.pooled(starts)
-    bin_of = np.searchsorted(ranking.values[starts], fit.probability, side="right") - 1
-    gradients = fit.design_sums(bin_of, fit.sample.trials * link.density(fit.eta)) / bins.trials[:, None]
+    bins, slopes = ranking.pooled(starts), fit.slopes()
+    bin_of = np.searchsorted(ranking.values[starts[1:]], fit.probability, side="right")
+    gradients = fit.design_sums(bin_of, slopes) / bins.trials[:, None]
     centre = link(bins.values)
     reach = critical_value(fit.info.confidence, fit.t_df) * fit.std_errors(gradients) / link.density(centre)
     return bins.values, link.probability(centre - reach), link.probability(centre + reach)
