@@ -1,6 +1,6 @@
 """Time reportgen beside R Markdown, from CSV to HTML, and check that their numbers agree.
 
-Usage: compare.py [--seed N] [small continuous discrete segments]
+Usage: compare.py [--seed N] [--other-formulas] [small continuous discrete segments]
 Needs R with rmarkdown, ggplot2 and data.table, and pandoc.
 """
 
@@ -31,6 +31,12 @@ WORKLOADS = {
     "discrete": (tables.loans, 5_000_000, "defaulted ~ grade + purpose + age + term", ""),
     "segments": (tables.loans, 400_000, "defaulted ~ grade + age + dti + score", "branch"),
 }
+OTHER_FORMULAS = {  # of about the same size, to show that the speed is not that of one formula
+    "small": "disease ~ age * smoker + male + diabetic + log(glucose) + diastolic + pulse",
+    "continuous": "defaulted ~ purpose + grade + age + term + sqrt(income) + score + dti * utilisation",
+    "discrete": "defaulted ~ grade + age + purpose * term",
+    "segments": "defaulted ~ purpose + age + utilisation + log(income)",
+}
 RENDER = """a <- commandArgs(TRUE)
 rmarkdown::render(a[1], quiet = TRUE, params = list(data = a[2], formula = a[3], by = a[4]))"""
 
@@ -48,8 +54,9 @@ def require_agreement(folder: Path) -> None:
         np.testing.assert_allclose(np.array(numbers, float), theirs.value, rtol=1e-3, atol=1e-7, err_msg=segment)
 
 
-def compare(name: str, seed: int, folder: Path) -> None:
+def compare(name: str, seed: int, other_formulas: bool, folder: Path) -> None:
     make, rows, formula, by = WORKLOADS[name]
+    formula = OTHER_FORMULAS[name] if other_formulas else formula
     data, repeats = tables.write(make(rows, seed), folder / "data.csv"), 7 if name == "small" else 3
     source = shutil.copy(Path(__file__).with_name("peer.Rmd"), folder)
     peer = timed("Rscript", "-e", RENDER, source, data, formula, by, repeats=repeats if name == "small" else 1)
@@ -63,9 +70,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--other-formulas", action="store_true")
     arguments = parser.parse_args()
     heading("Workload", "R Markdown", "reportgen", "Ratio", "Default report")
     for workload in chosen(list(WORKLOADS), arguments.workloads):
         with tempfile.TemporaryDirectory() as scratch:
-            compare(workload, arguments.seed, Path(scratch))
+            compare(workload, arguments.seed, arguments.other_formulas, Path(scratch))
     print(f"\n`reportgen --help`: {timed(REPORTGEN, '--help', repeats=9).seconds:.2f} s")

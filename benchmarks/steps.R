@@ -17,7 +17,7 @@ peers <- list(
   },
   crosstab = function(loans) {
     confint.default(logistic(loans))
-    mantelhaen.test(table(loans$term, loans$defaulted, loans$grade), correct = FALSE)
+    mantelhaen.test(table(loans$term, loans$defaulted, loans$grade) + 0, correct = FALSE)
     fisher.test(loans$term, loans$defaulted)
     chisq.test(loans$term, loans$defaulted, correct = FALSE)$statistic
   },
@@ -109,13 +109,13 @@ peers <- list(
     geepack::geeglm(model, binomial, loans, id = household, corstr = "exchangeable")$geese$alpha
   },
   category_probabilities = function(loans) {
-    fit <- ordinal::clm(ordered(arrears) ~ dti, data = loans)
+    fit <- ordinal::clm(arrears ~ dti, data = transform(loans, arrears = ordered(arrears)))
     predict(fit, data.frame(dti = quantile(loans$dti, 0:50 / 50)), interval = TRUE)
     NA
   },
   proportional_odds = function(loans) {
     loans$arrears <- ordered(loans$arrears)
-    ordinal::clm(model_of("arrears"), data = loans)
+    suppressWarnings(ordinal::clm(model_of("arrears"), data = loans))
     cuts <- lapply(1:3, function(cut) glm(model_of(sprintf("as.integer(arrears) > %d", cut)), binomial, loans))
     coef(cuts[[3]])[["utilisation"]]
   },

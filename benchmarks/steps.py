@@ -113,7 +113,8 @@ def compare(name: str, seed: int) -> None:
     in_session, as_process = [], []
     for rows in workload.rows, 10 * workload.rows:
         data = data_of(rows, seed)
-        spec = {"data": str(data), "interval": "wald", "steps": [{step: workload.options}], **workload.keys}
+        spec = {"data": str(data), "steps": [{step: workload.options}], **workload.keys}
+        spec |= {} if "fitted" in spec else {"interval": "wald"}
         theirs, number = subprocess.check_output(in_r("time_step", name, data, data_of(2_000, seed)), text=True).split()
         found = [entry.result for entry in reportgen.run(spec).results.results if entry.step == step][-1]
         if workload.number:

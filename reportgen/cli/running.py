@@ -11,7 +11,7 @@ import click
 from reportgen.cli import explained
 from reportgen.cli.endings import Ending, as_json, as_notice
 from reportgen.cli.notices import Notifier
-from reportgen.cli.side_process import SideProcess
+from reportgen.cli.side_process import FORKS, SideProcess
 from reportgen.container import available_cores
 from reportgen.pipeline import batch
 from reportgen.pipeline.job import Job
@@ -75,8 +75,7 @@ def _complete(
 ) -> None:
     jobs = [each.job for each in runs if each.job]
     with ExitStack() as resources:
-        # A saved model needs statsmodels even to be read, so there is nothing to do meanwhile.
-        if page_process and len(jobs) == 1 and not jobs[0].spec.fitted:
+        if page_process and len(jobs) == 1 and FORKS:  # a fresh process would load too much to gain
             runs[0].reading = _read_aside(jobs[0], resources)
         workers = Workers(None, cores)
         has_many_pages = len(jobs) > 1 or any(job.spec.segments for job in jobs)

@@ -6,8 +6,10 @@ a socket, and no executor.
 
 import multiprocessing
 import pickle
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +17,7 @@ from typing import Any
 
 from reportgen.errors import InputError
 
+FORKS = sys.platform == "linux"
 Task = Callable[[], Any]
 
 
@@ -22,7 +25,7 @@ class SideProcess:
     """It does one task at a time. If it fails or is gone, the task is done here, where any error is told in full."""
 
     def __init__(self, preparation: Task = int) -> None:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context = multiprocessing.get_context("fork" if FORKS else "spawn")
         self._socket, theirs = socket.socketpair()
         arguments = preparation, theirs, self._socket
         self._process = context.Process(target=_serve, args=arguments, daemon=True)  # type: ignore[attr-defined]
@@ -60,6 +63,7 @@ class SideProcess:
 
 def _serve(preparation: Task, own_end: socket.socket, parents_end: socket.socket) -> None:
     parents_end.close()  # so that the socket ends when the parent does, however it dies
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     with suppress(Exception, KeyboardInterrupt):
         preparation()
         while True:
@@ -67,6 +71,13 @@ def _serve(preparation: Task, own_end: socket.socket, parents_end: socket.socket
                 _send(own_end, _receive(own_end)())
             except InputError as error:
                 _send(own_end, error)
+
+
+def _stop_with_parent() -> None:
+    """A job that is killed must not leave a long query running."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _send(end: socket.socket, value: Any) -> None:

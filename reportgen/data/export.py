@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from reportgen.data.names import loose
 from reportgen.data.sample import Array
 from reportgen.data.sql import identifier, literal
@@ -20,15 +22,12 @@ _NUMBER = r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*"
 class RowsWith:
     table: TypedTable
     columns: dict[str, str]  # each name's SQL
+    total: int
     filled: int
 
     @property
     def files(self) -> list[Path]:
         return self.table.reader.files
-
-    @property
-    def total(self) -> int:
-        return self.table.ask("SELECT count(*) FROM raw")[0][0]
 
     def frame(self) -> Any:
         return self.table.reader.database.execute(self._query(self.columns)).df()
@@ -38,7 +37,7 @@ class RowsWith:
         copy = self.table.reader.scratch / "spill" / "out"  # the one folder that DuckDB may write to
         copy.parent.mkdir(exist_ok=True)
         self.table.ask(f"COPY ({self._query(columns)}) TO {literal(str(copy))} (FORMAT {suffix[1:]})")
-        shutil.copyfile(copy, path)
+        shutil.move(copy, path, shutil.copyfile)
 
     def _for_spreadsheets(self) -> dict[str, str]:
         """A leading apostrophe keeps a heading or a cell as text."""
@@ -50,21 +49,27 @@ class RowsWith:
 
     def _query(self, columns: dict[str, str]) -> str:
         selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns.items())
-        return f"SELECT {selected} FROM raw LEFT JOIN added ON added.number = raw.rowid + 1 ORDER BY raw.rowid"
+        return f"SELECT {selected} FROM raw POSITIONAL JOIN added"
 
 
 def _as_text(sql: str) -> str:
     is_formula = f"regexp_matches({sql}, {literal(_FORMULA)}) AND NOT regexp_full_match({sql}, {literal(_NUMBER)})"
-    return f"CASE WHEN {is_formula} THEN '''' || {sql} ELSE {sql} END"
+    guarded = f"CASE WHEN {is_formula} THEN '''' || {sql} ELSE {sql} END"
+    # The comparisons only save time: cells that start with a digit or a letter never reach the patterns.
+    return f"CASE WHEN {sql} < '0' OR {sql} BETWEEN '=' AND 'A' THEN {guarded} ELSE {sql} END"
 
 
 def rows_with(table: TypedTable, numbers: Array, added: dict[str, Array]) -> RowsWith:
     """`added` has a value for each of the numbered rows; the other rows get none."""
-    values = {f"value{index}": column for index, column in enumerate(added.values())}  # a name may hold any text
-    table.reader.database.register("added", {"number": numbers, **values})
+    [(total,)] = table.ask("SELECT count(*) FROM raw")
+    # A name may hold any text. DuckDB reads NaN as missing.
+    values = {f"value{index}": np.full(total, np.nan) for index in range(len(added))}
+    for of_all, column in zip(values.values(), added.values(), strict=True):
+        of_all[numbers - 1] = column
+    table.reader.database.register("added", values)
     columns = dict(table.source_columns)
     for name, sql in zip(added, values, strict=True):
         while loose(name) in map(loose, columns):
             name = f"predicted_{name}"
         columns[name] = f"added.{sql}"
-    return RowsWith(table, columns, len(numbers))
+    return RowsWith(table, columns, total, len(numbers))

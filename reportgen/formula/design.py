@@ -173,8 +173,9 @@ class Design:
         for coefficient, row in zip(self.coefficients, matrix, strict=True):
             if coefficient.parts == (None,) and coefficient.term[0].kind == "name":
                 name = coefficient.term[0].value
-                is_shared_already = np.ndim(np.asarray(columns[name]).base) == 2
-                columns[name] = columns[name] if is_shared_already else row
+                owner = np.asarray(columns[name]).base
+                if getattr(owner, "ndim", 1) == 1:  # else it is part of an earlier fit's matrix already
+                    columns[name] = row
 
     @property
     def entries_in_a_row(self) -> int:

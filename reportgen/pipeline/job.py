@@ -13,7 +13,7 @@ from reportgen.data.sample import MISSING_SEGMENT
 from reportgen.data.sql import PARAMETER
 from reportgen.document.words import sentence
 from reportgen.errors import InputError, Problem
-from reportgen.model.families.links import link_named
+from reportgen.model.families.links import load_links
 from reportgen.model.saved import SavedModel
 from reportgen.monitor.checks import run_checks
 from reportgen.monitor.feed import expected_segments, repeated_rows, vanished_segments
@@ -99,7 +99,7 @@ class Job:
             return self.read(source)
 
     def load_libraries(self) -> None:
-        link_named("logit")
+        load_links()
         if not (self.spec.fitted or self.spec.predicted):
             import_module("reportgen.pipeline.preloaded")
 

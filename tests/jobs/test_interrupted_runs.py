@@ -206,16 +206,14 @@ def test_a_users_own_report_is_not_overwritten(draw, spec, command, contents, ea
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_job_that_is_stopped_says_so_and_leaves_no_rows_behind(tmp_path, spec, stop, jobs):
-    sqlite3.connect("t.db").close()
-    rows = "WITH RECURSIVE t(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM t) SELECT x % 2 AS y, x, x % 3 AS g FROM t"
-    path = spec(data={"url": "sqlite:///t.db", "query": f"{rows} LIMIT 50000000"}, segments="g", **QUICK)
-    (scratch := tmp_path / "scratch").mkdir()
+@pytest.mark.parametrize("send", [os.killpg, os.kill])  # a terminal or systemd tells the workers too
+def test_a_job_that_is_stopped_says_so_and_leaves_no_rows_behind(long_query, stop, jobs, send):
+    path, scratch = long_query
     settings = {"start_new_session": True, "preexec_fn": lambda: signal.signal(stop, signal.SIG_DFL)}
     with start(path, "--jobs", jobs, env={"TMPDIR": str(scratch)}, **settings) as job:
         while job.poll() is None and not any(file.stat().st_size for file in scratch.rglob("*.csv")):
             time.sleep(0.01)
-        os.killpg(job.pid, stop)  # the job and its workers, as a terminal or systemd does
+        send(job.pid, stop)
         _, said = job.communicate(timeout=60)
     assert (job.returncode, said.decode().strip()) == (128 + stop, f"Stopped by {stop.name}.")
     assert not os.listdir(scratch) and not os.path.exists("reports")
@@ -285,3 +283,23 @@ def test_safe_names_stay_distinct_where_case_is_ignored():
 def test_a_format_given_twice_writes_both(draw, spec, command, tmp_path):
     command("run", spec(draw(), **QUICK), "--out", tmp_path / "both", "--format", "html", "--format", "md")
     assert {"report.html", "report.md"} <= {path.name for path in (tmp_path / "both").iterdir()}
+
+
+@pytest.fixture
+def long_query(tmp_path, spec):
+    sqlite3.connect("t.db").close()
+    rows = "WITH RECURSIVE t(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM t) SELECT x % 2 AS y, x, x % 3 AS g FROM t"
+    path = spec(data={"url": "sqlite:///t.db", "query": f"{rows} LIMIT 50000000"}, segments="g", **QUICK)
+    (scratch := tmp_path / "scratch").mkdir()
+    return path, scratch
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the reader is not forked, so cannot tidy up")
+def test_a_job_that_is_killed_while_reading_leaves_no_reader(long_query):
+    path, scratch = long_query
+    with start(path, "--jobs", 2, env={"TMPDIR": str(scratch)}) as job:
+        while job.poll() is None and not any(file.stat().st_size for file in scratch.rglob("*.csv")):
+            time.sleep(0.01)
+        job.kill()
+        job.communicate(timeout=20)  # the reader holds its pipes
+    assert not os.listdir(scratch)

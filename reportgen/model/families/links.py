@@ -1,6 +1,9 @@
 """The links, on statsmodels' own, with what the binomial likelihood needs of each."""
 
-from functools import cache
+import threading
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,6 +11,7 @@ import numpy as np
 from reportgen.data.sample import Array
 
 LinkName = Literal["logit", "probit", "cloglog"]
+_TURN_TO_IMPORT = threading.Lock()
 
 
 class Contributions(NamedTuple):
@@ -22,8 +26,17 @@ class Link:
     bounds: tuple[float, float]  # past these, a probability or its complement would underflow
     canonical = False
 
-    def __init__(self, forward: Any, mirrored: Any) -> None:
-        self.forward, self.mirrored = forward, mirrored
+    def __init__(self, *classes: str) -> None:
+        """The names of statsmodels' link and of its mirror image. They load on first use, so data can be read first."""
+        self.classes = classes
+
+    @cached_property
+    def forward(self) -> Any:
+        return getattr(load_links(), self.classes[0])()
+
+    @cached_property
+    def mirrored(self) -> Any:
+        return getattr(load_links(), self.classes[1])()
 
     def __call__(self, probability: Any) -> Array:
         return self.forward(probability)
@@ -153,10 +166,14 @@ class PoissonLog(Link):
 
 @cache
 def link_named(name: str) -> Link:
-    from statsmodels.genmod.families import links
-
     if name == "log":
-        return PoissonLog(links.Log(), None)
+        return PoissonLog("Log")
     if name == "cloglog":
-        return CLogLog(links.CLogLog(), links.LogLog())
-    return Logit(links.Logit(), links.Logit()) if name == "logit" else Probit(links.Probit(), links.Probit())
+        return CLogLog("CLogLog", "LogLog")
+    return Logit("Logit", "Logit") if name == "logit" else Probit("Probit", "Probit")
+
+
+def load_links() -> ModuleType:
+    """Python refuses an import when two threads enter statsmodels at different points, so they take turns."""
+    with _TURN_TO_IMPORT:
+        return import_module("statsmodels.genmod.families.links")

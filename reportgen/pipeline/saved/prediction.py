@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
@@ -15,6 +16,7 @@ from reportgen.data.sql import PARAMETER
 from reportgen.data.table import TypedTable, with_table
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.files import replacing
+from reportgen.model.families.links import load_links
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.planning import as_when_fitted
 from reportgen.report.report import Report
@@ -140,4 +142,6 @@ def _scored(saved: SavedModel, data: Any, scoring: Scoring, finish: Callable[[Ro
             values = saved.predict(columns, len(numbers), scoring.confidence or saved.about.confidence)
         return finish(rows_with(table, numbers, values), int(unseen.sum()))
 
-    return with_table(_request(saved, data, scoring), score)
+    with ThreadPoolExecutor(1) as background:  # statsmodels loads while DuckDB reads
+        background.submit(load_links)
+        return with_table(_request(saved, data, scoring), score)

@@ -1,8 +1,12 @@
-"""The command line's second process."""
+"""The processes that read the data and draw the page while the main one fits."""
 
 import os
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial
+
+from reportgen.cli.side_process import SideProcess
 
 
 def run(folder, *options):
@@ -29,3 +33,16 @@ def test_an_error_there_is_told_here(births, tmp_path):
     assert done.returncode == 2
     assert "not a Word document" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_bad_data_are_told_with_their_place_in_the_spec(births, tmp_path):
+    births.to_csv(tmp_path / "births.csv", index=False)
+    (tmp_path / "spec.yaml").write_text("data: births.csv\nformula: low ~ lwtt")
+    alone, aside = (run(tmp_path, "--jobs", jobs) for jobs in "12")
+    assert (aside.returncode, aside.stderr) == (2, alone.stderr)
+    assert "line 2" in aside.stderr and "Did you mean 'lwt'" in aside.stderr
+
+
+def test_the_work_of_a_process_that_died_is_done_here():
+    with closing(SideProcess(partial(os._exit, 1))) as process:
+        assert process.map(abs, [-1, -2]) == [1, 2]
