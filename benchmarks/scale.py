@@ -190,7 +190,7 @@ def history(folder: Path) -> None:
     spec["data"] = str(tables.write(tables.loans(2_000, 1), folder / "data.csv"))
 
     def measure(count: int) -> float:
-        report = reportgen.run(spec)
+        report = reportgen.run(spec, tables.loans(2_000, 2))  # other rows, or the next period would be stale
         for number in range(count):
             report.results.provenance.period = str(number)
             report.write(folder / "out", [])

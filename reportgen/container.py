@@ -1,11 +1,13 @@
-"""A container's limits, which Linux keeps in control groups (cgroup v1 or v2) and leaves out of its usual figures."""
+"""What the machine allows. Linux keeps a container's limits in control groups, and out of its usual figures."""
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # of other processes
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _ROOT = Path("/sys/fs/cgroup")
 _MEMORY_FILES = [  # the limit, the use, and the prefix of the entries in memory.stat

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from reportgen.data.sample import SourceInfo
 from reportgen.document.picture import Picture
+from reportgen.document.words import settings_text
 from reportgen.errors import InputError
 from reportgen.model.info import ModelInfo
 from reportgen.schema import Number, Record
@@ -24,7 +25,7 @@ NEW_ROWS, SEGMENT_PRESENT = "new rows", "segment present"  # checks that no spec
 
 
 def segment_name(segment: Segment) -> str:
-    return ", ".join(f"{column} = {label}" for column, label in segment.items()) or "overall"
+    return settings_text(segment) or "overall"
 
 
 class Entry(Record):
@@ -161,6 +162,11 @@ class Provenance(Record):
     selecting: list[str] = []  # the parameters that choose the data or the model
     rows_hash: str | None = None  # of the values in use, in the rows that meet the conditions
     fingerprints: list[Fingerprint] = []
+
+    @property
+    def label(self) -> str:
+        """Its period, or else the day on which it was run."""
+        return self.period or self.created[:10]
 
     def fingerprint_of(self, segment: Segment) -> Fingerprint | None:
         return next((each for each in self.fingerprints if each.segment == segment), None)

@@ -7,13 +7,12 @@ from typing import Any
 import click
 
 from reportgen.cli import explained
-from reportgen.document.words import counted
+from reportgen.document.words import counted, settings_text
 from reportgen.pipeline.batch import Run
 from reportgen.report.alarms import attention, in_words, tally_of_checks
 from reportgen.report.checks import worst_first
 from reportgen.report.pages import views_of
 from reportgen.report.report import Report
-from reportgen.report.site import breakages
 from reportgen.results import Results
 
 _STATUSES = {0: "pass", 1: "fail", 2: "refused", 3: "error"}
@@ -27,7 +26,7 @@ class Ending:
         self.run, self._strict = run, strict
         if run.results:
             self.code = Report(run.results).status(strict)
-            self.lines = [*(f"Error: {line}" for line in breakages(run.results)), *attention(run.results, strict)]
+            self.lines = attention(run.results, strict)
         else:
             assert run.error
             self.code, self.lines = explained(run.error)
@@ -108,7 +107,7 @@ def _names(title: str, value: str) -> bool:
 
 def _sum_up(results: Results, varied: dict[str, str]) -> None:
     overall, *segments = views_of(results)
-    values = ", ".join(f"{name} = {value}" for name, value in varied.items() if not _names(results.look.title, value))
+    values = settings_text({name: value for name, value in varied.items() if not _names(results.look.title, value)})
     click.secho(f"{results.look.title} ({values})" if values else results.look.title, bold=True)
     for model in overall.models:
         figures = ", ".join(f"{label} {value}" for label, value in overall.figures(model).items())

@@ -11,8 +11,8 @@ import click
 from reportgen.cli import explained
 from reportgen.cli.endings import Ending, as_json, as_notice
 from reportgen.cli.notices import Notifier
-from reportgen.cli.side_process import FORKS, SideProcess
-from reportgen.container import available_cores
+from reportgen.cli.side_process import SideProcess
+from reportgen.container import START_METHOD, available_cores
 from reportgen.pipeline import batch
 from reportgen.pipeline.job import Job
 from reportgen.pipeline.prepared import Prepared
@@ -75,7 +75,7 @@ def _complete(
 ) -> None:
     jobs = [each.job for each in runs if each.job]
     with ExitStack() as resources:
-        if page_process and len(jobs) == 1 and FORKS:  # a fresh process would load too much to gain
+        if page_process and len(jobs) == 1 and START_METHOD == "fork":  # a fresh process has too much to load
             runs[0].reading = _read_aside(jobs[0], resources)
         workers = Workers(None, cores)
         has_many_pages = len(jobs) > 1 or any(job.spec.segments for job in jobs)

@@ -8,16 +8,15 @@ import multiprocessing
 import pickle
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from reportgen.container import START_METHOD
 from reportgen.errors import InputError
 
-FORKS = sys.platform == "linux"
 Task = Callable[[], Any]
 
 
@@ -25,7 +24,7 @@ class SideProcess:
     """It does one task at a time. If it fails or is gone, the task is done here, where any error is told in full."""
 
     def __init__(self, preparation: Task = int) -> None:
-        context = multiprocessing.get_context("fork" if FORKS else "spawn")
+        context = multiprocessing.get_context(START_METHOD)
         self._socket, theirs = socket.socketpair()
         arguments = preparation, theirs, self._socket
         self._process = context.Process(target=_serve, args=arguments, daemon=True)  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from reportgen.data.shared_source import SharedSource
-from reportgen.document.words import listed
+from reportgen.document.words import listed, settings_text
 from reportgen.errors import InputError
 from reportgen.files import write_atomically
 from reportgen.pipeline import examples, inspection, starter
@@ -24,9 +24,9 @@ def check(spec: Path, params: dict[str, str]) -> None:
     with SharedSource() as source:
         for job in others:
             try:
-                job.prepare(source)
+                inspection.check(job, source)
             except InputError as error:
-                values = ", ".join(f"{name} = {value}" for name, value in job.varied.items())
+                values = settings_text(job.varied)
                 raise InputError(*(f"With {values}: {problem.message}" for problem in error.problems)) from None
     scope = f" for all {len(others) + 1} runs, of which this is the first" if others else ""
     click.echo("\n".join([*lines, f"{spec} is valid{scope}."]))

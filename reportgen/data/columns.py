@@ -10,8 +10,8 @@ from reportgen.data.expressions.confined import Expression, with_sources
 from reportgen.data.field import Field
 from reportgen.data.names import Header, loose
 from reportgen.data.options import Variable
-from reportgen.data.reader import Reader, column_name
-from reportgen.data.sql import identifier, literal
+from reportgen.data.reader import Reader
+from reportgen.data.sql import column_name, identifier, literal
 from reportgen.data.totals.last_rows import forbid_final_total
 from reportgen.data.types import numbers
 from reportgen.data.types.cells import Cells

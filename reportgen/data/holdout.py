@@ -1,4 +1,4 @@
-"""Set rows aside before anything is learnt from the data."""
+"""What a spec may say about a holdout."""
 
 from typing import Self
 

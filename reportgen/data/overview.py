@@ -89,6 +89,6 @@ def _column(table: TypedTable, column: Field) -> ColumnOverview:
     else:
         number = f"if({column.sql} IS NULL, NULL, hash({column.sql}))"
     query = f"SELECT coalesce(({number})::DOUBLE, 'nan') AS value FROM typed"
-    values = table.reader.database.execute(query).fetchnumpy()["value"]
+    values = table.reader.arrays(query)["value"]
     variable = column.variable
     return ColumnOverview(column.name, variable.label or "", kind, values, levels, bool(variable.order), problem)

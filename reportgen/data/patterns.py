@@ -9,9 +9,9 @@ import numpy as np
 from reportgen import limits
 from reportgen.data.levels import Coding, coding_of, is_categorical
 from reportgen.data.outcome import Counts
-from reportgen.data.pooling import pooled
+from reportgen.data.pooling import pool_equal_rows
 from reportgen.data.sample import (
-    MISSING_SEGMENT,
+    MISSING_LEVEL,
     Account,
     Array,
     Categorical,
@@ -60,7 +60,7 @@ class Patterns:
 
     def label(self, segment: Segment) -> dict[str, str]:
         named = zip(self.segment_names, self._segments, segment, strict=False)
-        return {name: coding.levels[code] if code >= 0 else MISSING_SEGMENT for name, coding, code in named}
+        return {name: coding.levels[code] if code >= 0 else MISSING_LEVEL for name, coding, code in named}
 
     def use_as_labels(self, name: str) -> None:
         """Code a column that only tells rows apart, such as a cluster, however many values it has."""
@@ -135,7 +135,7 @@ class Patterns:
     def rows(self, names: Sequence[str]) -> tuple[Array, dict[str, Column]]:
         """The kept rows one by one: their numbers, and the named columns."""
         values = "".join(f", {self.value(name)} AS v{index}" for index, name in enumerate(names))
-        found = self._query(f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row")
+        found = self.table.reader.arrays(f"SELECT _row{values} FROM typed WHERE {self.kept} ORDER BY _row")
         return found["_row"], self._columns(names, found)
 
     def _coding(self, name: str) -> Coding | None:
@@ -194,10 +194,10 @@ class Patterns:
             digest = f"hash({', '.join(order[len(segments) :])})"
             if list(sums) == ["events", "trials"] and self._are_mostly_distinct(keys, stored_rows):
                 each = keys | {"events": f"(_n * {events})::DOUBLE", "trials": f"(_n * {trials})::DOUBLE"}
-                rows = self._query(f"SELECT *, {digest} AS digest FROM ({self._select(each)})")
-                return pooled(rows, order, order[: len(segments)])
+                rows = self.table.reader.arrays(f"SELECT *, {digest} AS digest FROM ({self._select(each)})")
+                return pool_equal_rows(rows, order, order[: len(segments)])
             order = [*order[: len(segments)], digest]
-        return self._query(f"FROM ({self._select(keys | sums)} GROUP BY ALL) ORDER BY {', '.join(order)}")
+        return self.table.reader.arrays(f"FROM ({self._select(keys | sums)} GROUP BY ALL) ORDER BY {', '.join(order)}")
 
     def _are_mostly_distinct(self, keys: dict[str, str], rows: int) -> bool:
         """It only chooses the quicker of two ways to one result. Of m rows among k patterns, about m² / 2k repeat."""
@@ -207,9 +207,6 @@ class Patterns:
 
     def _select(self, columns: dict[str, str]) -> str:
         return f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM typed WHERE {self.kept}"
-
-    def _query(self, query: str) -> dict[str, Array]:
-        return self.table.reader.database.execute(query).fetchnumpy()
 
     def _trimmed(self, layout: Layout, found: dict[str, Array], part: slice) -> tuple[Sample, list[Removal]]:
         found = {name: values[part] for name, values in found.items()}

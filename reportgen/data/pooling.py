@@ -7,14 +7,14 @@ import numpy as np
 from reportgen.data.sample import Array
 
 
-def pooled(found: dict[str, Array], keys: Sequence[str], first_by: Sequence[str]) -> dict[str, Array]:
-    """The distinct keys, with the other columns summed, in the order of some of the keys and then of `digest`.
+def pool_equal_rows(found: dict[str, Array], keys: Sequence[str], segments: Sequence[str]) -> dict[str, Array]:
+    """The distinct keys, with the other columns summed, in the order of the `segments` and then of `digest`.
 
     `found` is emptied on the way, to save memory.
     """
     digests = found.pop("digest")
     order = np.argsort(digests)
-    for name in reversed(first_by):
+    for name in reversed(segments):
         order = order[np.argsort(found[name][order], kind="stable")]
     digests = digests[order]
     repeats = np.flatnonzero(digests[1:] == digests[:-1]) + 1

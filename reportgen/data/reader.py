@@ -15,11 +15,12 @@ from reportgen import limits
 from reportgen.data.addresses import public_name, sqlite_file
 from reportgen.data.names import Header
 from reportgen.data.request import Request
-from reportgen.data.sample import SourceInfo
+from reportgen.data.sample import Array, SourceInfo
 from reportgen.data.sources import find_files, open_file
 from reportgen.data.sources.database import Query
 from reportgen.data.sources.frames import open_frame
 from reportgen.data.sources.part import Part, Reading, reason_for
+from reportgen.data.sql import column_name
 from reportgen.data.totals.labels import label_among
 from reportgen.data.types import plain
 from reportgen.errors import InputError, Key, Problem, near_miss, suggest
@@ -194,12 +195,11 @@ class Reader:
         name = self.name if self.request.frame is not None else public_name(self.request.options.url or "")
         return SourceInfo(names=[name], hash=f"rows:{total % 2**64:016x}")
 
+    def arrays(self, query: str) -> dict[str, Array]:
+        return self.database.execute(query).fetchnumpy()
+
     def ask(self, query: str) -> list[tuple]:
         return self.database.execute(query).fetchall()
-
-
-def column_name(index: int) -> str:
-    return f"_c{index}"
 
 
 def _hint(name: str, key: Key, part: Part, derived: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 Kind = Literal["numeric", "categorical", "logical", "date", "time"]
 FamilyName = Literal["binomial", "ordinal", "multinomial"]
-MISSING_SEGMENT = "(missing)"
+MISSING_LEVEL = "(missing)"
 LOGICAL = ("FALSE", "TRUE")
 
 

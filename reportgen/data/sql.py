@@ -93,3 +93,7 @@ def require_one_select(query: str, syntax: Syntax) -> None:
         raise ValueError("it must be one SELECT, without INTO, as it may only read.")
     if any(token[0].startswith(("/*!", "/*M!")) for token in syntax.token.finditer(query)):
         raise ValueError("a comment that starts with /*! would be run. Write its SQL plainly, or remove it.")
+
+
+def column_name(index: int) -> str:
+    return f"_c{index}"

@@ -40,7 +40,10 @@ def with_table(request: Request, use: Callable[["TypedTable"], T], shared: Share
 
 
 class TypedTable:
-    """Its table `typed` has the fields, `_n`, `_row`, and `_failed`: the first condition not met, if any."""
+    """Its table `typed` has the fields, `_n`, `_row`, and `_failed`: the first condition not met, if any.
+
+    Under a holdout, `_failed` can also be SET_ASIDE or _UNDECIDED.
+    """
 
     def __init__(self, request: Request, shared: SharedSource, careful: bool) -> None:
         reader = shared.reader(request, careful)
@@ -159,13 +162,22 @@ class TypedTable:
                 if label in texts and label != code:
                     raise expression.error(f"column {field.name!r} holds codes: for {label!r}, compare with {code}.")
             return
+        if problem := self.missed_labels(field, texts):
+            raise expression.error(problem)
+
+    def missed_labels(self, field: Field, texts: list[str]) -> str | None:
+        """Why looking for these labels would miss rows that seem to be meant, if it would."""
+        levels = field.variable.levels
         if old := next((text for text in texts if text in levels and text not in levels.values()), None):
-            raise expression.error(f"`levels` relabels {old!r}, so compare with its label, {levels[old]!r}.")
-        query = f"SELECT DISTINCT {field.sql} FROM ({self._query}) WHERE {field.sql} IS NOT NULL LIMIT 100000"
-        sought = {likeness(text) for text in texts}
-        others = {label for (label,) in self.ask(query)} - {*texts, *levels.values()}
-        if missed := sorted(label for label in others if likeness(label) in sought):
-            raise expression.error(
+            return f"`levels` relabels {old!r}, so compare with its label, {levels[old]!r}."
+        others = set(levels.values())
+        if field.kind == "categorical":
+            query = f"SELECT DISTINCT {field.sql} FROM ({self._query}) WHERE {field.sql} IS NOT NULL LIMIT 100000"
+            others = {label for (label,) in self.ask(query)} - set(levels.values())
+        sought = set(map(likeness, texts))
+        if missed := sorted(label for label in others - set(texts) if likeness(label) in sought):
+            return (
                 f"column {field.name!r} also has {quoted(missed)}, which this would not match. "
                 f"Merge the spellings, or keep them apart, with {setting(field.name, 'levels: {...}')}."
             )
+        return None

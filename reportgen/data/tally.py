@@ -20,14 +20,21 @@ class Tally:
             totals = np.bincount(steps, trials)
             present = np.flatnonzero(totals)
             return cls(present + values.min(), np.bincount(steps, events)[present], totals[present])
-        # Sorting values is far quicker than finding their order, which only rows other than one non-event need.
+        # Each row counts as one non-event, which needs only a sort. Then the rows that are not so are corrected.
         distinct, totals = np.unique(values, return_counts=True)
         others = np.flatnonzero((events != 0) | (trials != 1))
         others = others[np.argsort(values[others])]
         places, totals = np.searchsorted(distinct, values[others]), totals.astype(float)
         np.subtract.at(totals, places, 1.0)
         np.add.at(totals, places, trials[others])
-        return cls(distinct, np.bincount(places, events[others], len(distinct)), totals)
+        at_each = np.bincount(places, events[others], len(distinct)).astype(float, copy=False)
+        has_cases = slice(None) if totals.all() else totals > 0
+        return cls(distinct[has_cases], at_each[has_cases], totals[has_cases])
+
+    @classmethod
+    def of_cases(cls, values: Array, cases: Array) -> "Tally":
+        """Where events do not matter."""
+        return cls.of(values, np.zeros(len(values)), cases)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -136,8 +136,7 @@ class Table:
         labels = [", ".join(filter(None, map(plain, row.cells[: self.text_columns]))) for row in self.rows]
         headings = {at for at, row in enumerate(self.rows) if not row.indent}
         marks: list[Mark] = [Rule("x", forest.no_effect), Points(values, drawn, low=low, high=high)]
-        alt = f"Forest plot of each row's {forest.axis.label.lower()}, with its interval."
-        panel = Panel(forest.bounded_axis, Axis("", categories=labels), marks, alt, "", columns, headings)
+        panel = Panel(forest.bounded_axis, Axis("", categories=labels), marks, forest.alt, "", columns, headings)
         return Figure(f"The estimates of Table {self.number}.", [panel])
 
     def aligned(self) -> list[Row]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 MISSING = "—"
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -52,6 +53,14 @@ def significant(value: float, digits: int = 3, decimals: int = 0) -> str:
 def short(value: float) -> str:
     """A value as a person would type it: 5, 0.25, 1200000."""
     return printed(f"{value:.10g}".replace("-", "−"), value=value)
+
+
+def moment(value: float, kind: str) -> str:
+    """A date from its days since 1970, or a time from its seconds."""
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    if kind == "date":
+        return f"{epoch + timedelta(days=value):%Y-%m-%d}"
+    return f"{epoch + timedelta(seconds=value):%Y-%m-%d %H:%M}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

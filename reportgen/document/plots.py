@@ -193,10 +193,13 @@ class Forest:
         is_cut = self.axis.scale == "log" and (low, high) != (min(lows), max(highs))
         return replace(self.axis, limits=(min(low, 1) / 1.1, max(high, 1) * 1.1)) if is_cut else self.axis
 
+    @property
+    def alt(self) -> str:
+        return f"Forest plot of each row's {self.axis.label.lower()}, with its interval."
+
     def panel(self) -> Panel:
         drawn = [(label, *estimate) for label, estimate in zip(self.labels, self.estimates, strict=True) if estimate]
         labels, values, low, high = zip(*drawn, strict=True)
-        alt = f"Forest plot of each row's {self.axis.label.lower()}, with its interval."
-        panel = estimates_panel(labels, self.bounded_axis, values, low, high, alt)
+        panel = estimates_panel(labels, self.bounded_axis, values, low, high, self.alt)
         panel.marks.insert(0, Rule("x", self.no_effect))
         return panel

@@ -1,13 +1,14 @@
 """Small pieces of English."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from reportgen.document.numbers import count, short
 
 _IRREGULAR_NOUNS = {"person": "people", "child": "children", "woman": "women", "man": "men", "mouse": "mice"}
 _IRREGULAR_NOUNS |= {"calf": "calves", "tooth": "teeth", "larva": "larvae", "sheep": "sheep", "fish": "fish"}
+_IRREGULAR_NOUNS |= {"stratum": "strata"}
 _ADJECTIVES = re.compile(
     "made|missed|good|bad|poor|positive|negative|high|low|failed|successful|approved|accepted|rejected|late|abnormal"
 )
@@ -45,7 +46,11 @@ def listed(items: Iterable[str], last: str = "and", most: int = 10) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+    return Noun.of(noun).counted(number)
+
+
+def settings_text(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 def amount(number: float, unit: str | None) -> str:
@@ -61,10 +66,10 @@ def plural(unit: str) -> str:
     first, _, last = unit.partition(" ")
     if last and first in ("percentage", "basis", "standard", "square", "cubic", "pack", "person"):
         return f"{first} {plural(last)}"
-    if irregular := {"foot": "feet", "inch": "inches", "day": "days", "percent": "percent"}.get(unit):
+    if irregular := {"foot": "feet", "day": "days", "percent": "percent"}.get(unit):
         return irregular
     is_word = unit.isascii() and unit.isalpha() and unit.islower() and len(unit) > 3 and unit not in ("mmol", "kcal")
-    return f"{unit}s" if is_word and not unit.endswith("s") else unit
+    return Noun.of(unit).many if is_word and not unit.endswith("s") else unit
 
 
 def qualified(noun: str, value: str) -> str | None:

@@ -6,11 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen.data.sample import Array, Categorical
+from reportgen.data.sample import MISSING_LEVEL, Array, Categorical
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
 
-MISSING_LEVEL = "(missing)"
 _LABEL_DIGITS = 6
 
 
@@ -81,7 +80,7 @@ def _printed(value: float, digits: int) -> str:
 
 def quantile_breaks(x: Array, cases: Array, count: int) -> list[float]:
     """The inner breaks of R's type 7 quantile bins. Tied breaks are merged, and an empty bin joins the one above."""
-    tally = Tally.of(x, cases, cases)
+    tally = Tally.of_cases(x, cases)
     breaks = np.unique(tally.quantiles(np.arange(count + 1) / count))
     values_up_to = np.searchsorted(tally.values, breaks[1:-1], side="right")
     inner = breaks[1:-1][np.diff(values_up_to, prepend=0) > 0]

@@ -169,7 +169,10 @@ class Design:
         return matrix
 
     def share_columns(self, matrix: Array, columns: dict[str, Column]) -> None:
-        """A number that enters as it is has an equal row in the matrix. Holding only that row saves memory."""
+        """A number that enters as it is has an equal row in the matrix. Holding only that row saves memory.
+
+        Those entries of `columns` become views of `matrix`, which must not be written to afterwards.
+        """
         for coefficient, row in zip(self.coefficients, matrix, strict=True):
             if coefficient.parts == (None,) and coefficient.term[0].kind == "name":
                 name = coefficient.term[0].value

@@ -32,7 +32,7 @@ def learn(name: str, x: Array, cases: Array, settings: Mapping[str, Any]) -> Sta
     else:
         inside = (x >= boundary[0]) & (x <= boundary[1])
         count = max(_size(settings.get("df", 1)) - (1 if name == "ns" else degree), 0)
-        knots = quantile_knots(Tally.of(x[inside], cases[inside], cases[inside]), count, *boundary)
+        knots = quantile_knots(Tally.of_cases(x[inside], cases[inside]), count, *boundary)
     return {"knots": knots.tolist(), "boundary": boundary.tolist(), "degree": [degree]}
 
 

@@ -92,8 +92,17 @@ def _check_lists(node: Node, allowed: bool = False) -> None:
     """Anywhere else, R would recycle a list's values down the rows."""
     if node.is_call("c") and not allowed:
         raise FormulaError(f"{node} can only follow %in%, or give a spline's knots or a cut's breaks.")
+    if node.is_call("c") and len({child.kind == "text" for child in node.children}) > 1:
+        raise FormulaError(f"{node} mixes text and numbers. Put every value in quotes.")
     for index, child in enumerate(_operands(node)):
         _check_lists(child, index > 0 and node.value in ("%in%", "ns", "bs"))
+
+
+def texts_sought(node: Node) -> list[str]:
+    """The labels that a comparison, such as g == "a", looks for."""
+    if node.kind != "operator" or node.value not in ("==", "!=", "%in%") or node.children[1].variables:
+        return []
+    return [part.value for part in node.children[1].walk() if part.kind == "text"]
 
 
 class Evaluator:
@@ -135,8 +144,7 @@ class Evaluator:
         if len(node.children) == 1:
             operand = self._number(node.children[0])
             return operand == 0 if node.value == "!" else -operand if node.value == "-" else operand
-        texts = [part.value for part in node.children[1].walk() if part.kind == "text"]
-        if texts and not node.children[1].variables and node.value in ("==", "!=", "%in%"):
+        if texts := texts_sought(node):
             categories = as_categorical(self._value(node.children[0]))
             return np.isin(categories.levels, texts)[categories.codes] != (node.value == "!=")
         return reduce(_OPERATORS[node.value], map(self._number, node.children))

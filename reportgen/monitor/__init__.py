@@ -1,1 +1,1 @@
-"""Checks, history and differences, from Results alone."""
+"""Checks, history and differences, from Results and saved models."""

@@ -1,14 +1,17 @@
 """Faults in a period's data that no metric shows. Each is a failed check that the spec need not ask for."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from reportgen.data.sample import MISSING_SEGMENT
+import numpy as np
+
+from reportgen.data.sample import MISSING_LEVEL, Array, Sample
 from reportgen.document.numbers import percent
 from reportgen.model.saved import SavedModel
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, Segment, segment_name
 
-FEWEST_FOR_A_COPY = 30  # fewer could repeat by chance
+_RARE = 1e-3  # the chance of a false alarm that is put up with
 _FEWEST_EVENTS = 3  # with fewer, the same accounts may well have the same outcomes again
 _NEARLY_GONE = 0.1  # of a segment's share at the baseline
 Share = tuple[Segment, int]  # a segment, with its number of cases
@@ -24,19 +27,25 @@ def expected_segments(model: SavedModel, columns: list[str], retired: Collection
     return [
         (segment, size)
         for segment, size in segments
-        if MISSING_SEGMENT not in segment.values() and not any(each.items() <= segment.items() for each in retired)
+        if MISSING_LEVEL not in segment.values() and not any(each.items() <= segment.items() for each in retired)
     ]
 
 
-def repeated_rows(results: Results, earlier: Sequence[Results], expected: Sequence[Share]) -> list[CheckResult]:
+def repeated_rows(
+    results: Results, earlier: Sequence[Results], expected: Sequence[Share], sample: Sample
+) -> list[CheckResult]:
     """An export that was not refreshed gives an earlier period's rows again, for all the data or for a segment."""
-    if not results.provenance.period:
-        return []
     model, periods = next(iter(results.models)), [run for run in earlier if run.provenance.period]
+    if not (results.provenance.period and periods):
+        return []
+    could_recur = _chance_of_recurring(sample) * len(periods) > _RARE
 
     def failures(segment: Segment) -> list[CheckResult]:
         for run in periods:
-            if what := _what_repeats(results, run, segment, model):
+            what = _what_repeats(results, run, segment, model)
+            if not (segment or could_recur) and run.provenance.rows_hash == results.provenance.rows_hash:
+                what = "The rows used are identical to"
+            if what:
                 reason = f"{what} those of {run.provenance.period}. Was the export refreshed?"
                 if segment:
                     reason = f"In {segment_name(segment)}: {reason} If it has closed, list it under `retired`."
@@ -46,10 +55,19 @@ def repeated_rows(results: Results, earlier: Sequence[Results], expected: Sequen
     return failures({}) or [failure for segment, _ in expected for failure in failures(segment)]
 
 
+def _chance_of_recurring(sample: Sample) -> float:
+    """Roughly, that fresh rows would give the same counts. Two Poisson counts of mean m agree once in √(1 + 4πm)."""
+
+    def log_chance(counts: Array) -> float:
+        return float(-np.log1p(4 * np.pi * counts).sum() / 2)
+
+    trials = sample.trials
+    of_cells = log_chance(sample.events) + log_chance(trials - sample.events)
+    sizes_are_planned = sample.grouped or (len(trials) > 0 and trials.min() == trials.max() > 1)
+    return math.exp(of_cells - log_chance(trials) if sizes_are_planned else of_cells)
+
+
 def _what_repeats(current: Results, earlier: Results, segment: Segment, model: str) -> str | None:
-    if not segment and current.provenance.rows_hash == earlier.provenance.rows_hash:
-        is_enough = current.by_segment()[0].cases_scored(model) >= FEWEST_FOR_A_COPY
-        return "The rows used are identical to" if is_enough else None
     now, then = (run.provenance.fingerprint_of(segment) for run in (current, earlier))
     if not (now and then) or now.predictors != then.predictors:
         return None

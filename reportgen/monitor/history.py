@@ -7,7 +7,7 @@ from pathlib import Path
 from reportgen.errors import InputError, Problem
 from reportgen.files import locked, safe_name, write_atomically
 from reportgen.monitor.differences import causes, differences
-from reportgen.monitor.periods import identity, other_job, place_in_time, spelling
+from reportgen.monitor.periods import identity, other_job, places_in_time, spelling
 from reportgen.monitor.trends import period_labels, trends_of
 from reportgen.results import History, Results
 
@@ -77,9 +77,8 @@ def _earlier(stored: dict[Path, Results], current_path: Path, current: Results) 
     """In the order of the periods' names if they all settle it, and otherwise in the order first run."""
     runs = {path: run.provenance for path, run in stored.items()}
     runs.setdefault(current_path, current.provenance)
-    places = {path: place_in_time(run.period or "") or [] for path, run in runs.items()}
-    if all(places.values()):
-        order = sorted(runs, key=lambda path: (places[path], path))
+    if places := places_in_time([run.period or "" for run in runs.values()]):
+        order = [path for _, path in sorted(zip(places, runs, strict=True))]
     else:
         order = sorted(runs, key=lambda path: _first_run(path, runs[path].created))
     return order[: order.index(current_path)]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reportgen.data.sql import PARAMETER
@@ -70,6 +70,13 @@ def _source(run: Provenance) -> dict[str, str]:
     data = run.spec.get("data") or {}
     data = {"path": data} if isinstance(data, str) else data
     return {key: " ".join(" ".join(as_list(data.get(key) or [])).split()) for key in _SOURCE_KEYS}
+
+
+def places_in_time(periods: Sequence[str]) -> list[list[int]] | None:
+    """None unless the names settle the whole order. Spring 2024 and Autumn 2024 do not."""
+    places = [place_in_time(period) or [] for period in periods]
+    is_settled = all(places) and len(set(map(tuple, places))) == len(set(map(spelling, periods)))
+    return places if is_settled else None
 
 
 def place_in_time(period: str) -> list[int] | None:

@@ -29,7 +29,7 @@ def trends_of(runs: Sequence[Results]) -> list[Trend]:
 
 
 def period_labels(runs: Sequence[Results]) -> list[str]:
-    labels = [run.provenance.period or run.provenance.created[:10] for run in runs]
+    labels = [run.provenance.label for run in runs]
     return [f"{label} ({n + 1})" if (n := labels[:index].count(label)) else label for index, label in enumerate(labels)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.model.inference import around, exact_interval
 from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK
-from reportgen.results import Entry, Results
+from reportgen.results import NEW_ROWS, Entry, Results
 from reportgen.spec.measures import Ranking, Ratio
 
 
@@ -37,15 +37,16 @@ def pooled(
 
 def _results(current: Entry, runs: Sequence[Results]) -> Iterator[tuple[str, Any]]:
     """Only periods that the same saved model scored count, and rows that were sent twice count once."""
-    seen = set()
+    unnamed = set()  # a run with no period is never called stale
     for run in runs:
         provenance = run.provenance
-        if provenance.saved_model != runs[-1].provenance.saved_model or provenance.rows_hash in seen:
+        is_stale = any(check.metric == NEW_ROWS and check.segment in ({}, current.segment) for check in run.checks)
+        if is_stale or provenance.rows_hash in unnamed or provenance.saved_model != runs[-1].provenance.saved_model:
             continue
-        if provenance.rows_hash:
-            seen.add(provenance.rows_hash)
+        if provenance.rows_hash and not provenance.period:
+            unnamed.add(provenance.rows_hash)
         if entry := run.entry(current.segment, current.model, current.step):
-            yield provenance.period or provenance.created[:10], entry.result
+            yield provenance.label, entry.result
 
 
 def _mean_auc(columns: Any, confidence: float) -> tuple[float, tuple[float, float], float]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.data.request import source_name
+from reportgen.document.words import settings_text
 from reportgen.errors import InputError
 from reportgen.monitor.periods import place_in_time
 from reportgen.pipeline.destinations import period_folders, spec_folders
@@ -50,7 +51,7 @@ class Run:
 
     @property
     def name(self) -> str:
-        return ", ".join([str(self.spec), *(f"{name} = {value}" for name, value in self.varied.items())])
+        return f"{self.spec}, {settings_text(self.varied)}" if self.varied else str(self.spec)
 
 
 def plan(specs: Sequence[Path], params: Mapping[str, str], for_each: Mapping[str, str], out: Path | None) -> list[Run]:

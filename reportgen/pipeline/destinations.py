@@ -12,7 +12,7 @@ from pathlib import Path
 from reportgen.data.sql import PARAMETER
 from reportgen.errors import InputError
 from reportgen.files import safe_name
-from reportgen.monitor.periods import period_from, place_in_time
+from reportgen.monitor.periods import period_from, place_in_time, places_in_time
 from reportgen.report.site import OLDER_PERIODS
 from reportgen.results import Results
 
@@ -55,10 +55,11 @@ def folder_name(value: str) -> str:
 
 def period_folders(series: Path, periods: list[str]) -> list[Path]:
     """For the periods about to be run. Where their names do not settle their order, the last listed is the newest."""
-    places = [place_in_time(period) or [] for period in periods]
-    newest = places.index(max(places)) if all(places) else len(periods) - 1
+    places = places_in_time(periods)
+    newest = places.index(max(places)) if places else len(periods) - 1
+    place = place_in_time(periods[newest])
     folders = [series / OLDER_PERIODS / folder_name(period) for period in periods]
-    if not (places[newest] and any((place_in_time(held) or []) > places[newest] for held in _periods_in(series))):
+    if not (place and any((place_in_time(held) or []) > place for held in _periods_in(series))):
         folders[newest] = series
     return folders
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.data.hints import about_category_codes, about_missing_codes
 from reportgen.data.names import Header
+from reportgen.data.shared_source import SharedSource
 from reportgen.document.words import counted, listed
 from reportgen.errors import InputError, NotApplicable
 from reportgen.pipeline.analysis import Subject, require_fittable, require_sensible
@@ -13,9 +14,9 @@ from reportgen.pipeline.job import Job
 from reportgen.spec.options import Spec
 
 
-def check(job: Job) -> list[str]:
+def check(job: Job, source: SharedSource | None = None) -> list[str]:
     """Validate a spec against its data, and say what was found."""
-    overall, *segments = job.prepare().analyses
+    overall, *segments = job.prepare(source).analyses
     lines = [f"{counted(len(segments), 'segment')}."] if segments else []
     hints: list[str] = []
     for subject in overall.subjects:

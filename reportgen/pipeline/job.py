@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reportgen.container import available_cores
-from reportgen.data.sample import MISSING_SEGMENT
+from reportgen.data.sample import MISSING_LEVEL
 from reportgen.data.sql import PARAMETER
 from reportgen.document.words import sentence
 from reportgen.errors import InputError, Problem
@@ -159,12 +159,14 @@ class Job:
         saved = {subject.info.name: subject.saved for subject in prepared.analyses[0].subjects if subject.saved}
         window = max((check.window for check in spec.checks), default=1)
         earlier = earlier_runs(history, results, window) if history else []
-        results.checks, expected = run_checks(spec.checks, results, saved, earlier), []
+        expected, vanished = [], []
         if spec.segments and (model := next(iter(saved.values()), None)):
             expected = expected_segments(model, spec.segments, [*spec.retired, *prepared.segments_left_out])
             scored = [(analysis.segment, analysis.subjects[0].cases_scored) for analysis in prepared.analyses]
-            results.checks += vanished_segments(results, expected, sum(model.baselines[0].score), scored)
-        results.checks += repeated_rows(results, earlier, expected)
+            vanished = vanished_segments(results, expected, sum(model.baselines[0].score), scored)
+        # These come first, as a check that pools periods leaves out stale ones.
+        results.checks = stale = repeated_rows(results, earlier, expected, prepared.analyses[0].subjects[0].described)
+        results.checks = [*run_checks(spec.checks, results, saved, earlier), *vanished, *stale]
         results.history = history_of(history, earlier, results) if history else None
 
     def _titled_look(self, prepared: Prepared) -> Look:
@@ -177,7 +179,7 @@ class Job:
 
 def _require_distinct(segments: list[Segment]) -> None:
     if len({tuple(segment.values()) for segment in segments}) < len(segments):
-        message = f"The value {MISSING_SEGMENT!r} is also the name of the segment of missing values. "
+        message = f"The value {MISSING_LEVEL!r} is also the name of the segment of missing values. "
         raise InputError(Problem(message + "List it under `missing`, or rename it with `levels`.", ("segments",)))
 
 

@@ -4,7 +4,6 @@ import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
@@ -14,6 +13,7 @@ from functools import partial
 from typing import Any
 
 from reportgen import __version__
+from reportgen.container import START_METHOD
 from reportgen.errors import InputError, import_extra
 
 _CONNECT_SECONDS = 10
@@ -57,12 +57,13 @@ class Workers:
 
 @contextmanager
 def processes(count: int) -> Iterator[Workers]:
-    pool, spare = _pool(count, "fork" if sys.platform == "linux" else "spawn"), _Spare()
+    others = set(multiprocessing.active_children())  # one that reads data has files to remove, so is never killed
+    pool, spare = _pool(count, START_METHOD), _Spare()
     try:
         pool.submit(int).result()  # fork now, before this process has threads or data
         yield Workers(pool, count, rescue=spare.run)
     except (KeyboardInterrupt, SystemExit):  # the job is being stopped, so running tasks are not waited for
-        for worker in multiprocessing.active_children():
+        for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
         raise
     finally:

@@ -44,7 +44,7 @@ def _environment(templates: Path | None) -> jinja2.Environment:
     return jinja
 
 
-def _plot(drawn: Drawing | Picture, alone: bool = True) -> Markup:
+def _plot(drawn: Drawing | Picture) -> Markup:
     if isinstance(drawn, Picture):
         width = f' width="{96 * drawn.inches:.0f}"' if drawn.inches else ""
         return Markup(f'<img class="picture" src="{drawn.uri}" alt="{escape(drawn.alt)}"{width}>')
@@ -102,7 +102,7 @@ def _math(latex: str) -> Markup:
 
 
 def _rows(table: Table, with_data: bool = True) -> Markup:
-    """A table's head and body. Cells are too many to pass one by one through the sandbox."""
+    """A table's head and body. Cells are too many to pass one by one through Jinja."""
     forest = ForestCells(table.forest) if table.forest else None
 
     def line(cells: list[str], plot: str, attributes: str = "") -> str:

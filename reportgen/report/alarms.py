@@ -7,7 +7,7 @@ from reportgen.data.spelling import TRUTH
 from reportgen.document.blocks import Block, Bullets, Callout, Span, Text, spans
 from reportgen.document.numbers import Numbers
 from reportgen.document.words import counted, plural, sentence
-from reportgen.model.capabilities import PREDICTS
+from reportgen.model.capabilities import PROBABILITIES
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import REJECTED
 from reportgen.report.checks import baseline_words, bounds, figures, verdict_word, worst_first
@@ -43,18 +43,21 @@ def in_words(check: CheckResult, results: Results) -> str:
     return " ".join(filter(None, [f"{words}, where {bounds(check)} is allowed.", baseline_words(check), check.reason]))
 
 
-def attention(results: Results, strict: bool = False, with_warnings: bool = True) -> list[str]:
+def attention(results: Results, strict: bool = False) -> list[str]:
     """A line for each thing that someone should look at, and none in a sound period."""
-    lines = []
+    broken = (entry for entry in results.results if entry.status == "error")
+    lines = list(
+        dict.fromkeys(f"Error: part of the job broke, in {segment_name(e.segment)}: {e.reason}" for e in broken)
+    )
     for check in worst_first(results.checks):
         if check.needs_attention or check.fails(strict):
             verdict = "Check failed" if check.status == "fail" else "Check inconclusive"
             lines.append(f"{verdict}: {in_words(check, results)} [{check.metric}]")
-    if _is_rejected(results):
+    if _is_rejected(results, strict):
         lines.append(_REJECTED)
     findings = [finding for entry in results.results if not entry.segment for finding in entry.findings]
     changes = dict.fromkeys(f"Warning: {finding.message}" for finding in findings if finding.code in _CHANGES_IN_DATA)
-    return [*lines, *changes] if with_warnings else lines
+    return [*lines, *changes]
 
 
 def tally_of_checks(checks: list[CheckResult]) -> str:
@@ -97,9 +100,9 @@ def alarms(checks: list[CheckResult], addresses: dict[View, str]) -> list[Block]
     return blocks
 
 
-def _is_rejected(results: Results) -> bool:
-    saves = any(info.origin == "fitted" and PREDICTS in info.capabilities for info in results.models.values())
-    return saves and any(check.fails() for check in results.checks)
+def _is_rejected(results: Results, strict: bool = False) -> bool:
+    saves = any(info.origin == "fitted" and PROBABILITIES in info.capabilities for info in results.models.values())
+    return saves and any(check.fails(strict) for check in results.checks)
 
 
 def _evidence(check: CheckResult, addresses: dict[View, str]) -> list[str | Span]:

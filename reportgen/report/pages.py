@@ -64,7 +64,7 @@ def compose(views: list[View], complete: bool = False) -> Document:
     results, look = first.results, first.results.look
     grids: list[Block] = []
     addresses = {first: f"#{first.prefix}"}
-    sections, inline = [], complete or len(segments) <= _MOST_ON_ONE_PAGE
+    sections, inline = [], complete or not has_segment_pages(results)
     if segments:
         targets = [f"#{view.prefix}page" if inline else _page_name(view.segment) + OTHER_PAGE for view in segments]
         grids, across = segment_blocks(views, targets)

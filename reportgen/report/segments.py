@@ -53,7 +53,7 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
         worst = min((places[id(check)] for check in view_checks if id(check) in places), default=len(checks))
         cells = [name, *verdicts, _state(view, model), *(values.get(title, "—") for title in titles)]
         rows.append(Row(cells, alarm=broke or worst < len(checks)))
-        unsettled = any(check.status == "inconclusive" and check.doubt != "waiting" for check in view_checks)
+        unsettled = any(verdict_word(check) == "inconclusive" for check in view_checks)
         urgency.append((bool(target), not broke, worst, not unsettled))
     rows = [row for _, row in sorted(zip(urgency, rows, strict=True), key=lambda pair: pair[0])]
     caption = f"{'Checks and key figures' if groups else 'Key figures'} by segment{of_model}."

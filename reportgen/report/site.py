@@ -15,7 +15,7 @@ from reportgen.render.folder import publish
 from reportgen.report.alarms import attention
 from reportgen.report.pages import MAIN
 from reportgen.report.report import Report
-from reportgen.results import Results, segment_name
+from reportgen.results import Results
 
 OLDER_PERIODS = "periods"  # beneath a report's folder
 _DRAWN = "index-pages"  # for the periods of which only the results are kept
@@ -25,15 +25,10 @@ Status = Literal["error", "fail", "attention", "pass"]
 _WORST_FIRST: list[Status] = ["error", "fail", "attention", "pass"]
 
 
-def status_of(results: Results, strict: bool = False) -> Status:
-    if code := Report(results).status(strict):
+def status_of(results: Results) -> Status:
+    if code := Report(results).status():
         return "error" if code == 3 else "fail"
     return "attention" if attention(results) else "pass"
-
-
-def breakages(results: Results) -> list[str]:
-    broken = (entry for entry in results.results if entry.status == "error")
-    return list(dict.fromkeys(f"part of the job broke, in {segment_name(e.segment)}: {e.reason}" for e in broken))
 
 
 class ListedRun(NamedTuple):
@@ -139,7 +134,7 @@ class _Site:
             period=record.period or "",
             created=record.created,
             status=status_of(results),
-            lines=[*(f"Error: {line}" for line in breakages(results)), *attention(results)],
+            lines=attention(results),
             checks=len(results.checks),
             passed=sum(check.status == "pass" for check in results.checks),
             link=quote((page or self._drawn(results)).relative_to(self._folder).as_posix()),

@@ -20,15 +20,14 @@ from reportgen.errors import Key
 from reportgen.model.options import FormulaText, Model, ModelSettings
 from reportgen.model.study import Study
 from reportgen.schema import Names, Options, as_list
+from reportgen.spec.text import BACKSLASH_HINT
 
 Format = Literal["html", "md", "docx", "pdf", "xlsx"]
 
 
 def _path(text: str) -> str:
     if re.search("[\x00-\x1f\x85]", text):
-        raise ValueError(
-            "In double quotes, a backslash is an escape. Write a Windows path with / or in 'single quotes'."
-        )
+        raise ValueError(BACKSLASH_HINT)
     return text.replace("\\", "/")
 
 
@@ -176,7 +175,8 @@ class Spec(ModelSettings):
     segments: Names = []
     """Columns whose values split the data. The whole analysis is run again for each segment."""
     retired: Annotated[list[dict[str, str]], BeforeValidator(as_list)] = []
-    """Segments of the saved model that have closed, as `[{region: West}]`. Another that goes, or is stale, fails."""
+    """Segments of the saved model that have closed, as `[{region: West}]`. Any other fails the run if it vanishes, or
+    if it repeats an earlier period's rows."""
     unseen_levels: Literal["refuse", "skip"] = "refuse"
     """What to do with rows at a level that the saved model does not know. Those skipped are counted in a warning."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)

@@ -7,9 +7,9 @@ from typing import Any
 
 from reportgen.data.addresses import public_name
 from reportgen.data.sql import PARAMETER
-from reportgen.errors import Key, Problem, suggest
+from reportgen.errors import Key, Problem
 from reportgen.spec.paths import is_path, texts_in
-from reportgen.spec.text import SpecText, as_text
+from reportgen.spec.text import SpecText, as_text, parameter_hint
 
 HIDDEN = "…"
 _SECRET = re.compile(
@@ -31,7 +31,7 @@ class Parameters:
             if name in given:
                 given[name] = as_text(value)
             else:
-                problems.append(Problem(f"The spec has no parameter {name!r}. {_hint(name, given)}", ("params",)))
+                problems.append(text.unknown_parameter(name))
         for name, value in given.items():
             if value is None and name in text.varied:
                 message = f"This makes one report, and `for_each` has several values of {name!r}. Give it one."
@@ -68,7 +68,7 @@ class Parameters:
         if value is None:
             return None
         for name in (name for name in PARAMETER.findall(value) if name not in self.values):
-            hint = _hint(name, self.values)
+            hint = parameter_hint(name, self.values)
             if key == ("data", "url"):
                 hint += " For a password, use `password_env`."
             problems.append(Problem(f"${{{name}}} is not a parameter. {hint}", key))
@@ -83,10 +83,6 @@ def substituted(text: str, values: Mapping[str, str]) -> str:
 
 def last_part(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
-
-
-def _hint(name: str, declared: Mapping[str, Any]) -> str:
-    return suggest(name, declared) or "Declare it under `params`."
 
 
 def _masked(name: str, values: Mapping[str, str], written: dict[str, Any]) -> str:

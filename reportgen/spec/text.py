@@ -1,7 +1,7 @@
 """A spec's YAML as plain values. Every scalar stays text, for the schema to type: `no` and `010` are not changed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.spec.extending import is_replaced, merged
 
 # ${name} would open a mapping inside [ ] or { }, so it is disguised while the YAML is parsed.
+BACKSLASH_HINT = "In double quotes, a backslash is an escape. Write a Windows path with / or in 'single quotes'."
 _DISGUISED = re.compile("\ue000(.*?)\ue001")
 _TAG = re.compile("!(?!!)")
 _VALUES_PER_FILE = 100  # so that specs which extend each other many times over reach the limit soon
@@ -76,9 +77,11 @@ class SpecText:
     def vary(self, for_each: dict[str, list[str]]) -> None:
         """Add to `for_each` from outside the file."""
         for name in (name for name in for_each if name not in self.parameters):
-            hint = suggest(name, self.parameters) or "Declare it under `params`."
-            raise InputError(Problem(f"The spec has no parameter {name!r}. {hint}", ("params",)))
+            raise InputError(self.unknown_parameter(name))
         self.values = merged(self.values, {"for_each": for_each})
+
+    def unknown_parameter(self, name: str) -> Problem:
+        return Problem(f"The spec has no parameter {name!r}. {parameter_hint(name, self.parameters)}", ("params",))
 
     def place(self, key: Key) -> Place:
         known = (self.places[key[:size]] for size in range(len(key), 0, -1) if key[:size] in self.places)
@@ -231,11 +234,15 @@ def _merged_in(name: Any, value: Any) -> list[Any]:
     return sources if name.value == "<<" and all(isinstance(each, yaml.MappingNode) for each in sources) else []
 
 
+def parameter_hint(name: str, declared: Iterable[str]) -> str:
+    return suggest(name, declared) or "Declare it under `params`."
+
+
 def _hint(line: str, problem: str) -> str:
     if "\t" in line:
         return "The line has a tab: indent with spaces."
     if "\\" in line and ("escape" in problem or "hexadecimal" in problem):
-        return "In double quotes, a backslash is an escape. Write a Windows path with / or in 'single quotes'."
+        return BACKSLASH_HINT
     if set(line) & set("‘’“”"):
         return "The line has curly quotes: retype them as straight ones."
     return "Check the indentation, and put quotes around a value that holds `: `, or starts with [, {, `, % or *."

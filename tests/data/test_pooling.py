@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from reportgen.data import patterns
-from reportgen.data.pooling import pooled
+from reportgen.data.pooling import pool_equal_rows
 from reportgen.data.tally import Tally
 
 
@@ -29,14 +29,16 @@ def test_pooling_by_one_sort_agrees_with_pandas(seed):
     rows = rows.assign(g=random.integers(4, size=size), events=random.integers(3, size=size).astype(float))
     digests = pd.util.hash_pandas_object(rows[["x", "g"]], index=False).to_numpy()
     columns = {name: column.to_numpy() for name, column in rows.items()}
-    found = pd.DataFrame(pooled(columns | {"digest": digests}, ["s", "x", "g"], ["s"]))
+    found = pd.DataFrame(pool_equal_rows(columns | {"digest": digests}, ["s", "x", "g"], ["s"]))
     expected = rows.groupby(["s", "x", "g"], dropna=False, as_index=False).sum()
     assert found.s.is_monotonic_increasing
     pd.testing.assert_frame_equal(found.sort_values(["s", "x", "g"], ignore_index=True), expected)
 
 
 def test_unequal_rows_that_share_a_digest_stay_apart():
-    found = pooled({"x": np.array([1.0, 2.0]), "events": np.array([0.0, 1.0]), "digest": np.zeros(2)}, ["x"], [])
+    found = pool_equal_rows(
+        {"x": np.array([1.0, 2.0]), "events": np.array([0.0, 1.0]), "digest": np.zeros(2)}, ["x"], []
+    )
     assert sorted(zip(found["x"], found["events"], strict=True)) == [(1, 0), (2, 1)]
 
 

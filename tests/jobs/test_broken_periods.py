@@ -145,6 +145,67 @@ def test_a_stale_export_fails_when_doubled_blanked_or_in_one_segment(fit, draw, 
     assert ("those of 2024-01" in report.html) == bool(failed)
 
 
+def run_months(keys, months):
+    for number, rows in enumerate(months, 1):
+        report = reportgen.run(keys | {"history": "runs", "period": f"2024-{number:02}"}, rows)
+        report.write("out", [])
+    return report
+
+
+def test_quiet_months_of_a_fixed_design_are_not_stale_and_all_count_in_a_window(fit, draw):
+    fit(draw(), "y ~ region")
+    months = [pd.DataFrame({"region": ["a", "b"] * 20, "y": np.arange(40) < events}) for events in (0, 0, 0, 0, 8)]
+    keys = {"fitted": MODEL, "steps": ["data"]}
+    assert run_months(keys, months[:4]).results.checks == []
+    [check] = run_months(
+        keys | {"checks": [{"metric": "data.event_rate", "max": 0.5, "window": 5}]}, months
+    ).results.checks
+    assert check.estimate == pytest.approx(8 / 200)
+
+
+def test_a_stale_export_of_few_patterns_fails(fit, draw):
+    fit(draw(), "y ~ region")
+    assert run_months({"fitted": MODEL, "steps": ["data"]}, [draw(seed=1)] * 2).status() == 1
+
+
+def test_a_window_counts_a_stale_segment_once(fit, draw):
+    fit(draw(), segments=["region"])
+    stale = draw(seed=9, regions="b")
+    keys = {"fitted": MODEL, "segments": ["region"], "steps": ["data"]}
+    keys["checks"] = [{"metric": "data.event_rate", "max": 0.9, "window": 3, "scope": "segments"}]
+    report = run_months(keys, [pd.concat([draw(seed=seed, regions="a"), stale]) for seed in (1, 2, 3)])
+    assert [len(check.periods) for check in report.results.checks[:2]] == [3, 1]
+
+
+def test_a_stale_export_fails_though_its_outcome_is_derived_with_the_month(fit, draw):
+    fit(draw())
+    keys = {"fitted": MODEL, "steps": ["data"], "data": {"derive": {"y": "CASE WHEN month <= 6 THEN y END"}}}
+    assert run_months(keys, [draw(seed=1).assign(month=month) for month in (1, 2)]).status() == 1
+
+
+def test_seasons_follow_in_the_order_in_which_they_were_run(fit, draw):
+    fit(draw())
+    for seed, period in enumerate(["Spring 2024", "Autumn 2024"], 1):
+        report = reportgen.run(
+            {"fitted": MODEL, "steps": ["data"], "history": "runs", "period": period}, draw(seed=seed)
+        )
+        report.write("out", [])
+    assert report.results.history.periods == ["Spring 2024", "Autumn 2024"]
+
+
+def test_strict_says_when_it_sets_a_model_aside(spec, command):
+    rows = pd.DataFrame({"y": np.arange(100) < 52, "x": np.arange(100) % 7})
+    path = spec(rows, formula="y ~ x", steps=["data"], checks=[{"metric": "data.event_rate", "max": 0.5}])
+    assert "models/rejected" in command("run", path, "--strict", *QUICK).stderr
+
+
+def test_check_refuses_a_later_run_that_has_no_events(draw, spec, command):
+    rows = draw().eval("y = y * (region == 'a')")
+    data = {"path": "job.csv", "where": ["region = '${name}'"]}
+    done = command("check", spec(rows, data=data, formula="y ~ x", params={"name": ""}, for_each={"name": ["a", "b"]}))
+    assert (done.exit_code, "With name = b" in done.stderr) == (2, True)
+
+
 def test_closed_years_in_a_growing_book_are_not_stale(fit, draw):
     fit(draw())
     keys = {"fitted": MODEL, "segments": ["year"], "history": "runs", "steps": ["data"]}

@@ -285,6 +285,18 @@ def test_a_format_given_twice_writes_both(draw, spec, command, tmp_path):
     assert {"report.html", "report.md"} <= {path.name for path in (tmp_path / "both").iterdir()}
 
 
+def test_a_job_that_is_stopped_once_its_workers_are_up_leaves_no_rows_behind(long_query):
+    path, scratch = long_query
+    with start(path, "--jobs", 2, env={"TMPDIR": str(scratch)}) as job:
+        while job.poll() is None and len(psutil.Process(job.pid).children()) < 3:
+            time.sleep(0.01)
+        time.sleep(0.3)
+        assert os.listdir(scratch)
+        job.terminate()
+        job.communicate(timeout=60)
+    assert not os.listdir(scratch)
+
+
 @pytest.fixture
 def long_query(tmp_path, spec):
     sqlite3.connect("t.db").close()

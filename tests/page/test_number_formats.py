@@ -49,3 +49,10 @@ def test_journal_forms():
 )
 def test_a_unit_of_two_words_has_its_plural(unit, ten):
     assert amount(10, unit) == ten
+
+
+@pytest.mark.parametrize(
+    ("unit", "two"), [("pregnancy", "2 pregnancies"), ("child", "2 children"), ("inch", "2 inches"), ("mmHg", "2 mmHg")]
+)
+def test_a_unit_takes_its_english_plural(unit, two):
+    assert amount(2, unit) == two

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 import reportgen
-from reportgen.errors import FitError
+from reportgen.errors import FitError, InputError
 from reportgen.steps.registry import STEPS
 
 ODD = {
@@ -106,3 +106,18 @@ def test_one_wild_value_is_never_taken_for_separation(wild):
     else:
         with pytest.raises(FitError, match="extreme values"):
             reportgen.run(spec, frame)
+
+
+@pytest.mark.parametrize(
+    ("term", "variables", "why"),
+    [
+        ('I(g == "b" | x > 1)', {"g": {"levels": {"b": "Bee"}}}, "compare with its label, 'Bee'"),
+        ('I(n == "1" | x > 1)', {"n": {"levels": {0: "no", 1: "yes"}}}, "compare with its label, 'yes'"),
+        ('I(g %in% c("a", "B"))', {}, "also has 'b'"),
+        ('I(g %in% c("a", 1))', {}, "mixes text and numbers"),
+    ],
+)
+def test_a_formula_that_would_quietly_miss_a_label_is_refused(term, variables, why):
+    rows = pd.DataFrame({"y": [0, 1, 1, 0, 1] * 12, "g": [*"abc"] * 20, "x": [0, 1, 2, 3] * 15, "n": [0, 1] * 30})
+    with pytest.raises(InputError, match=why):
+        reportgen.run({"formula": f"y ~ {term}", "variables": variables, "steps": ["coefficients"]}, rows)

@@ -13,7 +13,7 @@ from reportgen import limits
 from reportgen.data.sources.heading import find_header, heading_of
 from reportgen.data.sources.part import Part, Reading, select_csv
 from reportgen.data.sources.rows import Numbered, data_rows, is_rule
-from reportgen.data.sql import literal
+from reportgen.data.sql import column_name, literal
 from reportgen.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -87,7 +87,7 @@ class Delimited(Part):
         def any_row(source: str, condition: str) -> bool:
             return bool(self.reading.database.execute(f"SELECT 1 FROM {source} WHERE {condition} LIMIT 1").fetchall())
 
-        names = {f"_c{index}": self.header[position] for index, position in enumerate(positions)}
+        names = {column_name(index): self.header[position] for index, position in enumerate(positions)}
         is_header = " AND ".join(f"contains({column}, {literal(name)})" for column, name in names.items())
         is_padded = " OR ".join(f"starts_with({column}, '  ')" for column in names)  # DuckDB would miss a quote there
         if any_row(table, f"({is_header}) OR {is_padded}"):

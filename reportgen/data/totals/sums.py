@@ -48,10 +48,10 @@ def forbid_totals(table: TypedTable, outcome: Outcome, predictors: Sequence[str]
     if not (counts := _count_columns(table, outcome)):
         return
     selected = ", ".join(f"{sql} AS count{index}" for index, sql in enumerate(counts))
-    found = table.reader.database.execute(
+    found = table.reader.arrays(
         f"SELECT _row, _label NOT NULL AS labelled, {kept} AS kept, {is_named} AS vouched, {selected} "
         f"FROM {_LABELLED} WHERE {counts[-1]} > 0 ORDER BY _row"
-    ).fetchnumpy()
+    )
     matrix = np.column_stack([found[f"count{index}"] for index in range(len(counts))])
     rows = _Rows(found["_row"], matrix, found["labelled"], found["kept"], found["vouched"])
     for totals in _totals(rows):

@@ -18,6 +18,7 @@ SPREADSHEET_ERRORS = (
     *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#N/B", "#WAARDE!", "#N/D", "#¡VALOR!"),
 )
 MISSING_WORDS = ("na", "n/a", "n.a.", "nan", "null", "(null)", "[null]", "<null>", ".", "<na>", "nat", "\\n", "?")
+_MISSING_AMONG_NUMBERS = (*MISSING_WORDS, "none")
 _SPACES = literal(" \t\r\n\u00a0\u202f\u200b\u3000\ufeff\x1a") + " || chr(0)"
 _MOST_SHAPES = 20_000
 
@@ -78,7 +79,7 @@ class Cells:
     @property
     def present(self) -> str:
         """The clean text, and NULL for the words that mean missing among numbers and dates."""
-        return f"CASE WHEN lower({self.clean}) NOT IN ({literals([*MISSING_WORDS, 'none'])}) THEN {self.clean} END"
+        return f"CASE WHEN lower({self.clean}) NOT IN ({literals(_MISSING_AMONG_NUMBERS)}) THEN {self.clean} END"
 
     @cached_property
     def shapes(self) -> list[Shape]:
@@ -91,12 +92,12 @@ class Cells:
 
     @property
     def values(self) -> list[Shape]:
-        return [shape for shape in self.shapes if shape.example.lower() not in (*MISSING_WORDS, "none")]
+        return [shape for shape in self.shapes if shape.example.lower() not in _MISSING_AMONG_NUMBERS]
 
     @property
     def has_word_level(self) -> bool:
         """Whether, among numbers used as categories, a word that could mean missing is one of the categories."""
-        words = {shape.example.lower() for shape in self.shapes} & {*MISSING_WORDS, "none"}
+        words = {shape.example.lower() for shape in self.shapes} & set(_MISSING_AMONG_NUMBERS)
         return "none" in words or (bool(words) and self.variable.missing == [])
 
     @cached_property

@@ -103,6 +103,7 @@ class GeneralisedLinearFit(MaximisedFit):
         return self._extended_from_optimum(columns)
 
     def mean_gap(self, other: Fitted) -> float:
+        """Block by block, which spares holding this fit's probabilities."""
         probability, trials = other.probability, self.sample.population.trials
         likelihood, coordinates = self.ordinary_likelihood, self.estimate.supremum.coordinates
 
@@ -180,9 +181,10 @@ class BinomialFit(GeneralisedLinearFit):
 def _null_log_likelihood(sample: Sample, offset: Array | None, link: Link, intercept: bool) -> float:
     """With the offset and, if the model has one, an intercept."""
     if offset is None:
-        sample = Sample({}, sample.events.sum(keepdims=True), sample.trials.sum(keepdims=True))
+        counts = sample.outcome_counts
         if intercept:  # it fits the event rate exactly
-            return float(xlogy(sample.outcome_counts, sample.outcome_counts / sample.cases).sum())
+            return float(xlogy(counts, counts / counts.sum()).sum())
+        sample = sample.pooled([])[0]
     if not intercept:
         eta = np.zeros(len(sample)) if offset is None else offset
         return float(link.contributions(eta, sample.events, sample.trials).log_likelihood.sum())

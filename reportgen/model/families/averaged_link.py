@@ -22,7 +22,7 @@ class AveragedLink(Link):
     def __init__(self, within: Link, sd: float) -> None:
         if not 0 <= sd <= _LARGEST_SD:
             raise ValueError("No fit gives such a standard deviation.")
-        super().__init__(*within.classes)
+        super().__init__(within.forward_name, within.mirrored_name)
         self.within, self.sd, self.bounds = within, sd, within.bounds
         steps = int(np.ceil(_REACH * max(sd, 1) / _LONGEST_STEP))
         self._z = np.linspace(-_REACH, _REACH, 2 * steps + 1) if sd else np.zeros(1)

@@ -26,17 +26,17 @@ class Link:
     bounds: tuple[float, float]  # past these, a probability or its complement would underflow
     canonical = False
 
-    def __init__(self, *classes: str) -> None:
+    def __init__(self, forward_name: str, mirrored_name: str) -> None:
         """The names of statsmodels' link and of its mirror image. They load on first use, so data can be read first."""
-        self.classes = classes
+        self.forward_name, self.mirrored_name = forward_name, mirrored_name
 
     @cached_property
     def forward(self) -> Any:
-        return getattr(load_links(), self.classes[0])()
+        return getattr(load_links(), self.forward_name)()
 
     @cached_property
     def mirrored(self) -> Any:
-        return getattr(load_links(), self.classes[1])()
+        return getattr(load_links(), self.mirrored_name)()
 
     def __call__(self, probability: Any) -> Array:
         return self.forward(probability)
@@ -167,7 +167,7 @@ class PoissonLog(Link):
 @cache
 def link_named(name: str) -> Link:
     if name == "log":
-        return PoissonLog("Log")
+        return PoissonLog("Log", "")  # it has no mirror image
     if name == "cloglog":
         return CLogLog("CLogLog", "LogLog")
     return Logit("Logit", "Logit") if name == "logit" else Probit("Probit", "Probit")

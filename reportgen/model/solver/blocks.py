@@ -22,14 +22,18 @@ _threads: ContextVar[int] = ContextVar("threads", default=1)
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """Spread blocks over this many threads, with BLAS on one: its own threads would fight them, and vary the bits."""
-    # Until one large array has been freed, glibc hands each block's arrays back to the system: see mallopt(3).
-    np.empty(8 * _CELLS)
+    _keep_freed_memory()
     token = _threads.set(count)
     try:
         with nullcontext() if _STARTED_ON_ONE else _thread_pools().limit(limits=1, user_api="blas"):
             yield
     finally:
         _threads.reset(token)
+
+
+def _keep_freed_memory() -> None:
+    """Until one large array has been freed, glibc hands each block's arrays back to the system: see mallopt(3)."""
+    np.empty(8 * _CELLS)
 
 
 @cache

@@ -13,6 +13,7 @@ from reportgen.data.sample import Array
 from reportgen.model.solver.blocks import in_threads, join_blocks, over_blocks, sum_blocks
 
 Matrix = Any  # a NumPy array, or one of SciPy's sparse arrays in compressed columns
+_SPARSE_WIDTH = 32  # whatever the work, so that every pass over a sparse matrix has the same blocks
 WELL_CONDITIONED = 3e-3  # the least share of its length that each column adds to those before it
 
 
@@ -26,7 +27,7 @@ class Vectors:
 
     parts: tuple[Matrix, ...]
     transform: Array | None = None
-    _sparse_blocks: dict[tuple[int, int], Matrix] = field(default_factory=dict, init=False)
+    _sparse_blocks: dict[int, Matrix] = field(default_factory=dict, init=False)
 
     @property
     def count(self) -> int:
@@ -83,15 +84,16 @@ class Vectors:
 
     def sum_over(self, work: Callable[[Matrix, slice], tuple[Any, ...]], width: int = 0) -> list[Any]:
         """The totals of some work on each block of the stored columns. The work holds `width` numbers for a row."""
-        return sum_blocks(lambda rows: work(self._block(rows), rows), self.size, max(self.width, width))
+        width = max(self.width, _SPARSE_WIDTH if self.is_sparse else width)
+        return sum_blocks(lambda rows: work(self._block(rows), rows), self.size, width)
 
     def _block(self, rows: slice) -> Matrix:
         """Cutting a block from a sparse matrix copies it, so each is cut once."""
         if not self.is_sparse:
             return self.columns(rows)
-        if (key := (rows.start, rows.stop)) not in self._sparse_blocks:
-            self._sparse_blocks[key] = self.columns(rows)
-        return self._sparse_blocks[key]
+        if rows.start not in self._sparse_blocks:
+            self._sparse_blocks[rows.start] = self.columns(rows)
+        return self._sparse_blocks[rows.start]
 
     def project(self, values: Array) -> Array:
         """Z'v, for the vectors Z."""
@@ -101,6 +103,7 @@ class Vectors:
         """Each vector's weighted sum in each group of rows."""
         from scipy import sparse
 
+        assert group.min(initial=0) >= 0  # SciPy does not check
         members = sparse.csc_array((weights, group, np.arange(self.size + 1)), (group.max(initial=-1) + 1, self.size))
         if self.is_sparse:
             return self.from_columns(self.parts[0] @ members.T)

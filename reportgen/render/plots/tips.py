@@ -1,9 +1,8 @@
 """What a point says on hover when its step gives it no words: each of its values, named by its axis."""
 
 import math
-from datetime import UTC, datetime, timedelta
 
-from reportgen.document.numbers import Numbers, percent, significant
+from reportgen.document.numbers import Numbers, moment, percent, significant
 from reportgen.document.plots import Axis, Panel, Points
 
 
@@ -26,12 +25,7 @@ def _shown(axis: Axis, value: float) -> str:
     if axis.categories:
         return axis.categories[round(value)]
     if axis.scale in ("date", "time"):
-        epoch = datetime(1970, 1, 1, tzinfo=UTC)
-        return (
-            f"{epoch + timedelta(days=value):%Y-%m-%d}"
-            if axis.scale == "date"
-            else f"{epoch + timedelta(seconds=value):%Y-%m-%d %H:%M}"
-        )
+        return moment(value, axis.scale)
     if axis.scale == "percent":
         return percent(value)
     return Numbers().ratio(value) if axis.scale == "log" else significant(value)
