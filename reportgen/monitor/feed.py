@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.data.sample import MISSING_LEVEL, Array, Sample
 from reportgen.document.numbers import percent
+from reportgen.document.words import sentence
 from reportgen.model.saved import SavedModel
 from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult, Results, Segment, segment_name
 
@@ -44,11 +45,12 @@ def repeated_rows(
         for run in periods:
             what = _what_repeats(results, run, segment, model)
             if not (segment or could_recur) and run.provenance.rows_hash == results.provenance.rows_hash:
-                what = "The rows used are identical to"
+                what = "the rows used are identical to"
             if what:
-                reason = f"{what} those of {run.provenance.period}. Was the export refreshed?"
+                repeats = f"{what} those of {run.provenance.period}. Was the export refreshed?"
+                reason = sentence(repeats)
                 if segment:
-                    reason = f"In {segment_name(segment)}: {reason} If it has closed, list it under `retired`."
+                    reason = f"In {segment_name(segment)}, {repeats} If the segment has closed, add it to `retired`."
                 return [CheckResult(segment=segment, model=model, metric=NEW_ROWS, status="fail", reason=reason)]
         return []
 
@@ -72,10 +74,10 @@ def _what_repeats(current: Results, earlier: Results, segment: Segment, model: s
     if not (now and then) or now.predictors != then.predictors:
         return None
     if not (now.has_outcomes and then.has_outcomes):
-        return "The predictors in every row are identical to"
+        return "the predictors in every row are identical to"
     account = current.entry(segment, model, "data")
     events = account.values.get("events") if account else None
-    return "The rows used are copies of" if now.rows == then.rows and (events or 0) >= _FEWEST_EVENTS else None
+    return "the rows used are copies of" if now.rows == then.rows and (events or 0) >= _FEWEST_EVENTS else None
 
 
 def vanished_segments(

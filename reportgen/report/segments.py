@@ -12,6 +12,7 @@ from reportgen.results import NEW_ROWS, SEGMENT_PRESENT, CheckResult
 
 _MOST_CHECK_COLUMNS = 4
 _FIRST_ROWS = 11
+_FAULTS = {NEW_ROWS: "stale", SEGMENT_PRESENT: "too few rows"}
 
 
 def segment_blocks(views: list[View], targets: list[str]) -> tuple[list[Block], Section]:
@@ -39,7 +40,7 @@ def _grid(views: list[View], targets: list[str], model: str, of_model: str) -> T
     figures = [view.figures(model) for view in views]
     titles = list(dict.fromkeys(title for each in figures for title in each))
     checks = [check for check in views[0].results.checks if check.model == model]
-    metrics = list(dict.fromkeys(check.metric for check in checks if check.metric not in (NEW_ROWS, SEGMENT_PRESENT)))
+    metrics = list(dict.fromkeys(check.metric for check in checks if check.metric not in _FAULTS))
     groups = {f"{sentence(_metric_title(metric))} check": [metric] for metric in metrics}
     if len(groups) < len(metrics) or len(groups) > _MOST_CHECK_COLUMNS:
         groups = {"Checks": metrics}
@@ -73,6 +74,8 @@ def _state(view: View, model: str) -> Text:
     entries = [entry for entry in view.entries if entry.model == model and entry.settings.analyses]
     if any(entry.status == "error" for entry in entries):
         return Span("broke", "fail")
+    if fault := next((_FAULTS[check.metric] for check in view.checks if check.metric in _FAULTS), None):
+        return Span(fault, "fail")
     if entries and all(entry.status == "skipped" for entry in entries):
         return f"skipped: {entries[0].reason}"
     warnings = sum(finding.severity == "warning" for entry in view.done(model) for finding in entry.findings)
