@@ -159,6 +159,11 @@ class SavedModel(Record):
         return response_for(outcome, link, self.design.names, outcome.categories)
 
     @property
+    def cluster(self) -> str | None:
+        """The column that told which of its own rows belonged together."""
+        return self.about.cluster or self.design.formula.groups.random_intercept
+
+    @property
     def reading(self) -> dict[str, Variable]:
         return {name: Variable.model_validate(settings) for name, settings in self.variables.items()}
 

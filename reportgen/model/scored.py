@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
-from reportgen.data.sample import Account, Array, Column, Sample, codes_of
+import numpy as np
+
+from reportgen.data.sample import Account, Array, Column, Sample, codes_of, is_known
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
-from reportgen.model.capabilities import BASELINE, Capability
+from reportgen.model.capabilities import BASELINE, INDEPENDENT, INDEPENDENT_GROUPS, Capability
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 from reportgen.model.solver.blocks import in_threads
@@ -35,6 +37,8 @@ class Scored:
 
     @cached_property
     def _capabilities(self) -> frozenset[Capability]:
+        if self.info.origin != "fitted" and self.info.errors == "cluster":
+            return self.info.capabilities - {INDEPENDENT, INDEPENDENT_GROUPS}
         return self.info.capabilities
 
     def require(self, *capabilities: Capability) -> None:
@@ -78,7 +82,23 @@ class Scored:
 
     def units(self) -> Array | None:
         """Each row's independent unit, where that is not the single case."""
-        return None
+        return self._clusters
+
+    @cached_property
+    def _clusters(self) -> Array | None:
+        """Of rows that are only scored. A lone cluster, such as one site's segment, is described by its cases."""
+        if self.info.origin == "fitted" or not self.info.cluster:
+            return None
+        codes = cluster_codes(self.sample, self.info.cluster)
+        return codes if 1 < codes.max(initial=0) + 1 < self.sample.cases else None
+
+
+def cluster_codes(sample: Sample, name: str) -> Array:
+    """Numbered from 0. A row that has no value is a cluster of its own."""
+    known, codes = is_known(sample.columns[name]), np.empty(len(sample), int)
+    values, codes[known] = np.unique(codes_of(sample.columns[name])[known], return_inverse=True)
+    codes[~known] = len(values) + np.arange((~known).sum())
+    return codes
 
 
 def tally_of(scored: Scored, name: str) -> Tally:

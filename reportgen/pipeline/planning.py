@@ -13,10 +13,12 @@ from reportgen.formula.syntax import FormulaError
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.registry import estimator_for
-from reportgen.model.options import Model
+from reportgen.model.options import Clustered, Model
 from reportgen.model.saved import SavedModel
 from reportgen.pipeline.saved.models import one_reading
 from reportgen.spec.options import Spec
+
+_INHERITED = ("fitted", "cluster")  # stands for the key of a column that only a saved model names
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class ModelPlan:
     outcome: Outcome
     key: Key  # where the spec gives its formula
     saved: SavedModel | None = None
+    scores: bool = False  # nothing is fitted, so a row needs no cluster
 
     @property
     def estimator(self) -> Estimator:
@@ -50,7 +53,8 @@ class ModelPlan:
         """The columns in which a row must have a value."""
         by = self.settings.grouping.by if self.settings.grouping else []
         predictors = [] if self.settings.impute else self.formula.required
-        return [*self.outcome.all_columns, *predictors, *by, *self.identifiers, *self.sampling_weights]
+        identifiers = [] if self.scores else self.identifiers
+        return [*self.outcome.all_columns, *predictors, *by, *identifiers, *self.sampling_weights]
 
 
 def plan_models(spec: Spec, folder: Path) -> list[ModelPlan]:
@@ -58,11 +62,33 @@ def plan_models(spec: Spec, folder: Path) -> list[ModelPlan]:
         plans = [_planned(name, model, spec.key_of(name, "formula")) for name, model in spec.all_models.items()]
         return [_imputing_from(plans, plan) for plan in plans]
     if spec.fitted:
-        return [_saved_plan(name, SavedModel.read(folder / path), spec) for name, path in spec.saved_paths.items()]
-    formula = f"{spec.outcome} ~ `{spec.predicted}`"
-    return [
-        _planned("main", Model.model_construct(formula=formula, event=spec.event, weights=spec.weights), ("outcome",))
-    ]
+        plans = [_saved_plan(name, SavedModel.read(folder / path), spec) for name, path in spec.saved_paths.items()]
+    else:
+        formula = f"{spec.outcome} ~ `{spec.predicted}`"
+        settings = Model.model_construct(formula=formula, event=spec.event, weights=spec.weights)
+        plans = [_planned("main", settings, ("outcome",))]
+    return _scoring(plans, spec.cluster, [])
+
+
+def _scoring(plans: list[ModelPlan], given: str | None, absent: list[str]) -> list[ModelPlan]:
+    """The clusters are the spec's, or else a saved model's own, or else those of another that scores the same rows."""
+    own = [plan.saved.cluster if plan.saved and plan.saved.cluster not in absent else None for plan in plans]
+    scoring = []
+    for plan, inherited in zip(plans, own, strict=True):
+        cluster = given or inherited or next(filter(None, own), None)
+        errors = Clustered(cluster=cluster) if cluster else "model"
+        scoring.append(
+            replace(plan, settings=plan.settings.model_copy(update={"standard_errors": errors}), scores=True)
+        )
+    return scoring
+
+
+def without_absent_clusters(plans: list[ModelPlan], error: InputError) -> list[ModelPlan] | None:
+    """The plans to try next, if the error is that the data lack a saved model's column of clusters."""
+    absent = [str(key[-1]) for _, key in error.problems if key[:-1] == _INHERITED]
+    in_use = {plan.settings.cluster for plan in plans}
+    earlier = [name for plan in plans if plan.saved and (name := plan.saved.cluster) and name not in in_use]
+    return _scoring(plans, None, absent + earlier) if absent else None
 
 
 def _saved_plan(name: str, saved: SavedModel, spec: Spec) -> ModelPlan:
@@ -120,6 +146,8 @@ def request_for(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any) -
             named.setdefault(name, model.key)
     named |= {name: step.place for step in spec.steps for name in step.columns() if name not in named}
     named |= {name: ("segments",) for name in spec.segments if name not in named}
+    for name in (name for model in models if model.scores for name in model.identifiers):
+        named.setdefault(name, ("standard_errors",) if spec.cluster else (*_INHERITED, name))
     numbers = {name for model in models for name in model.formula.variables if name not in model.formula.categories}
     labels = {name for model in models for name in [*model.formula.categories, *model.identifiers]}
     outcomes = {model.outcome.columns[0] for model in models if model.outcome.form == "single"}

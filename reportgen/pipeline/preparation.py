@@ -21,9 +21,17 @@ from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.eligible import eligible_rows
 from reportgen.pipeline.fingerprints import fingerprints, rows_hash
 from reportgen.pipeline.holdout import add_test_rows, set_test_rows_aside
-from reportgen.pipeline.planning import ModelPlan, plan_models, request_for, wants_row_numbers, with_dot
+from reportgen.pipeline.planning import (
+    ModelPlan,
+    plan_models,
+    request_for,
+    wants_row_numbers,
+    with_dot,
+    without_absent_clusters,
+)
 from reportgen.pipeline.prepared import Prepared
 from reportgen.pipeline.saved import scoring
+from reportgen.pipeline.saved.clusters import settle_clusters
 from reportgen.pipeline.saved.models import joint_digest, was_fitted_to
 from reportgen.pipeline.saved.recipe import recipe_of
 from reportgen.pipeline.saved.saving import Recipe
@@ -33,7 +41,16 @@ from reportgen.spec.options import Spec
 
 def prepare(spec: Spec, folder: Path, frame: Any = None, source: SharedSource | None = None) -> Prepared:
     models = plan_models(spec, folder)
+    while True:
+        try:
+            return _prepared(spec, models, folder, frame, source)
+        except InputError as error:
+            if not (fewer := without_absent_clusters(models, error)):
+                raise
+            models = fewer
 
+
+def _prepared(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any, source: SharedSource | None) -> Prepared:
     def use(table: TypedTable) -> Prepared:
         analyses, source = _analyses(spec, models, table), table.reader.describe()
         for subject in analyses[0].subjects:
@@ -79,6 +96,7 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
         required.remove(models[0].outcome.columns[0])
     extras = _unique([name for step in spec.steps for name in step.columns()])
     optional = sorted(name for model in models for name in [*model.formula.may_be_missing, *model.imputed])
+    optional += [name for model in models if model.scores for name in model.identifiers]
     patterns = Patterns(table, required, spec.segments)
     accounts = patterns.accounts(_unique(required + optional + extras))
     if spec.predicted:
@@ -127,6 +145,8 @@ def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[An
         if not spec.predicted and (has_gaps or layout.min_trials > 1):
             for segment, eligible in eligible_rows(table, model, counts.info, spec.segments).items():
                 subjects[segment].eligible = eligible
+        if model.scores and info.cluster:
+            settle_clusters(list(subjects.values()), info.cluster)
         if saved:
             scoring.settle_rows(subjects, saved, patterns, spec.unseen_levels == "skip", is_waiting)
         elif spec.segments and info.origin == "fitted":

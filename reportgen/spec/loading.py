@@ -8,6 +8,7 @@ from reportgen.document.prose import QUOTE
 from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.formula.terms import Formula
 from reportgen.model.estimators.registry import estimator_for
+from reportgen.model.options import ModelSettings
 from reportgen.spec.metrics import Metric
 from reportgen.spec.monitoring import monitoring_problems
 from reportgen.spec.options import Spec
@@ -17,6 +18,12 @@ from reportgen.spec.text import SpecText
 from reportgen.spec.validation import validated
 from reportgen.steps.base import Step
 from reportgen.steps.registry import BROUGHT_BY_KEYS, DEFAULT_FOR_FITS, DEFAULT_FOR_SCORES, STEPS
+
+_ALSO_FOR_SCORES = ("event", "weights", "standard_errors")
+_FOR_FITTING = [
+    *(name for name in ModelSettings.model_fields if name not in _ALSO_FOR_SCORES),
+    *("interval", "holdout", "exposure"),
+]
 
 
 def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) -> tuple[Spec, Parameters]:
@@ -47,7 +54,7 @@ def load(text: SpecText, overrides: Mapping[str, Any], has_frame: bool = False) 
 def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
     fits, entries = not (values.get("fitted") or values.get("predicted")), values.get("steps")
     entries = entries if isinstance(entries, list) else [entries or "default"]
-    models = max(len(values[key]) if isinstance(values.get(key), dict) else 1 for key in ("models", "fitted"))
+    models = max(len(_model_names(values)), 1)
     listed = [next(iter(entry), "") if isinstance(entry, dict) else str(entry) for entry in entries]
     steps: dict[Key, Step] = {} if "data" in listed else {("steps", "data"): STEPS["data"]()}
     for index, (name, entry) in enumerate(zip(listed, entries, strict=True)):
@@ -67,6 +74,10 @@ def _steps(values: dict[str, Any], problems: list[Problem]) -> dict[Key, Step]:
         elif step := validated(STEPS[name], options or {}, (*key, name), problems):
             steps[*key, name] = step
     return _with_those_brought(steps, values)
+
+
+def _model_names(values: dict[str, Any]) -> list[str]:
+    return next((list(values[key]) for key in ("models", "fitted") if isinstance(values.get(key), dict)), ["main"])
 
 
 def _has(values: Any, key: Key) -> bool:
@@ -92,19 +103,11 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
         message = "Give exactly one of `formula`, `models`, `fitted` and `predicted`, such as `formula: y ~ x`."
         yield Problem(message, (given[-1] if given else "formula",))
     elif given[0] in ("fitted", "predicted"):
-        for name in {
-            "family",
-            "link",
-            "method",
-            "grouping",
-            "standard_errors",
-            "interval",
-            "holdout",
-            "exposure",
-            "survey",
-            "impute",
-        }.intersection(values):
+        for name in (name for name in _FOR_FITTING if name in values):
             yield Problem(f"`{name}` is for fitting, and with `{given[0]}` nothing is fitted.", (name,))
+        if not isinstance(values.get("standard_errors", {}), dict):
+            message = f"With `{given[0]}` nothing is fitted, so `standard_errors` can only be `{{cluster: COLUMN}}`."
+            yield Problem(message, ("standard_errors",))
         if given[0] == "predicted" and not values.get("outcome"):
             yield Problem("`predicted` needs `outcome`, the column of what happened.", ("predicted",))
     elif "outcome" in values:
@@ -123,7 +126,7 @@ def _conflicts(values: dict[str, Any], has_frame: bool) -> Iterator[Problem]:
 
 def _references(values: dict[str, Any], steps: dict[Key, Step]) -> Iterator[Problem]:
     """Names of models, results and findings that steps and checks refer to."""
-    models = next((list(values[key]) for key in ("models", "fitted") if isinstance(values.get(key), dict)), ["main"])
+    models = _model_names(values)
     names = [step.name for step in steps.values()]
     for key, step in steps.items():
         for model in (model for model in step.models if model not in models):

@@ -10,8 +10,28 @@ import numpy as np
 
 from reportgen.data.sample import Array, Sample
 from reportgen.data.tally import Tally
-from reportgen.model.performance.measures import auc, share_below
+from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK, auc, share_below
+from reportgen.model.performance.related import count_units
 from reportgen.model.scored import Scored
+
+
+def has_auc_interval(events: float, non_events: float) -> bool:
+    return min(events, non_events) >= FEWEST_FOR_AUC_CHECK
+
+
+def auc_df(scored: Scored) -> int | None:
+    """Where cases are related, intervals refer to t, on the units that hold the outcome found in fewer."""
+    if (units := scored.units()) is None:
+        return None
+    sample = scored.sample
+    return min(count_units(units, sample.events), count_units(units, sample.trials - sample.events)) - 1
+
+
+def auc_design_effect(scored: Scored) -> float:
+    """The AUC's variance over that which independent cases would give, and at least 1."""
+    if scored.units() is None or not (plain := placement_error(_placements(scored.ranking), scored.ranking)) > 0:
+        return 1
+    return float(np.fmax(auc_error(scored) / plain, 1) ** 2)
 
 
 def auc_error(scored: Scored) -> float:

@@ -13,9 +13,9 @@ class Predicted(Scored):
 
     def __init__(self, model: Scored, sample: Sample) -> None:
         super().__init__(model.info, sample, model.account)
-        self._cluster = model.info.cluster
+        self._cluster = None
         if isinstance(model, Fitted):
-            self._cluster = self._cluster or model.formula.groups.random_intercept
+            self._cluster = model.info.cluster or model.formula.groups.random_intercept
             self.probability = model.link.probability(
                 model.design.linear_predictor(sample.columns, len(sample), model.coefficients)
             )
@@ -24,6 +24,8 @@ class Predicted(Scored):
             self.probability = model.saved.probability(sample.columns, len(sample))
 
     def units(self) -> Array | None:
+        if self.info.origin != "fitted":
+            return super().units()
         if self._cluster:
             return codes_of(self.sample.columns[self._cluster])
         return None if self.info.independent else np.arange(len(self.sample))

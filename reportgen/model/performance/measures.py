@@ -8,7 +8,7 @@ from reportgen.data.disclosure import Disclosure
 from reportgen.data.sample import Array, Sample
 from reportgen.data.tally import Tally
 
-FEWEST_FOR_AUC_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to raise an alarm on
+FEWEST_FOR_AUC_CHECK = 10  # with fewer events or non-events, DeLong's interval is too narrow to give
 
 
 def share_below(counts: Array) -> Array:
@@ -42,7 +42,7 @@ def above(ranking: Tally, thresholds: Array) -> tuple[Array, Array]:
     """The events and the non-events whose probability is at or above each threshold."""
     first = np.searchsorted(ranking.values, thresholds)
     events, trials = (
-        counts.sum() - np.cumsum(counts)[first - 1] * (first > 0) for counts in (ranking.events, ranking.trials)
+        counts.sum() - np.append(0, np.cumsum(counts))[first] for counts in (ranking.events, ranking.trials)
     )
     return events, trials - events
 

@@ -61,7 +61,7 @@ def saved_from(fit: Fitted, recipe: Recipe, eligible: Sample | None) -> SavedMod
 
 
 def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, eligible: Sample | None) -> None:
-    """So that each segment of later data is compared with its column past."""
+    """So that each segment of later data is compared with its own past."""
     if not model.baselines or None in model.coefficients.values() or not (eligible or sample).cases:
         return
     with suppress(InputError), np.errstate(all="ignore"):

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from reportgen.data.disclosure import Cases, Count, Events, Observed, Role
-from reportgen.data.sample import Account, Removal
+from reportgen.data.sample import Account, Removal, is_known
 from reportgen.document.blocks import Block, Figure, Paragraph, Row, Section, Span, Table, Text
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Flow, Stage
@@ -13,7 +13,8 @@ from reportgen.document.words import counted, listed, sentence
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import exact_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.scored import Scored
+from reportgen.model.performance.related import effective_cases
+from reportgen.model.scored import Scored, cluster_codes
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Finding, Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.estimability import CODES
@@ -37,7 +38,7 @@ class DataResult(Result, Account):
     cases: int
     events: Count  # NaN where the outcome has several categories, as is the rate
     event_rate: Number  # in a survey, weighted
-    effective_cases: float | None = None  # in a survey, the size of a simple sample that would be as precise
+    effective_cases: float | None = None  # in a survey or in clusters, the size of a simple sample as precise
     categories: dict[str, int] = {}  # the count of each, where the outcome has several
     observations: int
     is_fitted: bool = False
@@ -64,7 +65,7 @@ class Data(Step[DataResult]):
     always = True
     analyses = False
     needs_outcomes = False
-    codes = ("missing_rows", "rounded", "in_sample", "unseen_levels", *_OF_THE_FIT)
+    codes = ("missing_rows", "rounded", "in_sample", "unseen_levels", "taken_as_independent", *_OF_THE_FIT)
     in_r = "`na.action`, `aggregate`"
     in_sas = "Number of Observations, Response Profile"
 
@@ -84,9 +85,7 @@ class Data(Step[DataResult]):
             cases=sample.cases,
             events=sample.total_events if has_events else math.nan,
             event_rate=population.events.sum() / population.trials.sum() if has_events and sample.cases else math.nan,
-            effective_cases=sample.effective_counts(np.zeros(len(sample), int))[1][0]
-            if sample.survey and has_events
-            else None,
+            effective_cases=_effective_cases(fit) if has_events else None,
             categories={} if sample.category is None else {k: round(n.sum()) for k, n in outcome_groups(fit).items()},
             observations=sample.observations,
             is_fitted=isinstance(fit, Fitted),
@@ -94,7 +93,7 @@ class Data(Step[DataResult]):
             groups=GroupCounts.from_columns(values, shown.events, shown.trials, shown.events / shown.trials),
             cases_scored=scored,
             share_with_outcome=with_outcome / scored if scored else None,
-            findings=[*_findings(fit), *_unseen_levels(fit)],
+            findings=[*_findings(fit), *_unseen_levels(fit), *_taken_as_independent(fit)],
         )
 
     def present(self, result: DataResult, page: Page) -> list[Block]:
@@ -270,6 +269,38 @@ def _reason(removal: Removal) -> Text:
         "no_outcome": "Scored, and waiting for an outcome",
         "min_trials": f"Removed with a group of fewer than {removal.detail} trials",
     }[removal.reason]
+
+
+def _effective_cases(fit: Scored) -> float | None:
+    sample = fit.sample
+    if sample.survey:
+        return sample.effective_counts(np.zeros(len(sample), int))[1][0]
+    if (units := fit.units()) is None:
+        return None
+    return effective_cases(sample.events, sample.trials, units, fit.info.confidence)
+
+
+def _taken_as_independent(fit: Scored) -> list[Finding]:
+    """Where rows that are scored may be related, and the intervals cannot allow for it."""
+    info, sample = fit.info, fit.sample
+    if info.origin == "fitted" or not sample.cases or not (name := info.cluster or (fit.saved and fit.saved.cluster)):
+        return []
+    if name not in sample.columns:
+        message = (
+            f"The saved model's own rows were clustered by {name}. These data have no such column, so their rows are "
+            "taken as independent. If they are related, name their clusters with `standard_errors: {cluster: COLUMN}`."
+        )
+    elif unknown := round(sample.trials[~is_known(sample.columns[name])].sum()):
+        lacking = info.disclosure.counted(unknown, info.unit)
+        message = f"There is no {info.label(name)} for {lacking}. Such rows are kept, and taken as independent."
+    elif not cluster_codes(sample, name).any():
+        message = (
+            f"These rows all have the same {info.label(name)}, so the intervals describe that cluster alone, and take "
+            "its rows as independent."
+        )
+    else:
+        return []
+    return [note("taken_as_independent", message)]
 
 
 def _unseen_levels(fit: Scored) -> list[Finding]:

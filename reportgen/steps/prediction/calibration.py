@@ -9,14 +9,16 @@ from reportgen.document.plots import Line, Panel, Points
 from reportgen.errors import FitError, NotApplicable
 from reportgen.formula import splines
 from reportgen.model import capabilities as can
-from reportgen.model.inference import Inferred, around, exact_interval, wilson_interval
+from reportgen.model.inference import Inferred, exact_interval
 from reportgen.model.info import ModelInfo
 from reportgen.model.performance.auxiliary import logistic_regression
-from reportgen.model.performance.measures import brier, brier_error
+from reportgen.model.performance.measures import brier
+from reportgen.model.performance.related import effective_cases
 from reportgen.model.scored import Scored
 from reportgen.schema import Number
 from reportgen.steps.base import Method, Page, Result, Step, note
 from reportgen.steps.shared import references
+from reportgen.steps.shared.accuracy import calibration_bins, overall_errors, recalibration, wald_ends
 from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
 from reportgen.steps.shared.misfit import misfit
 from reportgen.steps.shared.variables import percent_axis
@@ -35,19 +37,27 @@ class CalibrationResult(Result):
     observed_expected: Number
     intercept: Number
     slope: Number
-    std_errors: dict[str, Number]
+    std_errors: dict[str, Number]  # where cases are related, also of the logarithm of observed / expected
+    df: dict[str, int] = {}  # of those errors, where cases are related
     cases: int
+    effective_cases: float | None = None  # the independent cases that would give the event rate as precisely
     observed: int
     expected: float
     bins: list[CurvePoint]  # the observed proportion at each mean prediction
     curve: list[CurvePoint]
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
-        if field == "observed_expected":
-            low, high = exact_interval(self.observed, self.cases, confidence)
-            scale = self.cases / self.expected if self.expected else math.nan
-            return low * scale, high * scale
-        return around(getattr(self, field), self.std_errors[field], confidence) if field in self.std_errors else None
+        if field in self.std_errors:
+            return wald_ends(getattr(self, field), field, self.std_errors, self.df, confidence)
+        if field != "observed_expected":
+            return None
+        if "log_ratio" in self.std_errors:
+            low, high = np.exp(wald_ends(0, "log_ratio", self.std_errors, self.df, confidence)).tolist()
+            return low * self.observed_expected, high * self.observed_expected
+        size = self.effective_cases or self.cases
+        low, high = exact_interval(self.observed * size / self.cases, size, confidence)
+        scale = self.cases / self.expected if self.expected else math.nan
+        return low * scale, high * scale
 
 
 class Calibration(Step[CalibrationResult]):
@@ -68,13 +78,13 @@ class Calibration(Step[CalibrationResult]):
         ranking, sample = fit.ranking, fit.sample
         score, expected = brier(ranking), float(ranking.values @ ranking.trials)
         certain = ranking.values[0] == 0 or ranking.values[-1] == 1
-        intercept, slope = (Inferred(), Inferred()) if certain else _recalibration(fit)
-        bins = ranking.pooled(fit.info.disclosure.merged(ranking, ranking.bins(10)))
-        ends = wilson_interval(bins.events, bins.trials, fit.info.confidence)
+        (intercept, intercept_df), (slope, slope_df) = recalibration(fit, "intercept"), recalibration(fit, "slope")
+        (errors, df), units, confidence = overall_errors(fit), fit.units(), fit.info.confidence
         no_line = note("certain", "Some probabilities are 0 or 1, so there is no intercept or slope.")
         findings = [no_line] if certain else []
-        if not fit.can(can.FITTED) and fit.info.independent:
-            p_values = intercept.p_value, Inferred.wald(slope.estimate - 1, slope.std_error, 0.95).p_value
+        if not fit.can(can.FITTED):
+            off_one = Inferred.wald(slope.estimate - 1, slope.std_error, confidence, slope_df.get("slope"))
+            p_values = intercept.p_value, off_one.p_value
             p_value = 2 * min((p for p in p_values if not math.isnan(p)), default=1)
             claim = "The calibration intercept or slope is off its ideal"
             findings += misfit(fit, "miscalibrated", claim, p_value, "The model may need recalibrating.")
@@ -83,11 +93,13 @@ class Calibration(Step[CalibrationResult]):
             observed_expected=sample.total_events / expected if expected else math.nan,
             intercept=intercept.estimate,
             slope=slope.estimate,
-            std_errors={"brier": brier_error(ranking), "intercept": intercept.std_error, "slope": slope.std_error},
+            std_errors=errors | {"intercept": intercept.std_error, "slope": slope.std_error},
+            df=df | intercept_df | slope_df,
             cases=sample.cases,
+            effective_cases=None if units is None else effective_cases(sample.events, sample.trials, units, confidence),
             observed=sample.total_events,
             expected=expected,
-            bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
+            bins=calibration_bins(fit),
             curve=[] if math.isnan(slope.estimate) else _smooth(fit),
             findings=findings,
         )
@@ -97,9 +109,13 @@ class Calibration(Step[CalibrationResult]):
         rows = []
         for field, (label, ideal) in _MEASURES.items():
             ends = " to ".join(map(numbers.statistic, result.interval(field, numbers.confidence) or ()))
+            if result.df and math.isnan(result.std_errors.get(field, 0)) and not math.isnan(getattr(result, field)):
+                ends = "none: it rests on too few clusters"
             rows.append([label, numbers.statistic(getattr(result, field)), ends, ideal])
         table_note = "The intercept is fitted with the slope held at 1. A slope under 1 means predictions too extreme."
-        if not page.info.independent:
+        if result.df:
+            table_note += f" All the intervals allow for the {page.info.notes.units or 'clusters'}."
+        elif not page.info.independent:
             table_note += " The intervals assume independent observations."
         flattering = (
             " These are the data that the model was fitted to, so the figures flatter it: on them, an ordinary "
@@ -139,6 +155,8 @@ class Calibration(Step[CalibrationResult]):
 
     def methods(self, result: CalibrationResult, page: Page) -> Method:
         words = "Calibration was described by its intercept, slope and curve, and by the Brier score."
+        if result.df:
+            words = f"{words[:-1]}, with errors robust to dependence within the {page.info.notes.units or 'clusters'}."
         return Method(words, (references.COX,))
 
 
@@ -148,13 +166,6 @@ def _sentence(result: CalibrationResult, page: Page) -> str:
     value, low, high = numbers.ratios(result.observed_expected, *ends)
     ratio = f"a ratio of {value} ({numbers.ci} {low} to {high})"
     return f"The model expected {result.expected:,.1f} events, and there were {count(result.observed)}: {ratio}."
-
-
-def _recalibration(fit: Scored) -> tuple[Inferred, Inferred]:
-    ranking = fit.ranking
-    eta, counts = logit(ranking.values), (ranking.events, ranking.trials)
-    intercept = logistic_regression(fit, *counts, offset=eta).infer(np.eye(1))[0]
-    return intercept, logistic_regression(fit, *counts, [eta]).infer(np.eye(2))[1]
 
 
 def _smooth(fit: Scored) -> list[CurvePoint]:
@@ -168,9 +179,9 @@ def _smooth(fit: Scored) -> list[CurvePoint]:
     grid = np.linspace(low, high, POINTS_ON_CURVE)
     try:
         state = splines.learn("ns", eta, ranking.trials, {"df": 3})
-        curve = logistic_regression(fit, ranking.events, ranking.trials, list(splines.apply("ns", eta, state)))
+        curve = logistic_regression(fit, list(splines.apply("ns", eta, state)))
         heights = curve.infer(np.vstack([np.ones_like(grid), splines.apply("ns", logit(grid), state)]).T)
-    except (NotApplicable, FitError):  # too many ties, or too few events for so free a curve
+    except (NotApplicable, FitError):  # too many ties, or too few events or clusters for so free a curve
         return []
     triples = expit([height.triple for height in heights])
     return CurvePoint.from_columns(grid, *triples.T) if np.isfinite(triples).all() else []

@@ -6,10 +6,9 @@ import numpy as np
 from reportgen.document.blocks import Block, Paragraph, Table, Text
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.inference import Inferred, around, holm
-from reportgen.model.performance.delong import placement_error, placements_of
+from reportgen.model.inference import Inferred, holm
+from reportgen.model.performance.delong import auc_df, has_auc_interval, placement_error, placements_of
 from reportgen.model.performance.held_out import Predicted, new_cases, require_both_outcomes, scorable
-from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
@@ -29,9 +28,12 @@ class AucDifference(Record):
     conf_high: Number
     p_value: Number
     adjusted_p_value: Number = math.nan  # Holm's, over all the pairs
+    df: int | None = None  # of the error, where cases are related
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
-        return around(self.auc_difference, self.std_error, confidence) if field == "auc_difference" else None
+        if field != "auc_difference":
+            return None
+        return Inferred.wald(self.auc_difference, self.std_error, confidence, self.df).triple[1:]
 
 
 class ComparePredictionsResult(Result):
@@ -63,20 +65,20 @@ class ComparePredictions(Step[ComparePredictionsResult]):
         if len({(*each.info.outcome.columns, each.info.outcome.event) for each in models}) > 1:
             raise NotApplicable("The models predict different outcomes.")
         # Where any model's cases are related, so are those of the comparison.
-        leader = min(models, key=lambda model: model.info.independent)
+        leader = min(models, key=lambda model: model.can(can.INDEPENDENT))
         offered = new_cases(leader)
         sample = offered[np.logical_and.reduce([scorable(model, offered) for model in models])]
         require_both_outcomes(sample, leader)
         predicted = {model.info.name: Predicted(model, sample) for model in models}
         accuracy = {name: accuracy_of(each, name) for name, each in predicted.items()}
         placements = {name: placements_of(each) for name, each in predicted.items()}
-        is_enough = min(sample.total_events, sample.cases - sample.total_events) >= FEWEST_FOR_AUC_CHECK
-        units, comparisons = predicted[leader.info.name].units(), []
+        is_enough = has_auc_interval(sample.total_events, sample.cases - sample.total_events)
+        units, df, comparisons = predicted[leader.info.name].units(), auc_df(predicted[leader.info.name]), []
         for first, second in combinations(predicted, 2):
             error = placement_error(placements[second] - placements[first], sample, units) if is_enough else math.nan
-            gain = Inferred.wald(accuracy[second].auc - accuracy[first].auc, error, fit.info.confidence)
+            gain = Inferred.wald(accuracy[second].auc - accuracy[first].auc, error, fit.info.confidence, df)
             ends = gain.conf_low, gain.conf_high
-            comparisons.append(AucDifference.of(first, second, gain.estimate, error, *ends, gain.p_value))
+            comparisons.append(AucDifference.of(first, second, gain.estimate, error, *ends, gain.p_value, math.nan, df))
         for each, adjusted in zip(comparisons, holm([each.p_value for each in comparisons]), strict=True):
             each.adjusted_p_value = float(adjusted)
         findings = unscored(offered.cases - sample.cases, fit)

@@ -3,16 +3,18 @@ import math
 import numpy as np
 
 from reportgen.data.disclosure import Disclosure
+from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Paragraph, Section, Table, Text
 from reportgen.document.numbers import MISSING, fixed, percent, short
 from reportgen.document.plots import Axis, Line, Panel
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.inference import around, exact_interval, wilson_interval
+from reportgen.model.inference import Inferred, exact_interval, wilson_interval
 from reportgen.model.info import ModelInfo
-from reportgen.model.performance.delong import auc_error
+from reportgen.model.performance.delong import auc_design_effect, auc_df, auc_error, has_auc_interval
 from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK, above, auc, roc_points
+from reportgen.model.performance.related import effective_cases
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step, note
@@ -32,13 +34,19 @@ class Threshold(Record):
     specificity: Number = math.nan
     ppv: Number = math.nan
     npv: Number = math.nan
+    effective: dict[str, Number] = {}  # where cases are related, the independent ones that each rate's are worth
 
     def fraction(self, rate: str) -> tuple[int, int]:
         hits = self.true_positives if rate in ("sensitivity", "ppv") else self.true_negatives
         return hits, hits + (self.false_negatives if rate in ("sensitivity", "npv") else self.false_positives)
 
+    def effective_fraction(self, rate: str) -> tuple[float, float]:
+        hits, total = self.fraction(rate)
+        size = self.effective.get(rate)
+        return (hits / total * size, size) if size and total else (hits, total)
+
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
-        return exact_interval(*self.fraction(field), confidence) if field in _RATES else None
+        return exact_interval(*self.effective_fraction(field), confidence) if field in _RATES else None
 
 
 class Gain(Record):
@@ -50,6 +58,8 @@ class Gain(Record):
 class DiscriminationResult(Result):
     auc: float
     std_error: Number
+    df: int | None = None  # of that error, where cases are related
+    design_effect: float = 1  # how many times their relation multiplies the AUC's variance
     conf_low: Number
     conf_high: Number
     gini: float
@@ -64,11 +74,12 @@ class DiscriminationResult(Result):
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         if field == "ks":  # Smirnov's bound on how far two samples' distribution functions can stray
             reach = math.sqrt(math.log(2 / (1 - confidence)) / 2 * (1 / self.events + 1 / self.non_events))
+            reach *= math.sqrt(self.design_effect)
             return self.ks - reach, self.ks + reach
         if field not in ("auc", "gini"):
             return None
-        reliable = min(self.events, self.non_events) >= FEWEST_FOR_AUC_CHECK
-        low, high = around(self.auc, self.std_error if reliable else math.nan, confidence)
+        std_error = self.std_error if has_auc_interval(self.events, self.non_events) else math.nan
+        _, low, high = Inferred.wald(self.auc, std_error, confidence, self.df).triple
         return (low, high) if field == "auc" else (2 * low - 1, 2 * high - 1)
 
 
@@ -97,16 +108,16 @@ class Discrimination(Step[DiscriminationResult]):
         require_ranking(fit)
         ranking = fit.ranking
         area = auc(ranking)
-        std_error = auc_error(fit)
-        low, high = np.clip(around(area, std_error, fit.info.confidence), 0, 1)
         disclosure = fit.info.disclosure
-        thresholds = _thresholds(ranking, self.thresholds, disclosure)
+        thresholds = _thresholds(fit, self.thresholds)
         too_close = f"Thresholds are left out where they would set apart {disclosure.rule} ({disclosure.setting})."
-        return DiscriminationResult(
+        result = DiscriminationResult(
             auc=area,
-            std_error=std_error,
-            conf_low=low,
-            conf_high=high,
+            std_error=auc_error(fit),
+            df=auc_df(fit),
+            design_effect=auc_design_effect(fit),
+            conf_low=math.nan,
+            conf_high=math.nan,
             gini=2 * area - 1,
             ks=np.abs(np.cumsum(ranking.events / events - (ranking.trials - ranking.events) / others)).max(),
             events=events,
@@ -117,6 +128,8 @@ class Discrimination(Step[DiscriminationResult]):
             findings=[note("withheld", too_close)] if len(thresholds) < len(self.thresholds) else [],
             roc=roc_points(ranking, disclosure),
         )
+        result.conf_low, result.conf_high = np.clip(result.interval("auc", fit.info.confidence) or (), 0, 1).tolist()
+        return result
 
     def present(self, result: DiscriminationResult, page: Page) -> list[Block]:
         statistic, first = page.numbers.statistic, result.gains[0]
@@ -142,6 +155,8 @@ class Discrimination(Step[DiscriminationResult]):
         blocks: list[Block] = [Paragraph(words), Figure(caption, panels)]
         if result.thresholds:
             rates, table_note = ["sensitivity", "specificity"], f"Wilson {page.numbers.level} intervals."
+            if result.df is not None:
+                table_note = f"{table_note[:-1]}, which allow for the {page.info.notes.units or 'clusters'}."
             if can.RISKS in page.info.capabilities:  # predictive values depend on the share of events
                 rates = list(_RATES)
                 table_note = f"PPV and NPV are the positive and negative predictive values. {table_note}"
@@ -168,10 +183,16 @@ class Discrimination(Step[DiscriminationResult]):
 
 def _sentence(result: DiscriminationResult, page: Page) -> str:
     area, low, high = map(page.numbers.statistic, (result.auc, result.conf_low, result.conf_high))
+    interval = f"{page.numbers.ci} {low} to {high}"
+    if not has_auc_interval(result.events, result.non_events):
+        rarer = "events" if result.events <= result.non_events else "non-events"
+        interval = f"with no interval, as there are fewer than {FEWEST_FOR_AUC_CHECK} {rarer}"
+    elif result.df == 0:
+        interval = "with no interval, as one cluster holds all the events or all the non-events"
     return (
         f"Of two {page.info.unit.many}, one with the event and one without, the model gives the first the "
         f"higher probability {percent(result.auc, 0)} of the time, counting ties as half "
-        f"(AUC {area}, {page.numbers.ci} {low} to {high}). "
+        f"(AUC {area}, {interval}). "
         "Chance gives 50%."
     )
 
@@ -186,13 +207,14 @@ def _rate(threshold: Threshold, rate: str, page: Page) -> str:
     hits, total = threshold.fraction(rate)
     if not total:
         return MISSING
-    return page.numbers.percent_interval(hits / total, *wilson_interval(hits, total, page.info.confidence))
+    ends = wilson_interval(*threshold.effective_fraction(rate), page.info.confidence)
+    return page.numbers.percent_interval(hits / total, *ends)
 
 
-def _thresholds(ranking: Tally, values: list[float], disclosure: Disclosure) -> list[Threshold]:
+def _thresholds(fit: Scored, values: list[float]) -> list[Threshold]:
     if not values:
         return []
-    ascending = np.unique(values)
+    ranking, disclosure, ascending = fit.ranking, fit.info.disclosure, np.unique(values)
     apart = ascending[disclosure.apart(ranking, np.searchsorted(ranking.values, ascending))]
     values = [value for value in values if value in apart]
     (hits, alarms), events = above(ranking, np.array(values)), ranking.events.sum()
@@ -201,7 +223,21 @@ def _thresholds(ranking: Tally, values: list[float], disclosure: Disclosure) -> 
         for rate in _RATES:
             part, total = row.fraction(rate)
             setattr(row, rate, part / total if total else math.nan)
+        if (units := fit.units()) is not None:
+            row.effective = _effective(fit, units, row.threshold)
     return rows
+
+
+def _effective(fit: Scored, units: Array, threshold: float) -> dict[str, float]:
+    events, trials, called = fit.sample.events, fit.sample.trials, fit.probability >= threshold
+    true_positives, true_negatives = events * called, (trials - events) * ~called
+    fractions = {
+        "sensitivity": (true_positives, events),
+        "specificity": (true_negatives, trials - events),
+        "ppv": (true_positives, trials * called),
+        "npv": (true_negatives, trials * ~called),
+    }
+    return {rate: effective_cases(*counts, units, fit.info.confidence) for rate, counts in fractions.items()}
 
 
 def _gains(ranking: Tally, disclosure: Disclosure) -> list[Gain]:

@@ -4,9 +4,10 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import chdtrc, chndtr, chndtrinc
+from scipy.special import bdtr, bdtrc, chdtrc, chndtr, chndtrinc
 
 from reportgen.data.disclosure import Disclosure
+from reportgen.data.sample import Array
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import percent, significant
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
@@ -18,9 +19,11 @@ from reportgen.model.saved import Baseline, Binning
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
+from reportgen.steps.shared.contingency import expected_counts, meets_cochrans_rule
 from reportgen.steps.shared.variables import percent_axis, value_text
 
 _MODERATE, _LARGE = 0.1, 0.25
+_FEWEST_EXPECTED = 5
 _NOT_SCORED = "(not scored)"
 _NO_BASELINE = (
     "The saved model has no baseline for this segment, so it is compared with the whole baseline, and a lasting "
@@ -111,6 +114,8 @@ class Stability(Step[StabilityResult]):
             f"By convention, under {_MODERATE} is a small shift and over {_LARGE} a large one. “By chance” is the PSI "
             "that samples of these sizes give, on average, with no shift at all."
         )
+        if page.info.errors == "cluster":
+            table_note += " It and the p-values take rows as independent, so they are too small where clusters differ."
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
             "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
@@ -165,19 +170,47 @@ def _shift(
     counts = np.array([then, now], float)[:, used]
     sizes = counts.sum(axis=1, keepdims=True)
     before, after = np.maximum(counts, 0.5) / sizes  # half a case in an empty bin keeps the logarithm finite
-    df, expected = used.sum() - 1, sizes * counts.sum(axis=0) / sizes.sum()
+    df = used.sum() - 1
     shares = np.where((counts > 0) & (counts < disclosure.min_cases), np.nan, counts / sizes)
     return Shift(
         variable=name,
         label=label,
         psi=(after - before) @ np.log(after / before),
         chance_psi=df * (1 / sizes).sum(),
-        p_value=chdtrc(df, ((counts - expected) ** 2 / expected).sum()) if df else 1,
+        p_value=_p_value(counts) if df else 1,
         bins=[each for each, kept in zip(bins, used, strict=True) if kept],
         baseline=shares[0].tolist(),
         current=shares[1].tolist(),
         comparable=comparable,
     )
+
+
+def _p_value(counts: Array) -> float:
+    """Pearson's test, where Cochran's rule allows it.
+
+    Otherwise it is made on neighbouring bins merged, and each sparse bin has the exact test of Przyborowski and
+    Wilenski (1940), Biometrika 31, 313–323. Bonferroni's rule joins them. Fisher's test of the whole table is too slow
+    for every segment and variable.
+    """
+    if meets_cochrans_rule(counts):
+        return _pearson(counts)
+    expected = expected_counts(counts).min(axis=0)
+    then, now = counts[:, expected < _FEWEST_EXPECTED].astype(int)
+    share = counts[1].sum() / counts.sum()
+    tails = np.minimum(bdtr(now, then + now, share), bdtrc(now - 1, then + now, share))
+    p_values = [2 * tails.min() * len(tails)]
+    starts, held = [0], 0.0
+    for index, cases in enumerate(expected):
+        if (held := held + cases) >= _FEWEST_EXPECTED:
+            starts, held = [*starts, index + 1], 0
+    if len(starts) > 2:  # what is left over joins the last group
+        p_values.append(_pearson(np.add.reduceat(counts, starts[:-1], axis=1)))
+    return min(min(p_values) * len(p_values), 1)
+
+
+def _pearson(counts: Array) -> float:
+    expected = expected_counts(counts)
+    return float(chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum()))
 
 
 def _panel(label: str, shift: Shift) -> Panel:

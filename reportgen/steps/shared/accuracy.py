@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from scipy.special import logit
@@ -9,12 +10,13 @@ from scipy.special import logit
 from reportgen.document.blocks import Figure, Table
 from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
-from reportgen.errors import FitError
+from reportgen.errors import FitError, NotApplicable
 from reportgen.model.findings import Finding, warning
-from reportgen.model.inference import around, exact_interval, wilson_interval
+from reportgen.model.inference import Inferred, exact_interval, wilson_interval
 from reportgen.model.performance.auxiliary import logistic_regression
-from reportgen.model.performance.delong import auc_error, error_between_units
-from reportgen.model.performance.measures import FEWEST_FOR_AUC_CHECK, auc, brier, brier_error, roc_points
+from reportgen.model.performance.delong import auc_df, auc_error, error_between_units, has_auc_interval
+from reportgen.model.performance.measures import auc, brier, brier_error, roc_points
+from reportgen.model.performance.related import count_units, effective_cases
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Page
@@ -33,40 +35,43 @@ class Accuracy(Record):
     observed_expected: Number
     slope: Number  # of calibration
     std_errors: dict[str, Number]  # where cases are related, also of the logarithm of observed / expected
+    df: dict[str, int] = {}  # of those errors, where cases are related
     roc: list[tuple[float, float]]  # 1 − specificity, sensitivity
     bins: list[CurvePoint]  # the observed proportion at each mean prediction
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         if field == "observed_expected":
             if "log_ratio" in self.std_errors:
-                low, high = np.exp(around(0, self.std_errors["log_ratio"], confidence))
+                low, high = np.exp(wald_ends(0, "log_ratio", self.std_errors, self.df, confidence))
             else:
                 low, high = np.array(exact_interval(self.events, self.cases, confidence)) * self.cases / self.events
             return float(low * self.observed_expected), float(high * self.observed_expected)
         if field not in self.std_errors:
             return None
-        low, high = around(getattr(self, field), self.std_errors[field], confidence)
+        low, high = wald_ends(getattr(self, field), field, self.std_errors, self.df, confidence)
         return (low, high) if field == "slope" else (max(low, 0), min(high, 1))
 
     def ends(self, field: str, confidence: float) -> tuple[float, float]:
         return self.interval(field, confidence) or (math.nan, math.nan)
 
 
+def wald_ends(
+    value: float, field: str, std_errors: dict[str, float], df: dict[str, int], confidence: float
+) -> tuple[float, float]:
+    return Inferred.wald(value, std_errors[field], confidence, df.get(field)).triple[1:]
+
+
 def accuracy_of(scored: Scored, name: str) -> Accuracy:
     ranking, sample, disclosure = scored.ranking, scored.sample, scored.info.disclosure
     events, expected = sample.total_events, float(ranking.values @ ranking.trials)
-    slope, slope_error = _slope(scored)
-    errors = {"auc": auc_error(scored), "brier": brier_error(ranking), "slope": slope_error}
-    if (units := scored.units()) is not None:
-        p = scored.probability
-        squares = sample.events * (1 - p) ** 2 + (sample.trials - sample.events) * p**2
-        errors["brier"] = error_between_units((squares - sample.trials * brier(ranking)) / sample.cases, units)
-        errors["log_ratio"] = error_between_units(sample.events / events - sample.trials * p / expected, units)
-        errors["slope"] = math.nan  # the plain regression's error takes the cases to be independent
-    if min(events, sample.cases - events) < FEWEST_FOR_AUC_CHECK:
-        errors["auc"] = math.nan
-    bins = ranking.pooled(disclosure.merged(ranking, ranking.bins(10)))
-    ends = wilson_interval(bins.events, bins.trials, scored.info.confidence)
+    errors, df = overall_errors(scored)
+    errors["auc"] = auc_error(scored) if has_auc_interval(events, sample.cases - events) else math.nan
+    try:
+        slope, slope_df = recalibration(scored, "slope")
+    except FitError:
+        slope, slope_df = Inferred(), {}
+    if (of_auc := auc_df(scored)) is not None:
+        df["auc"] = of_auc
     return Accuracy(
         name=name,
         cases=sample.cases,
@@ -74,22 +79,51 @@ def accuracy_of(scored: Scored, name: str) -> Accuracy:
         auc=auc(ranking),
         brier=brier(ranking),
         observed_expected=events / expected,
-        slope=slope,
-        std_errors=errors,
+        slope=slope.estimate,
+        std_errors=errors | {"slope": slope.std_error},
+        df=df | slope_df,
         roc=roc_points(ranking, disclosure),
-        bins=CurvePoint.from_columns(bins.values, bins.events / bins.trials, *ends),
+        bins=calibration_bins(scored),
     )
 
 
-def _slope(scored: Scored) -> tuple[float, float]:
-    ranking = scored.ranking
-    if len(ranking) < 2 or not np.isfinite(log_odds := logit(ranking.values)).all():
-        return math.nan, math.nan
+def overall_errors(scored: Scored) -> tuple[dict[str, float], dict[str, int]]:
+    """Of the Brier score and, where cases are related, of the logarithm of observed / expected; and their df."""
+    if (units := scored.units()) is None:
+        return {"brier": brier_error(scored.ranking)}, {}
+    sample, p = scored.sample, scored.probability
+    squares = sample.events * (1 - p) ** 2 + (sample.trials - sample.events) * p**2
+    errors = {"brier": error_between_units((squares - sample.trials * brier(scored.ranking)) / sample.cases, units)}
+    if sample.total_events and (expected := sample.trials @ p):
+        shares = sample.events / sample.total_events - sample.trials * p / expected
+        errors["log_ratio"] = error_between_units(shares, units)
+    return errors, dict.fromkeys(errors, count_units(units, sample.trials) - 1)
+
+
+def recalibration(scored: Scored, field: Literal["intercept", "slope"]) -> tuple[Inferred, dict[str, int]]:
+    """Cox's (1958) slope, or his intercept with the slope held at 1; and its df, where cases are related."""
+    log_odds = logit(scored.ranking.values)
+    if not np.isfinite(log_odds).all() or (field == "slope" and len(log_odds) < 2):
+        return Inferred(), {}
     try:
-        slope = logistic_regression(scored, ranking.events, ranking.trials, [log_odds]).infer(np.eye(2))[1]
-    except FitError:
-        return math.nan, math.nan
-    return slope.estimate, slope.std_error
+        fit = logistic_regression(scored, [log_odds]) if field == "slope" else logistic_regression(scored, (), log_odds)
+    except NotApplicable:  # too few clusters
+        return Inferred(), {}
+    return fit.infer(np.eye(len(fit.design.names)))[-1], {} if fit.t_df is None else {field: fit.t_df}
+
+
+def calibration_bins(scored: Scored) -> list[CurvePoint]:
+    """The observed proportion at each mean prediction, with Wilson's interval."""
+    ranking, sample, confidence = scored.ranking, scored.sample, scored.info.confidence
+    starts = scored.info.disclosure.merged(ranking, ranking.bins(10))
+    bins = ranking.pooled(starts)
+    shares, events, sizes = bins.events / bins.trials, bins.events, bins.trials
+    if (units := scored.units()) is not None:
+        bin_of = np.searchsorted(ranking.values[starts], scored.probability, "right") - 1
+        rows = (bin_of == index for index in range(len(bins)))
+        sizes = np.array([effective_cases(sample.events[r], sample.trials[r], units[r], confidence) for r in rows])
+        events = shares * sizes
+    return CurvePoint.from_columns(bins.values, shares, *wilson_interval(events, sizes, confidence))
 
 
 def unscored(left_out: int, scored: Scored) -> list[Finding]:
