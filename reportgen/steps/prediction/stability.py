@@ -115,7 +115,7 @@ class Stability(Step[StabilityResult]):
             "that samples of these sizes give, on average, with no shift at all."
         )
         if page.info.errors == "cluster":
-            table_note += " It and the p-values take rows as independent, so they are too small where clusters differ."
+            table_note += " That figure and the p-values ignore the clusters, so they may be too small."
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
             "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
