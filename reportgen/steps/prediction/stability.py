@@ -114,7 +114,7 @@ class Stability(Step[StabilityResult]):
             f"By convention, under {_MODERATE} is a small shift and over {_LARGE} a large one. “By chance” is the PSI "
             "that samples of these sizes give, on average, with no shift at all."
         )
-        if page.info.errors == "cluster":
+        if page.info.notes.units:
             table_note += " That figure and the p-values ignore the clusters, so they may be too small."
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
