@@ -98,6 +98,8 @@ class ModelInfo(Record):
             claimed = self.estimator.capabilities(self)
         else:
             claimed = _OF_SCORES | {can.BASELINE} if self.origin == "saved" else _OF_SCORES
+            if self.errors == "cluster":
+                claimed -= {can.INDEPENDENT, can.INDEPENDENT_GROUPS}
         if self.holdout:
             claimed |= {can.HELD_OUT}
         if self.holdout or (self.origin == "saved" and not self.in_sample):

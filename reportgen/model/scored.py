@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.data.sample import Account, Array, Column, Sample, codes_of, is_known
 from reportgen.data.tally import Tally
 from reportgen.errors import NotApplicable
-from reportgen.model.capabilities import BASELINE, INDEPENDENT, INDEPENDENT_GROUPS, Capability
+from reportgen.model.capabilities import BASELINE, Capability
 from reportgen.model.info import ModelInfo
 from reportgen.model.saved import SavedModel
 from reportgen.model.solver.blocks import in_threads
@@ -37,8 +37,6 @@ class Scored:
 
     @cached_property
     def _capabilities(self) -> frozenset[Capability]:
-        if self.info.origin != "fitted" and self.info.errors == "cluster":
-            return self.info.capabilities - {INDEPENDENT, INDEPENDENT_GROUPS}
         return self.info.capabilities
 
     def require(self, *capabilities: Capability) -> None:

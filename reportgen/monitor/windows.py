@@ -30,8 +30,9 @@ def pooled(
     periods, columns = [period for period, _ in known], np.array([part for _, part in known], float).T
     if isinstance(known[0][1], Ranking):
         return Pooled(*_mean_auc(columns, confidence), periods)
-    events, cases, divisor = columns.sum(axis=1)
-    low, high = exact_interval(events, cases, confidence)
+    events, cases, divisor, _ = columns.sum(axis=1)
+    design_effect = columns[1] @ (columns[1] / columns[3]) / cases
+    low, high = exact_interval(events / design_effect, cases / design_effect, confidence)
     return Pooled(events / divisor, (low * cases / divisor, high * cases / divisor), cases, periods)
 
 

@@ -19,6 +19,7 @@ class Ratio(NamedTuple):
     events: float
     cases: float
     divisor: float
+    effective_cases: float  # fewer than the cases, where those are related
 
 
 class Ranking(NamedTuple):
@@ -52,7 +53,9 @@ OBSERVED_EXPECTED = Measure(
     "observed / expected",
     "Observed / expected",
     is_fixed_by_fitting=True,
-    pooled_as=lambda result: Ratio(result.observed, result.cases, result.expected or math.nan),
+    pooled_as=lambda result: Ratio(
+        result.observed, result.cases, result.expected or math.nan, result.effective_cases or result.cases
+    ),
 )
 MEASURES = [
     Measure(
@@ -61,7 +64,9 @@ MEASURES = [
         "Event rate",
         is_percent=True,
         counts_outcomes=True,
-        pooled_as=lambda result: Ratio(result.events, result.cases, result.cases or math.nan),
+        pooled_as=lambda result: Ratio(
+            result.events, result.cases, result.cases or math.nan, result.effective_cases or result.cases
+        ),
         of_performance=lambda then: then.events / then.cases,
     ),
     Measure("data.cases", "the number with an outcome", counts_outcomes=True),
