@@ -35,20 +35,27 @@ class Binning(Record):
     edges: list[float] = []
     span: tuple[float, float] | None = None  # a number's range, short of the ends that few cases reach
 
+    def bin_of(self, column: Column) -> Array:
+        """Numbered from 0. A missing value has −1, and a level that is not listed −2."""
+        if self.levels or isinstance(column, Categorical):
+            column, position = as_categorical(column), {level: index for index, level in enumerate(self.levels)}
+            return np.array([*(position.get(level, -2) for level in column.levels), -1])[column.codes]
+        return np.where(is_known(column), np.searchsorted(self.edges, column), -1)
+
     def counts(self, column: Column, trials: Array) -> list[int]:
         """A missing value is in no bin, and nor is a level that is not listed."""
+        size = len(self.levels) if self.levels or isinstance(column, Categorical) else len(self.edges) + 1
+        return np.bincount(self.bin_of(column) + 2, trials, size + 2)[2:].round().astype(int).tolist()
+
+    def is_outside(self, column: Column) -> Array:
+        """Whether each value is beyond the range, or a level that is not listed."""
         if self.levels or isinstance(column, Categorical):
-            totals = level_totals(column, trials)
-            return [totals.get(level, 0) for level in self.levels]
-        bins = np.searchsorted(self.edges, column)
-        return np.bincount(bins, np.where(is_known(column), trials, 0), len(self.edges) + 1).astype(int).tolist()
+            return self.bin_of(column) == -2
+        low, high = self.span or (-math.inf, math.inf)
+        return (column < low) | (column > high)
 
     def outside(self, column: Column, trials: Array) -> int:
-        """The cases beyond the range, or with a level that is not listed."""
-        if self.levels or isinstance(column, Categorical):
-            return sum(cases for level, cases in level_totals(column, trials).items() if level not in self.levels)
-        low, high = self.span or (-math.inf, math.inf)
-        return round(trials[(column < low) | (column > high)].sum())
+        return round(trials[self.is_outside(column)].sum())
 
 
 def level_totals(column: Column, trials: Array) -> dict[str, int]:
@@ -219,13 +226,15 @@ class SavedModel(Record):
         known = [is_known(columns[name]) for name in self.design.formula.required]
         return np.logical_and.reduce([np.ones(size, bool), *known])
 
+    def is_scorable(self, sample: Sample) -> Array:
+        """Whether each row has every predictor, at a level that the model knows."""
+        found = self.is_complete(sample.columns, len(sample))
+        complete = sample if found.all() else sample[found]
+        found[np.flatnonzero(found)] = ~self.design.has_unseen_level(complete.columns, len(complete))
+        return found
+
     def scorable(self, sample: Sample) -> Sample:
-        """The rows that have every predictor, at a level that the model knows."""
-        complete = self.is_complete(sample.columns, len(sample))
-        if not complete.all():
-            sample = sample[complete]
-        unseen = self.design.has_unseen_level(sample.columns, len(sample))
-        return sample[~unseen] if unseen.any() else sample
+        return sample if (chosen := self.is_scorable(sample)).all() else sample[chosen]
 
     def distribution(self, segment: Mapping[str, str], sample: Sample) -> Baseline:
         """The sample may have missing values."""

@@ -11,7 +11,11 @@ from reportgen.pipeline.planning import ModelPlan
 def eligible_rows(table: TypedTable, model: ModelPlan, info: OutcomeInfo, segments: list[str]) -> dict[Segment, Sample]:
     """The cases for each pattern of the predictors, missing values included. Events are not counted."""
     counts = Counts("0", trials_of(table, model.outcome), False, info)
-    samples = Patterns(table, [], segments).samples(Layout(counts, model.formula.variables))
+    patterns, variables = Patterns(table, [], segments), model.formula.variables
+    clusters = [name for name in model.identifiers if model.scores and name not in variables]
+    for name in clusters:
+        patterns.use_as_labels(name)
+    samples = patterns.samples(Layout(counts, [*variables, *clusters]))
     return {segment: sample for segment, (sample, _) in samples.items()}
 
 

@@ -13,14 +13,14 @@ _FEWEST_DISTINCT = 30  # fewer could recur by chance
 
 
 def rows_hash(table: TypedTable, names: list[str]) -> str:
-    """`names` start with the outcome."""
+    """Here and below, `names` start with the outcome."""
     [(total,)] = table.ask(f"SELECT sum({_hash(table, names, names[0])} * _n) FROM typed WHERE _failed IS NULL")
     return f"{total % 2**64:016x}"
 
 
-def fingerprints(table: TypedTable, names: list[str], outcome: str, segments: list[str]) -> list[Fingerprint]:
+def fingerprints(table: TypedTable, names: list[str], segments: list[str]) -> list[Fingerprint]:
     """For all the data, and for each segment. They are means, so an export that is doubled keeps them."""
-    patterns, found = Patterns(table, [], segments), []
+    patterns, outcome, found = Patterns(table, [], segments), names[0], []
     rows, predictors = _hash(table, names, outcome), _hash(table, [name for name in names if name != outcome])
     has_outcomes = f"count({table[outcome].sql}) > 0" if outcome in table else "false"
     for codes in dict.fromkeys([(), patterns.segment_codes]):

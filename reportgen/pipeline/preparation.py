@@ -16,6 +16,7 @@ from reportgen.data.survey.sampling import read_design, with_positive_weights
 from reportgen.data.table import TypedTable, with_table
 from reportgen.data.totals.sums import SeekTotals, forbid_totals
 from reportgen.errors import InputError, NotApplicable, Problem
+from reportgen.formula.transforms import texts_sought
 from reportgen.model.info import ModelInfo
 from reportgen.pipeline.analysis import Analysis, Subject
 from reportgen.pipeline.eligible import eligible_rows
@@ -62,7 +63,6 @@ def _prepared(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any, sou
             for subject in analyses[0].subjects
             for name in [*subject.info.outcome.columns, *subject.formula.variables]
         ]
-        outcome = analyses[0].subjects[0].info.outcome.columns[0]
         return Prepared(
             analyses=analyses,
             source=source,
@@ -70,7 +70,7 @@ def _prepared(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any, sou
             saved_hash=joint_digest([folder / path for path in spec.saved_paths.values()]),
             files=table.reader.files,
             rows_hash=rows_hash(table, variables) if spec.history else None,
-            fingerprints=fingerprints(table, variables, outcome, spec.segments) if spec.history else [],
+            fingerprints=fingerprints(table, variables, spec.segments) if spec.history else [],
             segments_left_out=scoring.left_out_by_choice(table, spec.segments) if spec.fitted else [],
         )
 
@@ -90,6 +90,8 @@ def _prepared(spec: Spec, models: list[ModelPlan], folder: Path, frame: Any, sou
 def _analyses(spec: Spec, models: list[ModelPlan], table: TypedTable) -> list[Analysis]:
     dots = {model.name: _dot(spec, model, table) for model in models if model.formula.has_dot}
     models = [with_dot(model, dots[model.name]) if model.name in dots else model for model in models]
+    for model in models:
+        _forbid_missed_labels(model, table)
     is_test = set_test_rows_aside(spec, models, table) if spec.holdout else None
     required = _unique([name for model in models for name in model.required])
     if is_waiting := bool(spec.fitted) and scoring.awaits_outcomes(table, models[0]):
@@ -199,6 +201,15 @@ def _dot(spec: Spec, model: ModelPlan, table: TypedTable) -> list[str]:
     taken = {table[name].sql for name in roles if name in table}
     spelt = {table[name].sql: name for name in [*model.formula.variables, *model.formula.removed]}
     return [spelt.get(table[name].sql, name) for name in table.names if table[name].sql not in taken]
+
+
+def _forbid_missed_labels(model: ModelPlan, table: TypedTable) -> None:
+    """As in `where`, a comparison such as g == "b" must not quietly miss the rows that it means."""
+    for node in (node for factor in model.formula.factors for node in factor.walk()):
+        if not (texts := texts_sought(node)) or node.children[0].kind != "name":
+            continue
+        if problem := table.missed_labels(table[node.children[0].value], texts):
+            raise InputError(Problem(f"In {node}, {problem}", model.key))
 
 
 def _require_distinct(model: ModelPlan, table: TypedTable) -> None:

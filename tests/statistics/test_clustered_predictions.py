@@ -133,3 +133,24 @@ def test_the_test_of_a_shift_holds_its_level_on_sparse_bins():
     tables = [np.array([random.multinomial(5000, shares), random.multinomial(40, shares)], float) for _ in range(2000)]
     p_values = np.array([_p_value(table[:, table.any(axis=0)]) for table in tables])
     assert (p_values < 0.05).mean() < 0.05 and (p_values < 0.001).mean() < 0.002
+
+
+def test_copies_within_clusters_are_no_evidence_of_a_shift(tmp_path):
+    """With every row ten times in its cluster, the answer is that for the single rows."""
+
+    def people(seed):
+        random = np.random.default_rng(seed)
+        rows = pd.DataFrame(
+            {"id": np.arange(200), "y": random.integers(2, size=200), "g": random.choice([*"abc"], 200)}
+        )
+        return rows.assign(g=rows.g.where(random.random(200) > 0.1))
+
+    before, now = people(1), people(2)
+    spec = {"formula": "y ~ g", "steps": ["data"], **CLUSTERED}
+    reportgen.run(spec, pd.concat([before] * 10)).write(tmp_path, [])
+    found = run(pd.concat([now] * 10), ["stability", "data_quality"], fitted=str(tmp_path / "models" / "main.json"))
+    counts = [rows.g.fillna("z").value_counts().sort_index() for rows in (before, now)]
+    for shift in found["stability"].result.score, *found["stability"].result.variables:
+        assert shift.p_value == pytest.approx(stats.chi2_contingency(counts).pvalue, abs=0.01)
+    exact = stats.binomtest(int(now.g.isna().sum()), 200).proportion_ci()
+    assert found["data_quality"].result.variables[0].interval("missing", 0.95) == pytest.approx(exact, rel=0.01)

@@ -91,7 +91,7 @@ def _binning(fit: Fitted, name: str, eligible: Sample | None) -> Binning:
         if isinstance(column, Categorical) or name in fit.formula.categories:
             return _levels(as_categorical(column))
         cases = eligible.trials[is_known(column)]
-        tally = Tally.of(column[is_known(column)], cases, cases)
+        tally = Tally.of_cases(column[is_known(column)], cases)
     elif (categories := fit.categories(name)) is not None:
         return _levels(categories)
     else:

@@ -1,6 +1,5 @@
 import math
-
-import numpy as np
+from functools import partial
 
 from reportgen.data.sample import Categorical, is_known
 from reportgen.data.tally import Tally
@@ -13,6 +12,7 @@ from reportgen.model.saved import Baseline, Binning, level_totals
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Finding, Page, Result, Step, note, warning
+from reportgen.steps.shared.design_effect import design_effect
 from reportgen.steps.shared.variables import value_text
 
 _NOTABLE_RISE = 0.05  # in the share of missing values
@@ -37,11 +37,15 @@ class Quality(Record):
     baseline_high: float | None = None
     new_levels: int | None = None
     named_levels: list[str] = []  # the new ones that enough cases have
+    design_effect: float = 1  # of these shares, where rows are in clusters
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
         if field not in ("missing", "out_of_range") or math.isnan(share := getattr(self, field)):
             return None
-        return exact_interval(round(share * self.cases), self.cases, confidence)
+        return self.interval_of(share, self.cases, confidence)
+
+    def interval_of(self, share: float, cases: int, confidence: float) -> tuple[float, float]:
+        return exact_interval(round(share * cases) / self.design_effect, cases / self.design_effect, confidence)
 
 
 class DataQualityResult(Result):
@@ -105,13 +109,16 @@ def _quality(fit: Scored, name: str, bins: Binning, baseline: Baseline) -> Quali
         baseline_missing=baseline.missing_share(name),
         out_of_range=bins.outside(column, trials) / cases if has_range else math.nan,
         baseline_out_of_range=baseline.outside.get(name, math.nan) / baseline.cases if has_range else math.nan,
+        design_effect=max(
+            design_effect(fit, fit.eligible, partial(test, column)) for test in (is_known, bins.is_outside)
+        ),
     )
     if bins.levels or isinstance(column, Categorical):
         new = {level: total for level, total in level_totals(column, trials).items() if level not in bins.levels}
         quality.new_levels = len(new)
         quality.named_levels = [level for level, total in new.items() if not fit.info.disclosure.is_small(total)]
     else:
-        tally = Tally.of(column[known], np.zeros(known.sum()), trials[known]) if known.any() else None
+        tally = Tally.of_cases(column[known], trials[known]) if known.any() else None
         quality.low, quality.high = (tally and fit.info.disclosure.span(tally)) or (None, None)
         quality.baseline_low, quality.baseline_high = bins.span or (None, None)
     return quality
@@ -121,8 +128,8 @@ def _more_missing(fit: Scored, variables: list[Quality], baseline: Baseline) -> 
     """A rise that is large, and so clear that the two shares' intervals do not meet."""
     risen, confidence = [], fit.info.confidence
     for each in (each for each in variables if each.missing - each.baseline_missing > _NOTABLE_RISE):
-        now = exact_interval(round(each.missing * each.cases), each.cases, confidence)
-        then = exact_interval(round(each.baseline_missing * baseline.cases), baseline.cases, confidence)
+        now = each.interval_of(each.missing, each.cases, confidence)
+        then = each.interval_of(each.baseline_missing, baseline.cases, confidence)
         if now[0] > then[1]:
             risen.append(
                 f"{fit.info.label(each.variable)} ({percent(each.missing)}, from {percent(each.baseline_missing)})"

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtr, bdtrc, chdtrc, chndtr, chndtrinc
 
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.sample import Array
+from reportgen.data.sample import MISSING_LEVEL, Array, Sample
 from reportgen.document.blocks import Block, Figure, Paragraph, Table, Text
 from reportgen.document.numbers import percent, significant
 from reportgen.document.plots import Axis, Mark, Panel, Points, Rule
@@ -15,11 +15,12 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import BASELINE
 from reportgen.model.inference import around, holm
-from reportgen.model.saved import Baseline, Binning
+from reportgen.model.saved import Baseline, Binning, SavedModel
 from reportgen.model.scored import Scored
 from reportgen.schema import Number, Record
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
 from reportgen.steps.shared.contingency import expected_counts, meets_cochrans_rule
+from reportgen.steps.shared.design_effect import design_effect
 from reportgen.steps.shared.variables import percent_axis, value_text
 
 _MODERATE, _LARGE = 0.1, 0.25
@@ -89,12 +90,13 @@ class Stability(Step[StabilityResult]):
         now = saved.distribution(fit.segment, rows)
         shift = partial(_shift, comparable=then.segment == fit.segment, disclosure=fit.info.disclosure)
         labels = [*_labels(saved.score_bins, percent), _NOT_SCORED]
-        shifts = [
-            shift("score", "the predicted risk", labels, [*then.score, then.unscored], [*now.score, now.unscored])
-        ]
+        effect = design_effect(fit, rows, partial(_score_bins, saved, rows))
+        counts = [*then.score, then.unscored], [*now.score, now.unscored]
+        shifts = [shift("score", "the predicted risk", labels, *counts, effect)]
         for name, bins in saved.predictor_bins.items():
-            labels = [*_labels(bins, partial(value_text, fit.info, name, digits=4)), "(new levels)", "(missing)"]
-            shifts.append(shift(name, fit.info.label(name), labels, _counts(then, name), _counts(now, name)))
+            labels = [*_labels(bins, partial(value_text, fit.info, name, digits=4)), "(new levels)", MISSING_LEVEL]
+            effect = design_effect(fit, rows, partial(bins.bin_of, rows.columns[name]))
+            shifts.append(shift(name, fit.info.label(name), labels, _counts(then, name), _counts(now, name), effect))
         moved = {
             f"{each.label} (PSI {significant(each.psi, 2)})": p_value
             for each, p_value in zip(shifts, holm([each.p_value for each in shifts]), strict=True)
@@ -115,7 +117,9 @@ class Stability(Step[StabilityResult]):
             "that samples of these sizes give, on average, with no shift at all."
         )
         if page.info.notes.units:
-            table_note += " That figure and the p-values ignore the clusters, so they may be too small."
+            table_note += (
+                " That figure and the p-values allow for clusters, taking the baseline's to be like these."
+            )
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
             "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
@@ -149,6 +153,14 @@ class Stability(Step[StabilityResult]):
         )
 
 
+def _score_bins(saved: SavedModel, rows: Sample) -> Array:
+    """A row that cannot be scored has −1."""
+    is_scorable = saved.is_scorable(rows)
+    scorable, bins = rows[is_scorable], np.full(len(rows), -1)
+    bins[is_scorable] = saved.score_bins.bin_of(saved.probability(scorable.columns, len(scorable)))
+    return bins
+
+
 def _labels(bins: Binning, show: Callable[[float], str]) -> list[str]:
     if not (edges := list(map(show, bins.edges))):
         return bins.levels or ["all"]
@@ -164,8 +176,16 @@ def _counts(baseline: Baseline, name: str) -> list[int]:
 
 
 def _shift(
-    name: str, label: str, bins: list[str], then: list[int], now: list[int], comparable: bool, disclosure: Disclosure
+    name: str,
+    label: str,
+    bins: list[str],
+    then: list[int],
+    now: list[int],
+    effect: float,
+    comparable: bool,
+    disclosure: Disclosure,
 ) -> Shift:
+    """`effect` is the design effect."""
     used = np.add(then, now) > 0
     counts = np.array([then, now], float)[:, used]
     sizes = counts.sum(axis=1, keepdims=True)
@@ -176,8 +196,8 @@ def _shift(
         variable=name,
         label=label,
         psi=(after - before) @ np.log(after / before),
-        chance_psi=df * (1 / sizes).sum(),
-        p_value=_p_value(counts) if df else 1,
+        chance_psi=effect * df * (1 / sizes).sum(),
+        p_value=_p_value(np.ceil(counts / effect)) if df else 1,
         bins=[each for each, kept in zip(bins, used, strict=True) if kept],
         baseline=shares[0].tolist(),
         current=shares[1].tolist(),
