@@ -50,6 +50,8 @@ class Inferred(Record):
     lr_p_value: Number = math.nan
     conf_low: Number = math.nan
     conf_high: Number = math.nan
+    confidence: float | None = None  # of those limits; older results lack it
+    t_df: float | None = None  # where they refer to t
 
     @classmethod
     def wald(cls, estimate: float, std_error: float, confidence: float, df: float | None = None) -> "Inferred":
@@ -63,6 +65,8 @@ class Inferred(Record):
             p_value=2 * tail,
             conf_low=estimate - reach,
             conf_high=estimate + reach,
+            confidence=confidence,
+            t_df=df,
         )
 
     @property
@@ -84,9 +88,14 @@ class Inferred(Record):
         return {name: getattr(self, name) for name in Inferred.model_fields}
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
+        """Its own limits, each stretched to this level. That is exact for Wald's, and keeps the skew of a profile."""
         if field not in ("estimate", "odds_ratio"):
             return None
-        low, high = around(self.estimate, self.std_error, confidence)
+        if self.confidence is None:
+            low, high = around(self.estimate, self.std_error, confidence)
+        else:
+            stretch = critical_value(confidence, self.t_df) / critical_value(self.confidence, self.t_df)
+            low, high = (self.estimate + stretch * (end - self.estimate) for end in (self.conf_low, self.conf_high))
         return (low, high) if field == "estimate" else Inferred(conf_low=low, conf_high=high).ratios[1:]
 
     def times(self, factor: float) -> "Inferred":

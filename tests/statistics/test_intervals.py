@@ -43,7 +43,7 @@ def test_event_rate(study):
 
 
 def test_odds_ratio_as_a_check_takes_it(study):
-    ratio = result_of("coefficients", study, formula=FORMULA).odds_ratios[-1]
+    ratio = result_of("coefficients", study, formula=FORMULA, interval="wald").odds_ratios[-1]
     assert ratio.interval("estimate", 0.99) == approx(R["odds_ratio"], 1e-5)
 
 

@@ -33,7 +33,7 @@ class Comparison(Inferred):
     cases: Annotated[Count | None, Role.CASES] = None
     odds_ratio: Number = math.nan
     at: dict[str, str | float] = {}  # the values of the variables that it depends on
-    marks: dict[str, str] = {}  # for those that are numbers: 'median', 'lower quartile' or 'upper quartile'
+    marks: dict[str, str] = {}  # for those that are numbers: 'median' or 'lower quartile', say
 
     @property
     def is_typical(self) -> bool:

@@ -10,10 +10,12 @@ import numpy as np
 from reportgen.data.sample import Array, Categorical
 from reportgen.errors import NotApplicable
 from reportgen.formula.syntax import Node
-from reportgen.model.effects.scenarios import Value, column_of, levels_of, typical, values_across
+from reportgen.model.effects.scenarios import Value, column_of, is_exact, levels_of, typical, values_across
 from reportgen.model.fitted import Fitted
 
-_QUARTILES = {"lower quartile": 0.25, "median": 0.5, "upper quartile": 0.75}
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+_MARKS = ("lower quartile", "median", "upper quartile")
+_MARKS_IF_MOVED = ("lowest value shown", "", "highest value shown")
 _MOST_COMBINATIONS = 18  # with more, the variables are varied one at a time
 _MOST_COMPARISONS = 200  # with more, only the central setting is given
 
@@ -58,10 +60,11 @@ def _choices(fit: Fitted, name: str) -> list[HeldValue]:
     if levels := levels_of(fit, name):
         return [HeldValue(level, "", level == levels[0]) for level in levels]
     try:
-        values = values_across(fit, name, np.array(list(_QUARTILES.values())), even=False).tolist()
+        values = values_across(fit, name, _QUARTILES, even=False).tolist()
     except NotApplicable:  # its quartiles would be individuals' values
         return [HeldValue(typical(fit, name), "", True)]
-    choices = [HeldValue(value, mark, mark == "median") for mark, value in zip(_QUARTILES, values, strict=True)]
+    marks = np.where(is_exact(fit, name, _QUARTILES), _MARKS, _MARKS_IF_MOVED).tolist()
+    choices = [HeldValue(value, marks[index], index == 1) for index, value in enumerate(values)]
     return [choice for choice in choices if choice.is_central or choice.value != values[1]]
 
 

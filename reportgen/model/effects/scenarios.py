@@ -15,6 +15,7 @@ from reportgen.model.capabilities import CATEGORIES
 from reportgen.model.effects.following import followed
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, critical_value
+from reportgen.model.quantiles import population_quantiles
 from reportgen.model.scored import tally_of
 
 Value = str | float
@@ -40,12 +41,13 @@ def bin_medians(fit: Fitted, name: str) -> dict[str, float]:
     """If the model cuts a number, each of its ranges with its median, the reference first."""
     if not (node := fit.formula.cut_of(name)):
         return {}
-    values, trials = np.asarray(fit.column(name)), fit.sample.trials
+    values, trials = np.asarray(fit.column(name)), fit.sample.population.trials
     bins = as_categorical(fit.design.evaluate(node, fit.sample.columns))
     medians = {}
     for code in sorted(bins.present(), key=lambda code: bins.levels[code] != fit.design.encoding.references[str(node)]):
         inside = bins.codes == code
-        medians[bins.levels[code]] = float(Tally.of(values[inside], trials[inside], trials[inside]).quantiles(0.5))
+        tally = Tally.of(values[inside], trials[inside], trials[inside])
+        medians[bins.levels[code]] = float(population_quantiles(fit.sample, tally, 0.5))
     return medians
 
 
@@ -76,7 +78,7 @@ def is_banded(fit: Fitted, name: str) -> bool:
 
 
 def values_across(fit: Fitted, name: str, shares: Array, even: bool) -> Array:
-    """Values at shares of a number's range if `even`, and otherwise of its cases. They stop short of the ends
+    """Values at shares of a number's range if `even`, and otherwise its quantiles. They stop short of the ends
     that few cases reach."""
     tally, disclosure = fit.shared(tally_of, name), fit.info.disclosure
     if not (span := disclosure.span(tally)):
@@ -85,10 +87,27 @@ def values_across(fit: Fitted, name: str, shares: Array, even: bool) -> Array:
             "(`output.min_cases`)."
         )
     low, high = span
-    values = low + shares * (high - low) if even else tally.quantiles(shares).clip(low, high)
+    values = low + shares * (high - low) if even else _quantiles(fit, name, shares).clip(low, high)
     if is_banded(fit, name):
         return tally.values[np.searchsorted(tally.values, values).clip(max=len(tally) - 1)]
     return values
+
+
+def is_exact(fit: Fitted, name: str, shares: Array) -> Array:
+    """Whether `values_across` gives each quantile itself. One that it moves inward must not keep its name."""
+    low, high = fit.info.disclosure.span(fit.shared(tally_of, name)) or (math.nan, math.nan)
+    quantiles = _quantiles(fit, name, shares)
+    return (low <= quantiles) & (quantiles <= high)
+
+
+def _quantiles(fit: Fitted, name: str, shares: Array) -> Array:
+    tally = fit.shared(_weighted_tally if fit.sample.survey else tally_of, name)
+    return population_quantiles(fit.sample, tally, shares)
+
+
+def _weighted_tally(fit: Fitted, name: str) -> Tally:
+    population = fit.sample.population
+    return Tally.of(np.asarray(fit.column(name)), population.events, population.trials)
 
 
 def column_of(fit: Fitted, name: str, values: Sequence[Value]) -> Column:

@@ -202,7 +202,7 @@ class MaximisedFit(Fitted):
             for column, values in enumerate((test.sd, test.tvalue, test.pvalue), 1):
                 found[has_error, column] = np.ravel(values)
             found[has_error, 5:] = test.conf_int(alpha=1 - self.info.confidence)
-        return [Inferred.of(*row) for row in found.tolist()]
+        return [Inferred.of(*row, self.info.confidence, self.t_df) for row in found.tolist()]
 
     def _profile(self, contrasts: Array, confidence: float) -> Array:
         """Rows of lower limits, upper limits and likelihood-ratio p-values."""

@@ -12,6 +12,7 @@ from reportgen.document.words import counted, listed
 from reportgen.errors import NotApplicable
 from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
+from reportgen.model.quantiles import population_quantiles
 from reportgen.model.scored import Scored
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
@@ -235,11 +236,7 @@ def _summary(values: Array, cases: Array, weights: Array, fit: Scored) -> Summar
     unweighted, tally = _tally(values, cases, np.ones(len(cases))), _tally(values, cases, weights)
     if unweighted is None or tally is None:
         return Summary()
-    shares = np.array([0.25, 0.5, 0.75])
-    if fit.sample.survey:  # the inverse of the weighted distribution function, as in R's svyquantile
-        quartiles = tally.values[np.searchsorted(np.cumsum(tally.trials), shares * tally.trials.sum())]
-    else:
-        quartiles = tally.quantiles(shares)
+    quartiles = population_quantiles(fit.sample, tally, [0.25, 0.5, 0.75])
     return Summary.of(tally.mean, tally.sd, *fit.info.disclosure.reached(unweighted, quartiles), cases.sum())
 
 

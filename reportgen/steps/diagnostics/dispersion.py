@@ -6,8 +6,9 @@ from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
+from reportgen.model.info import ModelInfo
 from reportgen.steps.base import Method, Page, Result, Step, note, warning
-from reportgen.steps.shared.deviance import FEW_TRIALS, share_large_enough
+from reportgen.steps.shared.deviance import require_large_groups
 
 _SLIGHT = 1.1
 
@@ -26,7 +27,7 @@ class Dispersion(Step[DispersionResult]):
     name = "dispersion"
     heading = "Dispersion"
     result = DispersionResult
-    requires = {can.FITTED, can.BINOMIAL}
+    requires = {can.FITTED, can.BINOMIAL, can.INDEPENDENT_GROUPS}
     diagnostic = "dispersion"
     codes = ("overdispersion", "small_misfit")
     in_r = "`summary(glm(family = quasibinomial))$dispersion`"
@@ -35,9 +36,8 @@ class Dispersion(Step[DispersionResult]):
     def run(self, fit: Fitted) -> DispersionResult:
         if not fit.sample.grouped:
             raise NotApplicable("One outcome a row cannot show dispersion. For related rows, use clustered errors.")
-        if share_large_enough(fit) < 0.8:
-            raise NotApplicable(f"Its test needs 80% of the groups to have {FEW_TRIALS} or more trials.")
         dispersion, df = fit.dispersion, fit.df_residual
+        require_large_groups(fit)
         test = Test.chi_square(dispersion * df, df)
         claim = (
             f"The groups vary {fixed(dispersion, 2)} times as much as binomial sampling allows "
@@ -62,6 +62,10 @@ class Dispersion(Step[DispersionResult]):
             words += f" The standard errors are multiplied by its square root, {numbers.ratio(result.dispersion**0.5)}."
         formula = [r"X^2 = \sum \frac{\left(y - n\hat{p}\right)^2}{n\hat{p}(1 - \hat{p})}"]
         return [Paragraph(words), *page.worked("the dispersion is 1.", "it is higher.", formula, result)]
+
+    def examined(self, info: ModelInfo) -> str:
+        """It warns only under the model's own errors, as others allow for dispersion."""
+        return self.diagnostic if can.LIKELIHOOD_TESTS in info.capabilities else ""
 
     def methods(self, result: DispersionResult, page: Page) -> Method:
         return Method("Dispersion was estimated as Pearson's statistic over its degrees of freedom.")

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.data.disclosure import Cases, Events
 from reportgen.data.sample import Array
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure
@@ -14,23 +13,16 @@ from reportgen.model.effects.scenarios import levels_of, predict_at, values_acro
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import critical_value
 from reportgen.model.scored import tally_of
-from reportgen.schema import Record
 from reportgen.steps.base import Page, Result, Step
-from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks
+from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, ObservedBin, curve_marks
 from reportgen.steps.shared.misfit import require_ranking
 from reportgen.steps.shared.variables import axis_of, percent_axis, value_text
-
-
-class Observed(Record):
-    x: float
-    events: Events
-    trials: Cases
 
 
 class FittedCurveResult(Result):
     variable: str | None  # None where the axis is the linear predictor
     curve: list[CurvePoint]
-    observed: list[Observed]
+    observed: list[ObservedBin]
 
 
 class FittedCurve(Step[FittedCurveResult]):
@@ -63,13 +55,13 @@ class FittedCurve(Step[FittedCurveResult]):
             curve = CurvePoint.from_columns(x, *predict_at(fit, {name: x.tolist()}, len(x)))
         else:
             curve = CurvePoint.from_columns(bins.values, *_mean_fitted(fit, starts))
-        observed = Observed.from_columns(bins.values, bins.events, bins.trials)
+        observed = ObservedBin.from_columns(bins.values, bins.events, bins.trials)
         return FittedCurveResult(variable=name if alone else None, curve=curve, observed=observed)
 
     def present(self, result: FittedCurveResult, page: Page) -> list[Block]:
         info, curve, observed, name = page.info, result.curve, result.observed, result.variable
 
-        def tip(each: Observed) -> str:
+        def tip(each: ObservedBin) -> str:
             place = value_text(info, name, each.x, 4) if name else page.numbers.statistic(each.x)
             events = f"{count(each.events)} of {count(each.trials)} ({percent(each.events / each.trials)})"
             return f"{info.axis_label(name) if name else 'Linear predictor'}: {place}; events: {events}"

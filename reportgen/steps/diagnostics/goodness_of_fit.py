@@ -1,14 +1,15 @@
 import math
 
 from reportgen.document.blocks import Block, Paragraph, Table
-from reportgen.document.numbers import count, fixed, percent
+from reportgen.document.numbers import count, fixed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test
+from reportgen.model.info import ModelInfo
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import references
-from reportgen.steps.shared.deviance import FEW_TRIALS, share_large_enough
+from reportgen.steps.shared.deviance import pattern_kind, require_large_groups
 from reportgen.steps.shared.misfit import misfit
 
 
@@ -20,7 +21,7 @@ class GoodnessOfFitResult(Result):
 
 class GoodnessOfFit(Step[GoodnessOfFitResult]):
     """Deviance and Pearson tests of fit. Rows that are not grouped are pooled where all their predictors are equal. It
-    is skipped unless 80% of the groups have five or more trials."""
+    is skipped unless 80% of the groups have five or more trials, and expect at least 0.25 of each outcome."""
 
     name = "goodness_of_fit"
     heading = "Goodness of fit"
@@ -34,15 +35,12 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
     def run(self, fit: Fitted) -> GoodnessOfFitResult:
         fit.require_finite()
         groups, members = fit.patterns
-        kind = "groups" if fit.sample.grouped else "covariate patterns"
+        kind = pattern_kind(fit)
         if (df := len(groups) - fit.rank) < 1:
             raise NotApplicable(f"The model has as many coefficients as there are {kind}, so it fits them exactly.")
-        if (share := share_large_enough(fit)) < 0.8:
-            raise NotApplicable(
-                f"The data are too sparse: the deviance and Pearson tests need 80% of the {kind} to have {FEW_TRIALS} "
-                f"or more trials, and {percent(share, 0)} of these {count(len(groups))} do. Use the Hosmer–Lemeshow "
-                "test, or add the step `sparse_fit` for Stukel's and Osius–Rojek's tests."
-            )
+        require_large_groups(
+            fit, "Use the Hosmer–Lemeshow test, or add the step `sparse_fit` for Stukel's and Osius–Rojek's tests."
+        )
         deviance = Test.chi_square(fit.pattern_results.deviance, df)
         pearson = Test.chi_square(fit.pattern_results.pearson_chi2, df)
         claim = f"The {kind} vary about the model {fixed(pearson.statistic / df, 2)} times as much as chance allows"
@@ -66,7 +64,10 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
             (False, True): "Only Pearson's test finds a lack of fit.",
         }[result.deviance.p_value < info.alpha, result.pearson.p_value < info.alpha]
         if not info.independent:
-            conclusion += " Both assume binomial variation, which the model's standard errors do not."
+            conclusion += (
+                " Both assume binomial variation, which the model's standard errors do not. They cannot tell a "
+                "missing term from the extra variation that those errors allow for."
+            )
         where = "groups" if info.grouped else f"covariate patterns into which the {info.unit.many} pool"
         null = f"the model gives the true probability in each of the {count(result.groups)} {where}"
         rows = [[name, *test.cells(page.numbers)] for name, test in tests.items()]
@@ -78,6 +79,10 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
                 f"{null}.", "in some it does not.", [r"D = 2 \sum O \log\frac{O}{E}"], result.deviance, legend
             ),
         ]
+
+    def examined(self, info: ModelInfo) -> str:
+        """With quasi errors it raises no warning, so the lack of one shows nothing."""
+        return self.diagnostic if info.independent else ""
 
     def methods(self, result: GoodnessOfFitResult, page: Page) -> Method:
         return Method("Goodness of fit was assessed by the deviance and Pearson tests.", (references.HOSMER,))

@@ -6,13 +6,13 @@ from reportgen.document.plots import Area, Axis, Bars, Mark, Panel
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.effects.following import free_predictors, is_determined
-from reportgen.model.effects.scenarios import Value, levels_of, predict_at, typical, values_across
+from reportgen.model.effects.following import free_predictors
+from reportgen.model.effects.scenarios import Value, is_exact, levels_of, predict_at, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Page, Result, Step
 from reportgen.steps.shared.curve import POINTS_ON_CURVE
-from reportgen.steps.shared.variables import MOST_PANELS, axis_of, value_text
+from reportgen.steps.shared.variables import MOST_PANELS, axis_of, typical_values, value_text
 
 _ALONG, _TABULATED = np.linspace(0, 1, POINTS_ON_CURVE), np.array([0.1, 0.5, 0.9])
 _MOST_LAYERS = 12  # more could not be told apart, so neighbours are drawn together
@@ -37,6 +37,7 @@ class Stack(Record):
     settings: list[ChancesAt]  # each level, or some percentiles of a number
     x: list[float] = []  # along a number
     layers: list[list[Number]] = []  # each category's probability along it
+    is_moved: bool = False  # some of its percentiles were moved inward
 
 
 class CategoryProbabilitiesResult(Result):
@@ -64,9 +65,7 @@ class CategoryProbabilities(Step[CategoryProbabilitiesResult]):
         names = list(map(fit.predictor_named, self.variables or free_predictors(fit)[:MOST_PANELS]))
         if not (stacks := [stack for name in names if (stack := _stack(fit, name))]):
             raise NotApplicable("The model has no predictor whose values can be shown.")
-        free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
-        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
-        return CategoryProbabilitiesResult(outcomes=fit.sample.categories, variables=stacks, held=held)
+        return CategoryProbabilitiesResult(outcomes=fit.sample.categories, variables=stacks, held=typical_values(fit))
 
     def present(self, result: CategoryProbabilitiesResult, page: Page) -> list[Block]:
         info, held = page.info, ""
@@ -93,7 +92,8 @@ def _stack(fit: Fitted, name: str) -> Stack | None:
         return None
     layers = [predict_at(fit, {name: x}, len(x), outcome)[0].tolist() for outcome in fit.response.outcomes]
     percentiles = np.unique(values_across(fit, name, _TABULATED, even=False)).tolist()
-    return Stack(variable=name, settings=_settings(fit, name, percentiles), x=x, layers=layers)
+    is_moved = not is_exact(fit, name, _TABULATED).all()
+    return Stack(variable=name, settings=_settings(fit, name, percentiles), x=x, layers=layers, is_moved=is_moved)
 
 
 def _settings(fit: Fitted, name: str, values: list[Value]) -> list[ChancesAt]:
@@ -146,7 +146,10 @@ def _table(result: CategoryProbabilitiesResult, held: str, page: Page) -> Table:
             else:
                 rows += [Row([setting.value, *pair], indent=True) for pair in zip(result.outcomes, cells, strict=True)]
     notes = ["Delta-method intervals, formed on the log-odds of each probability.", held]
-    if any(stack.x for stack in result.variables):
-        notes.append("A number is shown at its 10th, 50th and 90th percentiles.")
+    moved = listed(info.label(stack.variable) for stack in result.variables if stack.is_moved)
+    if moved:
+        notes.append(f"The values of {moved} stop short of the ends that few {info.unit.many} reach.")
+    if any(stack.x and not stack.is_moved for stack in result.variables):
+        notes.append(f"{'Any other' if moved else 'A'} number is shown at its 10th, 50th and 90th percentiles.")
     caption = f"Fitted probability ({numbers.ci}) of each category of {info.outcome.label}."
     return Table(caption, header, rows, " ".join(filter(None, notes)), 1 if across else 2)

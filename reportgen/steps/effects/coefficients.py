@@ -1,10 +1,12 @@
 import math
 
+import numpy as np
+
 from reportgen.document.blocks import Block, Bullets, Paragraph, Row, Section, Table, Text
 from reportgen.document.numbers import latex
 from reportgen.document.words import counted, listed, sentence
 from reportgen.model import capabilities as can
-from reportgen.model.effects.comparisons import Effect, effects_of
+from reportgen.model.effects.comparisons import Comparison, Effect, effects_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
 from reportgen.model.info import ModelInfo
@@ -29,9 +31,24 @@ class OddsRatio(Record):
     p_value: Number  # the one that agrees with the interval
     log_std_error: Number
     outcome: str | None = None
+    confidence: float | None = None
+    t_df: float | None = None
+
+    @classmethod
+    def of_row(cls, row: Comparison) -> "OddsRatio":
+        return cls.of(row.term, *row.ratios, row.agreeing_p, row.std_error, row.outcome, row.confidence, row.t_df)
 
     def interval(self, field: str, confidence: float) -> tuple[float, float] | None:
-        logarithm = Inferred(estimate=math.log(self.estimate or math.nan), std_error=self.log_std_error)
+        with np.errstate(divide="ignore"):
+            estimate, low, high = np.log([self.estimate or math.nan, self.conf_low, self.conf_high]).tolist()
+        logarithm = Inferred(
+            estimate=estimate,
+            std_error=self.log_std_error,
+            conf_low=low,
+            conf_high=high,
+            confidence=self.confidence,
+            t_df=self.t_df,
+        )
         return logarithm.interval("odds_ratio", confidence) if field == "estimate" else None
 
 
@@ -60,9 +77,7 @@ class Coefficients(Step[CoefficientsResult]):
     def run(self, fit: Fitted) -> CoefficientsResult:
         rows = [row for effect in fit.shared(effects_of) for row in effect.estimates if fit.info.ratios]
         return CoefficientsResult(
-            odds_ratios=[
-                OddsRatio.of(row.term, *row.ratios, row.agreeing_p, row.std_error, row.outcome) for row in rows
-            ],
+            odds_ratios=[OddsRatio.of_row(row) for row in rows],
             **dict(FittedEquation.of_fit(fit)),
             effects=fit.shared(effects_of),
             cases=fit.sample.cases,
@@ -93,10 +108,12 @@ class Coefficients(Step[CoefficientsResult]):
             return []
         headlined, alpha = _headlined(result.effects, page), page.info.alpha
         others = [effect for effect in result.effects if effect not in headlined and not effect.condition]
+        untested = [effect for effect in others if math.isnan(effect.p_value)]
         groups = {
             "Also associated": [effect for effect in others if effect.p_value < alpha],
             "No clear evidence for": [effect for effect in others if effect.p_value >= alpha],
-            "Cannot be estimated": [effect for effect in others if math.isnan(effect.p_value)],
+            "Cannot be tested": [effect for effect in untested if not _lacks_estimate(effect)],
+            "Cannot be estimated": [effect for effect in untested if _lacks_estimate(effect)],
         }
         closing = [f"{lead}: {listed(map(_name, group))}." for lead, group in groups.items() if group]
         if any(effect.adjusted_for for effect in result.effects):
@@ -115,6 +132,10 @@ def _headlined(effects: list[Effect], page: Page) -> list[Effect]:
     conditional = [effect for effect in by_evidence if effect.kind == "conditional"]
     clear = [effect for effect in by_evidence if effect.kind != "conditional" and effect.p_value < page.info.alpha]
     return conditional[:_MOST_HEADLINES] + clear[:_MOST_HEADLINES]
+
+
+def _lacks_estimate(effect: Effect) -> bool:
+    return bool(effect.estimates) and all(math.isnan(row.estimate) for row in effect.estimates)
 
 
 def _name(effect: Effect) -> str:

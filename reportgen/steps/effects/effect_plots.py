@@ -1,13 +1,13 @@
 import numpy as np
 
 from reportgen.document.blocks import Block, Figure
-from reportgen.document.numbers import percent
+from reportgen.document.numbers import count, percent
 from reportgen.document.plots import Axis, Mark, Panel, Points
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
-from reportgen.model.effects.following import free_predictors, interacting, is_determined
-from reportgen.model.effects.scenarios import Value, levels_of, predict_at, typical, values_across
+from reportgen.model.effects.following import free_predictors, interacting
+from reportgen.model.effects.scenarios import Value, levels_of, predict_at, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.schema import Names, Record
 from reportgen.steps.base import Page, Result, Step
@@ -19,6 +19,7 @@ from reportgen.steps.shared.variables import (
     outcome_text,
     outcomes_text,
     percent_axis,
+    typical_values,
     value_text,
 )
 
@@ -31,6 +32,7 @@ class Plot(Record):
     by: str | None
     curves: dict[str, list[CurvePoint]]
     outcome: str | None = None  # where there are several
+    not_drawn: int = 0  # levels of `by`
 
 
 class EffectPlotsResult(Result):
@@ -58,10 +60,8 @@ class EffectPlots(Step[EffectPlotsResult]):
         fit.require_finite()
         if not (names := self.variables or free_predictors(fit)[:MOST_PANELS]):
             raise NotApplicable("The model has no predictors.")
-        free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
-        held = {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
         plots = [self._plot(fit, fit.predictor_named(name), each) for name in names for each in fit.response.outcomes]
-        return EffectPlotsResult(variables=plots, held=held)
+        return EffectPlotsResult(variables=plots, held=typical_values(fit))
 
     def _plot(self, fit: Fitted, name: str, outcome: str | None) -> Plot:
         levels = levels_of(fit, name) or []
@@ -69,16 +69,18 @@ class EffectPlots(Step[EffectPlotsResult]):
         partners = [fit.predictor_named(self.by)] if self.by else interacting(fit, name)
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
+        not_drawn = 0
         if by:
             values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.info, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
+            not_drawn = len(values[MOST_SERIES:])
         curves = {
             label: CurvePoint.from_columns(
                 x, *predict_at(fit, {name: levels or x.tolist(), **setting}, len(x), outcome)
             )
             for label, setting in settings.items()
         }
-        return Plot(variable=name, levels=levels, by=by, curves=curves, outcome=outcome)
+        return Plot(variable=name, levels=levels, by=by, curves=curves, outcome=outcome, not_drawn=not_drawn)
 
     def present(self, result: EffectPlotsResult, page: Page) -> list[Block]:
         info = page.info
@@ -90,6 +92,9 @@ class EffectPlots(Step[EffectPlotsResult]):
         )
         if len(result.held) > 1:
             caption += f" Predictors not varied in a panel are held at: {listed(held, most=20)}."
+        for by, total in {p.by: MOST_SERIES + p.not_drawn for p in result.variables if p.by and p.not_drawn}.items():
+            caption += f" Where a panel is split by {info.label(by)}, only the first {MOST_SERIES} of its "
+            caption += f"{count(total)} levels are drawn."
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
 
 

@@ -3,7 +3,6 @@ import math
 import numpy as np
 from pydantic import Field
 
-from reportgen.data.disclosure import Cases, Events
 from reportgen.document.blocks import Block, Figure, Paragraph, Span, Table, Text
 from reportgen.document.numbers import MISSING, count, printed, short, significant, with_interval
 from reportgen.document.plots import Line, Mark, Panel, Points, Rule
@@ -12,17 +11,17 @@ from reportgen.errors import InputError
 from reportgen.model import capabilities as can
 from reportgen.model.effects.comparisons import Comparison
 from reportgen.model.effects.doses import Dose, along, dose_at, straight_in
-from reportgen.model.effects.following import free_predictors, interacting, is_determined
+from reportgen.model.effects.following import free_predictors, interacting
 from reportgen.model.effects.interactions import settings_of
-from reportgen.model.effects.scenarios import levels_of, predict_at, typical, values_across
+from reportgen.model.effects.scenarios import levels_of, predict_at, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.model.scored import tally_of
 from reportgen.schema import Names, Probabilities, Record
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import effects as show
-from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, curve_marks, number_to_draw
+from reportgen.steps.shared.curve import POINTS_ON_CURVE, CurvePoint, ObservedBin, curve_marks, number_to_draw
 from reportgen.steps.shared.references import FIELLER
-from reportgen.steps.shared.variables import MOST_PANELS, axis_of, percent_axis, value_text
+from reportgen.steps.shared.variables import MOST_PANELS, axis_of, percent_axis, typical_values, value_text
 
 _MOST_IN_WORDS = 4
 _MOST_POINTS = 20
@@ -45,17 +44,11 @@ class DoseCurve(Record):
     points: list[CurvePoint]
 
 
-class DoseGroup(Record):
-    x: float
-    events: Events
-    trials: Cases
-
-
 class EffectiveDoseResult(Result):
     variable: str
     doses: list[DoseOnCurve]
     curves: list[DoseCurve]
-    observed: list[DoseGroup] = []  # if the model has no other variable
+    observed: list[ObservedBin] = []  # if the model has no other variable
     held: dict[str, str]  # for all the curves
     is_logarithm: bool
 
@@ -91,14 +84,14 @@ class EffectiveDose(Step[EffectiveDoseResult]):
                 doses.append(DoseOnCurve(**dict(dose_at(fit, name, probability, setting.values)), curve=len(curves)))
             points = CurvePoint.from_columns(x, *predict_at(fit, along(name, x, setting.values), len(x)))
             curves.append(DoseCurve(held=Comparison(term=name, at=setting.values, marks=setting.marks), points=points))
-        others = [each for each in fit.formula.variables if each != name and not is_determined(fit.info, each)]
-        held = {each: value_text(fit.info, each, fit.shared(typical, each), 3) for each in others if each not in by}
+        others = {each: value for each, value in typical_values(fit).items() if each != name}
+        held = {each: value for each, value in others.items() if each not in by}
         result = EffectiveDoseResult(variable=name, doses=doses, curves=curves, held=held, is_logarithm=is_logarithm)
         if not others and fit.can(can.UNWEIGHTED):
             tally = fit.shared(tally_of, name)
             size = _MOST_POINTS if len(tally) <= _MOST_POINTS else min(max(fit.sample.cases // 15, 3), _MOST_POINTS)
             bins = tally.pooled(fit.info.disclosure.merged(tally, tally.bins(size)))
-            result.observed = DoseGroup.from_columns(bins.values, bins.events, bins.trials)
+            result.observed = ObservedBin.from_columns(bins.values, bins.events, bins.trials)
         return result
 
     def _by(self, fit: Fitted, name: str) -> list[str]:

@@ -8,7 +8,7 @@ from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.effects.comparisons import Effect
-from reportgen.model.effects.scenarios import Value, levels_of, values_across
+from reportgen.model.effects.scenarios import Value, is_exact, levels_of, values_across
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.steps.base import Method, Page, Result, Step
@@ -20,13 +20,14 @@ from reportgen.steps.shared.risks import Risk, risks_at
 from reportgen.steps.shared.variables import points_interval
 
 _MOST_IN_WORDS = 4
+_QUARTILES = np.array([0.25, 0.75])
 
 
 class ExposureResult(Result):
     effects: list[Effect]
     adjusted_for: list[str]
     risks: list[Risk] = []  # at each level or, for a number, at its lower and upper quartiles
-    at_quartiles: bool = False
+    at_quartiles: bool = False  # it is a number, and neither quartile was moved inward
 
 
 class Exposure(Step[ExposureResult]):
@@ -49,7 +50,7 @@ class Exposure(Step[ExposureResult]):
         name = fit.predictor_named(fit.info.exposure)
         result = ExposureResult(effects=effects_of_exposure(fit, name), adjusted_for=covariates(fit, name))
         if fit.can(can.PREDICTS) and fit.can(can.RISKS):
-            result.at_quartiles = not levels_of(fit, name)
+            result.at_quartiles = not levels_of(fit, name) and bool(is_exact(fit, name, _QUARTILES).all())
             result.risks = _risks(fit, name)
         return result
 
@@ -107,7 +108,7 @@ class Exposure(Step[ExposureResult]):
 def _risks(fit: Fitted, name: str) -> list[Risk]:
     """There are none where they cannot be estimated. The relative effect still stands."""
     try:
-        values: list[Value] = [*(levels_of(fit, name) or values_across(fit, name, np.array([0.25, 0.75]), False))]
+        values: list[Value] = [*(levels_of(fit, name) or values_across(fit, name, _QUARTILES, False))]
         risks = risks_at(fit, name, values) if len(set(values)) > 1 else []
     except NotApplicable:
         return []

@@ -16,7 +16,7 @@ from reportgen.model.effects.comparisons import Comparison, identified
 from reportgen.model.effects.curvature import curve_against_line
 from reportgen.model.effects.following import followers, interacting
 from reportgen.model.effects.interactions import Conditioning, settings_of
-from reportgen.model.effects.scenarios import Value, column_of, columns_at, is_beyond, values_across
+from reportgen.model.effects.scenarios import Value, column_of, columns_at, is_beyond, is_exact, values_across
 from reportgen.model.effects.written_curves import knots_of
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred, Test
@@ -121,8 +121,8 @@ class RatioCurve(Step[RatioCurveResult]):
         result = RatioCurveResult(
             variable=name,
             reference=reference,
-            is_median=not self.reference,
-            is_shortened=not np.array_equal([low, high], fit.shared(tally_of, name).quantiles(_ENDS)),
+            is_median=not self.reference and is_exact(fit, name, _PERCENTILES)[2].item(),
+            is_shortened=not is_exact(fit, name, _ENDS).all(),
             at=at,
             curves=curves,
             knots=_knots(fit, name, low, high),

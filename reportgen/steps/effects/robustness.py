@@ -1,6 +1,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +39,17 @@ class Tried(Record):
     variants: dict[str, Inferred]
     changed: list[str]  # the variants under which the conclusion differs
     e_value: EValue | None = None
+    is_only_number: bool = True  # so that there were no others to make splines of
+
+    @property
+    def analyses(self) -> dict[str, Inferred]:
+        """The variants that apply to it."""
+        applies = not self.is_only_number or not math.isnan(self.variants.get("splines", Inferred()).estimate)
+        return {name: value for name, value in self.variants.items() if name != "splines" or applies}
+
+    @property
+    def unjudged(self) -> list[str]:
+        return [name for name, value in self.analyses.items() if math.isnan(value.agreeing_p)]
 
 
 class RobustnessResult(Result):
@@ -78,11 +90,13 @@ class Robustness(Step[RobustnessResult]):
         chosen = self._chosen(fit)
         left_out = self.leave_out or min(max(fit.sample.observations // 100, 1), 5)
         contrasts = np.array([planned.contrast for _, planned in chosen])
+        columns = {str(node): spline_columns(fit, node) for node in straight_terms(fit)}
+        splines = {name: added for name, added in columns.items() if added is not None}
         attempts: dict[str, Callable[[], list[Inferred]]] = {
             "firth": lambda: fit.penalised().infer(contrasts),
             "robust": lambda: fit.with_robust_errors().infer(contrasts),
             "without_influential": lambda: _without_influential(fit, contrasts, left_out),
-            "splines": lambda: _with_splines(fit, chosen),
+            "splines": lambda: _with_splines(fit, chosen, splines),
         }
         found, not_tried = {}, {}
         for name, attempt in attempts.items():
@@ -97,10 +111,11 @@ class Robustness(Step[RobustnessResult]):
         for index, ((effect, (row, _, size)), main) in enumerate(zip(chosen, fit.infer(contrasts), strict=True)):
             row.fill(main.times(size), fit.info.ratios)
             variants = {name: values[index].times(size) for name, values in found.items()}
-            unchanged = _conclusion(row, fit), None
+            unchanged = _conclusion(row, fit), "unknown"
             changed = [name for name, value in variants.items() if _conclusion(value, fit) not in unchanged]
             one_row = effect.model_copy(update={"rows": [row]})
-            terms.append(Tried(term=row.term, effect=one_row, variants=variants, changed=changed))
+            alone = splines.keys() <= {effect.term}
+            terms.append(Tried(term=row.term, effect=one_row, variants=variants, changed=changed, is_only_number=alone))
             if fit.info.ratios and not fit.info.study.is_trial:
                 terms[-1].e_value = e_value(row, is_rare or fit.info.scale.quantity == "risk")
         fragile = listed(dict.fromkeys(each.effect.label for each in terms if each.changed))
@@ -140,13 +155,12 @@ class Robustness(Step[RobustnessResult]):
             label = show.row_label(each.effect, main := each.effect.rows[0], page)
             rows.append(Row([Span(label, "strong"), show.cell(main, page), show.p_cell(main, page)]))
             drawn.append((label, main))
-            for name, value in each.variants.items():
-                if not math.isnan(value.estimate) or name != "splines":
-                    words = f"with {_VARIANTS[name]}"
-                    if name in each.changed:
-                        words += " (conclusion changes)"
-                    rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
-                    drawn.append((f"… with {_VARIANTS[name]}", value))
+            for name, value in each.analyses.items():
+                words = f"with {_VARIANTS[name]}"
+                if name in each.changed:
+                    words += " (conclusion changes)"
+                rows.append(Row([words, show.cell(value, page), show.p_cell(value, page)], indent=True))
+                drawn.append((f"… with {_VARIANTS[name]}", value))
         unit = "groups" if page.info.grouped else page.info.unit.many
         notes = [f"Not tried with {_VARIANTS[name]}: {reason}" for name, reason in result.not_tried.items()]
         if "without_influential" not in result.not_tried:
@@ -159,6 +173,9 @@ class Robustness(Step[RobustnessResult]):
             if each.e_value
         ]
         return [Paragraph(_verdict(result, page)), table, *e_value_blocks(e_values, result.rare_outcome, page)]
+
+    def looked_for(self, code: str, result: RobustnessResult) -> bool:
+        return not any(each.unjudged for each in result.terms)
 
     def methods(self, result: RobustnessResult, page: Page) -> Method:
         tried = listed(_VARIANTS[name] for name in result.terms[0].variants)
@@ -175,28 +192,39 @@ def _is_rare(fit: Fitted) -> bool:
 
 
 def _verdict(result: RobustnessResult, page: Page) -> Text:
-    changes = [_change(each) for each in result.terms if each.changed]
+    changes = [_for_variants(each, each.changed) for each in result.terms if each.changed]
+    unjudged = [_for_variants(each, each.unjudged) for each in result.terms if each.unjudged]
     meaning = f"the direction of an effect, and whether its {page.numbers.level} interval excludes no effect"
     if not result.terms[0].variants:
         return "None of the other analyses can be run on this model."
     if changes:
         words = f"The conclusion ({meaning}) changes {'; and '.join(dict.fromkeys(changes))}."
+    elif any(len(each.unjudged) < len(each.analyses) for each in result.terms):
+        judged = (each for each in result.terms if len(each.unjudged) < len(each.analyses))
+        tried = listed(dict.fromkeys(each.effect.label for each in judged))
+        which = "that gives an interval" if unjudged else "in the table"
+        words = f"For {tried}, the conclusion ({meaning}) holds in each analysis {which}."
     else:
-        tried = listed(dict.fromkeys(each.effect.label for each in result.terms))
-        words = f"For {tried}, the conclusion ({meaning}) holds in each analysis in the table."
+        words = f"No other analysis could test the conclusion ({meaning})."
+    if unjudged:
+        words += f" It could not be judged {'; or '.join(dict.fromkeys(unjudged))}."
     if result.not_covered:
         words += f" This says nothing of the clear effects that were not tried: {listed(result.not_covered)}."
     return words
 
 
-def _change(tried: Tried) -> str:
+def _for_variants(tried: Tried, names: list[str]) -> str:
     effect = tried.effect
     levels = f" ({effect.rows[0].level} vs {effect.reference})" if effect.reference else ""
-    return f"for {effect.label}{levels}, with {listed((_VARIANTS[name] for name in tried.changed), 'or')}"
+    return f"for {effect.label}{levels}, with {listed((_VARIANTS[name] for name in names), 'or')}"
 
 
-def _conclusion(value: Inferred, fit: Fitted) -> float | None:
-    return None if math.isnan(value.agreeing_p) else math.copysign(value.agreeing_p < fit.info.alpha, value.estimate)
+def _conclusion(value: Inferred, fit: Fitted) -> Literal["unknown", "open", "higher", "lower"]:
+    if math.isnan(value.agreeing_p):
+        return "unknown"
+    if value.agreeing_p >= fit.info.alpha:
+        return "open"
+    return "higher" if value.estimate > 0 else "lower"
 
 
 def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Inferred]:
@@ -214,9 +242,7 @@ def _without_influential(fit: Fitted, contrasts: Array, count: int) -> list[Infe
     return again.infer(contrasts)
 
 
-def _with_splines(fit: Fitted, chosen: list[tuple[Effect, Contrast]]) -> list[Inferred]:
-    columns = {str(node): spline_columns(fit, node) for node in straight_terms(fit)}
-    splines = {name: added for name, added in columns.items() if added is not None}
+def _with_splines(fit: Fitted, chosen: list[tuple[Effect, Contrast]], splines: dict[str, Array]) -> list[Inferred]:
     if not any(set(splines) - {effect.term} for effect, _ in chosen):
         raise NotApplicable("there are no other numbers.")
     results, estimates = [], {}

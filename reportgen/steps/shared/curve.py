@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reportgen.data.disclosure import Cases, Events
 from reportgen.document.plots import Band, Line, Mark
 from reportgen.errors import NotApplicable
 from reportgen.model.effects.comparisons import curves_of
@@ -18,6 +19,12 @@ class CurvePoint(Record):
     probability: Number
     conf_low: Number
     conf_high: Number
+
+
+class ObservedBin(Record):
+    x: float
+    events: Events
+    trials: Cases
 
 
 def curve_marks(curve: Sequence[CurvePoint], series: str = "") -> list[Mark]:

@@ -6,9 +6,8 @@ from reportgen.errors import NotApplicable
 from reportgen.model import capabilities as can
 from reportgen.model.effects.comparisons import Comparison, Contrast, Effect, effects_of
 from reportgen.model.effects.following import followers
-from reportgen.model.effects.scenarios import Value, levels_of, rows_at, values_across
+from reportgen.model.effects.scenarios import Value, is_exact, levels_of, rows_at, values_across
 from reportgen.model.fitted import Fitted
-from reportgen.model.scored import tally_of
 from reportgen.steps.shared.variables import value_text
 
 _PERCENTILES = {10: "10th percentile", 25: "lower quartile", 50: "median", 75: "upper quartile", 90: "90th percentile"}
@@ -42,21 +41,22 @@ def plan_at_percentiles(fit: Fitted, name: str, curve: Effect) -> tuple[Effect, 
     depends_on_others = any(used & carriers and used - carriers for used in terms) or sources - carriers
     if depends_on_others or levels_of(fit, name) or not fit.can(can.ONE_EQUATION):
         return curve, []
+    shares = np.array(list(_PERCENTILES)) / 100
     try:
-        values: list[Value] = values_across(fit, name, np.array(list(_PERCENTILES)) / 100, even=False).tolist()
+        values: list[Value] = values_across(fit, name, shares, even=False).tolist()
         rows = rows_at(fit, {name: values}, len(values))[0]
     except NotApplicable:
         return curve, []
-    median = list(_PERCENTILES).index(50)
-    # One that too few cases reach has been moved inward, and is no longer the percentile that it would be called.
-    is_exact = np.equal(values, fit.shared(tally_of, name).quantiles(np.array(list(_PERCENTILES)) / 100))
+    median, exact = list(_PERCENTILES).index(50), is_exact(fit, name, shares)
+    if not exact[median]:
+        return curve, []
     comparisons, contrasts = [], []
     for index, (value, mark) in enumerate(zip(values, _PERCENTILES.values(), strict=True)):
         level = f"{value_text(fit.info, name, value, 3)} ({mark})"
         comparison = Comparison(term=f"{name} at its {mark}", level=level, is_reference=index == median)
         if index == median:
             comparisons.append(comparison)
-        elif value != values[median] and is_exact[index]:
+        elif value != values[median] and exact[index]:
             comparisons.append(comparison)
             contrasts.append(Contrast(comparison, rows[index] - rows[median], 1))
     if not contrasts:

@@ -5,6 +5,9 @@ from datetime import UTC, datetime, timedelta
 from reportgen.data.sample import Categorical, Sample
 from reportgen.document.numbers import short, significant, with_interval
 from reportgen.document.plots import Axis
+from reportgen.model.effects.following import is_determined
+from reportgen.model.effects.scenarios import typical
+from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Inferred
 from reportgen.model.info import ModelInfo
 
@@ -20,6 +23,12 @@ def value_text(info: ModelInfo, name: str, value: float | str, digits: int = 10)
         return short(float(f"{value:.{max(digits, whole_digits)}g}"))
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value * (86400 if kind == "date" else 1))
     return f"{moment:%Y-%m-%d}" if kind == "date" else f"{moment:%Y-%m-%d %H:%M}"
+
+
+def typical_values(fit: Fitted) -> dict[str, str]:
+    """What each variable is held at while another varies."""
+    free = [name for name in fit.formula.variables if not is_determined(fit.info, name)]
+    return {name: value_text(fit.info, name, fit.shared(typical, name), 3) for name in free}
 
 
 def outcome_text(info: ModelInfo, outcome: str | None) -> str:
