@@ -59,17 +59,13 @@ class Fitted(Scored, ABC):
 
     @property
     @abstractmethod
-    def covariance(self) -> Array:
-        """Of `coefficients`."""
+    def parameter_covariance(self) -> Array:
+        """Of `parameters`."""
 
     @cached_property
     def parameters(self) -> Array:
         """The coefficients of every equation, and then any ancillary parameters."""
         return self.coefficients
-
-    @property
-    def parameter_covariance(self) -> Array:
-        return self.covariance
 
     @property
     def model_covariance(self) -> Array:

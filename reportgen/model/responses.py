@@ -78,6 +78,10 @@ class Response:
     def thresholds(self) -> list[Parameter]:
         return []
 
+    @property
+    def named_parameters(self) -> list[Parameter]:
+        return [*self.coefficients, *self.thresholds]
+
     def in_equation(self, contrasts: Array, outcome: str | None) -> Array:
         """Contrasts over the design, as contrasts over all the parameters."""
         before = self.equations.index(outcome) * len(self.names)

@@ -16,6 +16,7 @@ from reportgen.model.findings import note as note
 from reportgen.model.findings import warning as warning
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
+from reportgen.model.scored import Scored
 from reportgen.schema import Names, Options, Record
 
 
@@ -115,6 +116,10 @@ class Step(Options, Generic[R]):
         if self._by_default:
             return self.requires <= info.capabilities
         return self.always or self.across_models or not self.models or info.name in self.models
+
+    def chosen_peers(self, fit: Scored) -> list[Any]:
+        """For a step that runs across models, those that it is to cover."""
+        return [peer for peer in fit.peers if peer.info.name in self.models or not self.models]
 
     def is_supporting(self, info: ModelInfo) -> bool:
         return (self.supporting or bool(self.diagnostic)) and info.origin == "fitted"

@@ -102,7 +102,7 @@ def test_dispersion_needs_independent_groups(overdispersed, step_of):
 
 def test_a_plot_says_how_many_levels_it_draws(six_clusters, words_of):
     frame = six_clusters.assign(g=list("abcdefgh") * 75)
-    assert "only the first 6 of its 8 levels are drawn" in words_of(frame, ["effect_plots"], formula="y ~ x * g")
+    assert "only its first 6 levels are drawn" in words_of(frame, ["effect_plots"], formula="y ~ x * g")
 
 
 def test_an_estimate_without_a_test_is_not_called_inestimable(six_clusters, words_of):

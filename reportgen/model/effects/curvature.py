@@ -39,16 +39,17 @@ def straight_terms(fit: Fitted) -> list[Node]:
     ]
 
 
-def _tally(fit: Fitted, node: Node) -> Tally:
+def tally_of_node(fit: Fitted, node: Node) -> Tally:
+    """Only a plain column's is kept, as a tally can be as long as the data."""
     if node.kind == "name":
         return fit.shared(tally_of, node.value)
     sample = fit.sample
-    return Tally.of(np.asarray(fit.design.evaluate(node, sample.columns)), sample.events, sample.trials)
+    return Tally.of(np.asarray(fit.design.evaluate(node, sample.columns), float), sample.events, sample.trials)
 
 
 def usual_knots(fit: Fitted, node: Node) -> Array | None:
     """Those of ns(x, 3), or None where it cannot be formed because most cases share an end value."""
-    return _usual_knots(_tally(fit, node))
+    return _usual_knots(tally_of_node(fit, node))
 
 
 def _usual_knots(tally: Tally) -> Array | None:
@@ -60,7 +61,7 @@ def _usual_knots(tally: Tally) -> Array | None:
 
 def spline_columns(fit: Fitted, node: Node) -> Array | None:
     """The two columns that ns(x, 3) adds to x, or None for a number with too few values to bend."""
-    x, tally = np.asarray(fit.design.evaluate(node, fit.sample.columns)), _tally(fit, node)
+    x, tally = np.asarray(fit.design.evaluate(node, fit.sample.columns)), tally_of_node(fit, node)
     if len(tally) < 3:
         return None
     low, high = tally.values[[0, -1]]

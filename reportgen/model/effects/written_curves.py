@@ -11,11 +11,11 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from reportgen.data.sample import Array
-from reportgen.data.tally import Tally
 from reportgen.formula import splines
 from reportgen.formula.design import Coefficient
 from reportgen.formula.syntax import Node
 from reportgen.formula.transforms import FUNCTIONS
+from reportgen.model.effects.curvature import tally_of_node
 from reportgen.model.fitted import Fitted
 from reportgen.schema import Record
 
@@ -70,17 +70,12 @@ def knots_of(fit: Fitted, node: Node) -> list[float]:
     state, given = fit.design.encoding.state[str(node)], node.arguments(FUNCTIONS[node.value])
     knots = state.get("knots", [])
     if knots and "knots" not in given:
-        knots = fit.info.disclosure.reached(fit.shared(_tally_of_argument, node), np.array(knots)).tolist()
+        knots = fit.info.disclosure.reached(tally_of_node(fit, node.children[0]), np.array(knots)).tolist()
     return sorted({*knots, *(state["boundary"] if "Boundary.knots" in given else [])})
 
 
-def _tally_of_argument(fit: Fitted, node: Node) -> Tally:
-    values = np.asarray(fit.design.evaluate(node.children[0], fit.sample.columns), float)
-    return Tally.of(values, fit.sample.events, fit.sample.trials)
-
-
 def _pieces(fit: Fitted, node: Node, multiples: Array) -> list[Piece]:
-    state, tally = fit.design.encoding.state[str(node)], fit.shared(_tally_of_argument, node)
+    state, tally = fit.design.encoding.state[str(node)], tally_of_node(fit, node.children[0])
     degree = int(state["degree"][0]) if "degree" in state else len(multiples)
     low, high = tally.values[[0, -1]]
     edges = [low, *(knot for knot in knots_of(fit, node) if low < knot < high), high]

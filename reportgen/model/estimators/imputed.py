@@ -27,6 +27,7 @@ from reportgen.model.method import EffectScale, MethodNotes
 from reportgen.model.options import Model, features_of
 from reportgen.model.responses import Response
 from reportgen.model.solver.basis import Basis, null_space, orthonormal
+from reportgen.model.solver.estimate import reaches_into
 from reportgen.model.variance.survey import SURVEY
 
 BARTLETT = (
@@ -131,7 +132,7 @@ class MultipleImputation(Estimator):
 class PooledFit(Fitted):
     """Its sample is the stack of all the completed samples."""
 
-    def __init__(self, info: ModelInfo, sample: Sample, account: Account, design: Design, by_cut: bool = False) -> None:
+    def __init__(self, info: ModelInfo, sample: Sample, account: Account, design: Design) -> None:
         super().__init__(info, sample, account, design)
         assert info.impute
         self._single, count = info.model_copy(update={"impute": None}), info.impute.imputations
@@ -139,7 +140,6 @@ class PooledFit(Fitted):
         separated = np.ones(len(sample), bool)  # in every imputation that has the row
         for number in range(1, count + 1):  # each fit is dropped once it is read, as it holds all its rows
             fit = self._single.estimator.fit(self._single, completed(sample, number, count), account, design)
-            fit = fit.by_cut() if by_cut else fit
             assert isinstance(fit, MaximisedFit)
             if number == 1:
                 self._first = fit
@@ -195,10 +195,6 @@ class PooledFit(Fitted):
     def parameter_covariance(self) -> Array:
         return self.pool.root @ self.pool.root.T
 
-    @property
-    def covariance(self) -> Array:
-        return self.parameter_covariance[: len(self.coefficients), : len(self.coefficients)]
-
     def std_errors(self, contrasts: Array, model_based: bool = False) -> Array:
         """A contrast that is infinite in any one imputation has no pooled value."""
         contrasts = self._first.over_parameters(contrasts)
@@ -208,8 +204,7 @@ class PooledFit(Fitted):
             else np.linalg.norm(contrasts @ self.pool.root, axis=1)
         )
         for to_coefficients, directions in self._unbounded:
-            rows = contrasts @ to_coefficients
-            errors[np.linalg.norm(rows @ directions, axis=1) > 1e-7 * np.linalg.norm(rows, axis=1)] = np.nan
+            errors[reaches_into(contrasts @ to_coefficients, directions)] = np.nan
         return errors
 
     def infer(self, contrasts: Array, wald: bool = False) -> list[Inferred]:
@@ -249,9 +244,6 @@ class PooledFit(Fitted):
 
     def design_sums(self, groups: Array, multipliers: Array) -> Array:
         raise NotApplicable("It is not given for imputed data.")
-
-    def by_cut(self) -> Fitted:
-        return PooledFit(self.info, self.sample, self.account, self.design, by_cut=True)
 
     def as_observed(self) -> Self:
         assert self.sample.completion

@@ -133,11 +133,6 @@ class MaximisedFit(Fitted):
         return self._to_parameters @ _root_of(self.variance.covariance)
 
     @property
-    def covariance(self) -> Array:
-        root = self.covariance_root[: len(self.coefficients)]
-        return root @ root.T
-
-    @property
     def parameter_covariance(self) -> Array:
         return self.covariance_root @ self.covariance_root.T
 

@@ -19,7 +19,7 @@ from reportgen.model.families.averaged_link import AveragedLink
 from reportgen.model.families.binomial import BinomialLikelihood
 from reportgen.model.families.clustered import Clusters, cluster_numbers
 from reportgen.model.families.links import link_named
-from reportgen.model.families.random_intercept import RandomInterceptLikelihood, accurately_maximised
+from reportgen.model.families.random_intercept import ZERO_BELOW, RandomInterceptLikelihood, accurately_maximised
 from reportgen.model.findings import Finding, warning
 from reportgen.model.fitted import Fitted
 from reportgen.model.inference import Test, critical_value
@@ -39,7 +39,6 @@ PINHEIRO = (
 )
 _FEWEST_CLUSTERS = 3
 _FEW_CLUSTERS = 20  # with fewer, a 95% interval between clusters covers under 93% of the time
-_ZERO_BELOW = 1e-4  # lme4's rule for a singular fit
 
 
 def cluster_label(info: ModelInfo) -> str:
@@ -124,7 +123,7 @@ class MixedFit(MaximisedFit):
     @property
     def sd(self) -> float:
         sd = abs(float(self.parameters[-1]))
-        return sd if sd > _ZERO_BELOW else 0.0
+        return sd if sd > ZERO_BELOW else 0.0
 
     @cached_property
     def link(self) -> AveragedLink:

@@ -1,1 +1,1 @@
-"""The kinds of outcome: the likelihood of each, its links, and the scale of its effects."""
+"""The kinds of outcome: the likelihood of each, and its links."""

@@ -59,7 +59,7 @@ class CategoricalLikelihood(Likelihood):
             with suppress(FitError):
                 if few.totals().all():
                     optimum = maximise(few, start, tolerance=1e-6)
-                    if np.linalg.eigvalsh(optimum.curvature)[0] * every > 1e-4:  # else the few leave something open
+                    if optimum.curves_by(1e-4 / every):  # else the few leave something open
                         return optimum.coordinates
         return start
 

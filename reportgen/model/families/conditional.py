@@ -52,7 +52,7 @@ class ConditionalLikelihood(Likelihood):
             with suppress(FitError):
                 few = ConditionalLikelihood(self.sets.starting_in(slice(0, _START_ROWS)))
                 optimum = maximise(few, self.start(), tolerance=1e-6)
-                if np.linalg.eigvalsh(optimum.curvature)[0] * len(self.sets.events) / _START_ROWS > 1e-2:
+                if optimum.curves_by(1e-2 * _START_ROWS / len(self.sets.events)):
                     return optimum.coordinates  # otherwise the few leave something undecided
         return self.start()
 

@@ -26,7 +26,8 @@ _NODES = (25, 51, 101, 201)  # lme4 goes no further than the first
 _CLOSE_ENOUGH = 0.1  # standard errors, between the estimates with some nodes and with more
 _LARGEST_SD = 25
 _FIRST_SD = 0.7
-_NEAR_ZERO, _AT_ZERO = 0.02, 1e-4
+_NEAR_ZERO = 0.02
+ZERO_BELOW = 1e-4  # lme4's rule for a singular fit
 _FEW_NODES = 5  # as good as any number at a variance of zero
 
 
@@ -102,7 +103,7 @@ class RandomInterceptLikelihood(Likelihood):
         start = np.append(peak.coordinates[:-1], _FIRST_SD)
         with suppress(FitError):  # a rough climb is enough to see that it leads back to 0
             start = maximise(replace(self, nodes=_FEW_NODES), start, held, 1e-6).coordinates
-            if abs(start[-1]) < _AT_ZERO:
+            if abs(start[-1]) < ZERO_BELOW:
                 return peak
         other = maximise(self, start, held, 1e-10)
         return other if other.value > peak.value + 1e-7 else peak
@@ -111,7 +112,7 @@ class RandomInterceptLikelihood(Likelihood):
         return _modes(self.clusters, self.link, self.clusters.eta(coordinates[:-1]), coordinates[-1])
 
     def _at(self, coordinates: Array) -> Point:
-        nodes = _FEW_NODES if abs(coordinates[-1]) < _AT_ZERO else self.nodes
+        nodes = _FEW_NODES if abs(coordinates[-1]) < ZERO_BELOW else self.nodes
 
         def block(rows: slice) -> tuple[float, Array, Array]:
             integral = _Integral(self.clusters.starting_in(rows), self.link, coordinates, nodes, curvature=True)

@@ -14,6 +14,7 @@ from reportgen import limits
 from reportgen.data.sample import Array, Column, Completion, Sample, as_categorical, codes_of, is_known
 from reportgen.errors import NotApplicable
 from reportgen.formula.design import Design
+from reportgen.model.families.clustered import cluster_numbers
 from reportgen.model.imputation.chain import Chain, VariableCoding, with_values
 from reportgen.model.influence import Observations
 from reportgen.model.info import ModelInfo
@@ -26,8 +27,7 @@ def provisionally_filled(sample: Sample, names: Sequence[str]) -> Sample:
     columns = dict(sample.columns)
     for name in names:
         column, known = columns[name], is_known(columns[name])
-        if not known.any():
-            raise NotApplicable(f"{name} is missing in every row, so there is nothing to impute it from.")
+        _require_observed(name, known)
         values = codes_of(column).copy()
         order = np.argsort(values[known], kind="stable")
         reach = np.cumsum(sample.trials[known][order])
@@ -76,6 +76,11 @@ def completed(stack: Sample, number: int, count: int) -> Sample:
     return replace(rows, events=(rows.events * times).round(), trials=(rows.trials * times).round(), completion=None)
 
 
+def _require_observed(name: str, known: Array) -> None:
+    if not known.any():
+        raise NotApplicable(f"{name} is missing in every row, so there is nothing to impute it from.")
+
+
 def _incomplete_first(sample: Sample, names: Sequence[str]) -> tuple[Sample, int]:
     """Rows of one outcome each, with every incomplete case in a row of its own; and the number of those."""
     observations = Observations.of(sample)
@@ -90,8 +95,7 @@ def _incomplete_first(sample: Sample, names: Sequence[str]) -> tuple[Sample, int
 
 
 def _coding(name: str, column: Column, rows: Sample, design: Design) -> VariableCoding:
-    if not is_known(column).any():
-        raise NotApplicable(f"{name} is missing in every row, so there is nothing to impute it from.")
+    _require_observed(name, is_known(column))
     coding = VariableCoding.of(column, rows.trials, name in design.formula.categories)
     if coding.is_category and len(coding.values) > limits.IMPUTED_LEVELS and not is_known(column).all():
         raise NotApplicable(
@@ -113,7 +117,7 @@ def _of_the_design(info: ModelInfo, design: Design, rows: Sample) -> dict[str, C
         if 1 < len(rows.in_design.sizes) <= limits.IMPUTED_LEVELS:
             columns["(stratum)"] = as_categorical(rows.in_design.stratum)
     elif name := info.cluster or design.formula.groups.random_intercept:
-        clusters = np.unique(codes_of(rows.columns[name]), return_inverse=True)[1]
+        clusters = cluster_numbers([rows.columns[name]])
     if clusters is None:
         return columns
     outcome = rows.events / rows.trials if rows.category is None else rows.category.codes

@@ -13,6 +13,11 @@ from reportgen.model.solver.newton import NOT_CONVERGED, is_flat, maximise
 from reportgen.model.solver.profile import Restricted, constrained_maximum, restricted_maxima, upper_bounds
 
 
+def reaches_into(contrasts: Array, directions: Array) -> Array:
+    """Whether each row has more than rounding error along some orthonormal columns."""
+    return np.linalg.norm(contrasts @ directions, axis=1) > 1e-7 * np.linalg.norm(contrasts, axis=1)
+
+
 class Estimate:
     """`likelihood` and `optimum` are those of the limiting model: under separation, the part that stays finite.
 
@@ -48,7 +53,13 @@ class Estimate:
 
     def is_unbounded(self, contrasts: Array) -> Array:
         """Whether separation leaves each row's combination of the coordinates with no finite value."""
-        return np.linalg.norm(contrasts @ self.unbounded, axis=1) > 1e-7 * np.linalg.norm(contrasts, axis=1)
+        return reaches_into(contrasts, self.unbounded)
+
+    def clusters_in_limit(self, clusters: Array) -> Array:
+        """The clusters of the limiting model's rows, numbered from 0 again."""
+        if self.separated_rows is None:
+            return clusters
+        return np.unique(clusters[~self.separated_rows], return_inverse=True)[1]
 
     def profile(self, contrasts: Array, critical: float) -> tuple[Array, Array, list[float]]:
         """For each finite contrast: its profile-likelihood limits, and the rise in deviance when it is held at 0."""

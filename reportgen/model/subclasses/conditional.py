@@ -48,10 +48,6 @@ class MatchedResults(WithDeviances, ConditionalResults):
         self.df_model, self.df_resid = len(params), self.nobs - self.n_groups - len(params)
 
     @property
-    def aic(self) -> float:
-        return 2 * len(self.params) - 2 * self.llf
-
-    @property
     def bic(self) -> float:
         """As in R, its sample size is the number of events."""
         return math.log(self.model.endog.sum()) * len(self.params) - 2 * self.llf

@@ -15,6 +15,7 @@ class WithDeviances(AtOptimum):
     statsmodels' own are wrong where a probability rounds to 1, and its null models ignore frequencies and offsets.
     """
 
+    params: Array
     _of_cases: float  # this and the next are without binomial coefficients
     _null_of_cases: Callable[[], float]
     _groups: tuple[Array, Array] | None = None  # events and trials, where an observation is a group of cases
@@ -26,6 +27,10 @@ class WithDeviances(AtOptimum):
     @cached_property
     def llnull(self) -> float:
         return self._null_of_cases() + self._binomial_coefficients
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.params.size - 2 * self.llf
 
     @property
     def deviance(self) -> float:

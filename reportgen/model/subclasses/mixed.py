@@ -66,10 +66,6 @@ class RandomInterceptResults(WithDeviances, LikelihoodModelResults):
         self._groups = (events, trials) if grouped else None
 
     @property
-    def aic(self) -> float:
-        return 2 * len(self.params) - 2 * self.llf
-
-    @property
     def bic(self) -> float:
         return math.log(self.nobs) * len(self.params) - 2 * self.llf
 

@@ -59,8 +59,7 @@ class Variance(ABC):
         """
         if not (bread := estimate.inverse_information).size:
             return
-        if estimate.separated_rows is not None:
-            clusters = np.unique(clusters[~estimate.separated_rows], return_inverse=True)[1]
+        clusters = estimate.clusters_in_limit(clusters)
         directions = estimate.likelihood.within_one_cluster(estimate.optimum.coordinates, bread, clusters)
         self._within_one, self._model_covariance = directions, bread
         self.covariance = self.covariance + directions @ directions.T

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import stdtridf, stdtrit
 
-from reportgen.data.sample import Array, codes_of
+from reportgen.data.sample import Array
 from reportgen.errors import NotApplicable
 from reportgen.model.capabilities import INDEPENDENT, INDEPENDENT_GROUPS
+from reportgen.model.families.clustered import cluster_numbers
 from reportgen.model.findings import Finding, warning
 from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
@@ -80,9 +81,8 @@ class ClusterVariance(Variance):
         assert fit.info.cluster
         estimate = fit.estimate
         self.covariance = bread = estimate.inverse_information
-        self.units = clusters = np.unique(codes_of(fit.sample.columns[fit.info.cluster]), return_inverse=True)[1]
-        if estimate.separated_rows is not None:
-            clusters = np.unique(clusters[~estimate.separated_rows], return_inverse=True)[1]
+        self.units = cluster_numbers([fit.sample.columns[fit.info.cluster]])
+        clusters = estimate.clusters_in_limit(self.units)
         self._count = count = int(clusters.max(initial=-1)) + 1
         if not bread.size:
             return

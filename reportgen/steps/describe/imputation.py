@@ -170,7 +170,7 @@ def _shares_compared(name: str, levels: list[str], counts: Array, missing: int) 
 
 
 def _terms(fit: PooledFit) -> list[PooledTerm]:
-    contrasts = {each.name: each.contrast for each in [*fit.response.coefficients, *fit.response.thresholds]}
+    contrasts = {each.name: each.contrast for each in fit.response.named_parameters}
     if fit.response.size > len(contrasts):  # the spread of a random intercept
         contrasts[fit.response.labels[-1]] = np.eye(fit.response.size)[-1]
     complete: dict[str, Inferred] = {}

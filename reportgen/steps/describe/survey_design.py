@@ -57,7 +57,7 @@ class SurveySummary(Step[SurveySummaryResult]):
     in_sas = "`PROC SURVEYLOGISTIC`, `PROC SURVEYFREQ`"
 
     def run(self, fit: Fitted) -> SurveySummaryResult:
-        sample, parameters = fit.sample, [*fit.response.coefficients, *fit.response.thresholds]
+        sample, parameters = fit.sample, fit.response.named_parameters
         each = np.array([parameter.contrast for parameter in parameters])
         assert sample.survey and fit.t_df
         rows, weights = sample.in_design, np.asarray(sample.columns[sample.survey.options.weights])

@@ -113,7 +113,7 @@ class TableOne(Step[TableOneResult]):
         by = self.by or (None if info.study.is_case_control else info.exposure)
         if by == info.outcome.columns[0]:
             by = None
-        models = [peer for peer in fit.peers if peer.info.name in self.models or not self.models] or [fit]
+        models = self.chosen_peers(fit) or [fit]
         predictors = dict.fromkeys(name for model in models for name in model.info.predictors if name != by)
         if not (names := self.variables or list(predictors)):
             raise NotApplicable("There are no predictors to describe. Name some columns under `variables`.")

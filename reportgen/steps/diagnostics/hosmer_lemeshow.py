@@ -58,7 +58,6 @@ class HosmerLemeshow(Step[HosmerLemeshowResult]):
     """`quantile` cuts at quantiles of the probability; `balanced` fills groups as SAS does."""
 
     def run(self, fit: Scored) -> HosmerLemeshowResult:
-        fit.require(can.INDEPENDENT)
         require_ranking(fit)
         ranking, fitted = fit.ranking, isinstance(fit, Fitted)
         if isinstance(fit, Fitted) and len(fit.patterns[0]) <= fit.rank:

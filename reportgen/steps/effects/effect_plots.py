@@ -1,7 +1,7 @@
 import numpy as np
 
 from reportgen.document.blocks import Block, Figure
-from reportgen.document.numbers import count, percent
+from reportgen.document.numbers import percent
 from reportgen.document.plots import Axis, Mark, Panel, Points
 from reportgen.document.words import listed
 from reportgen.errors import NotApplicable
@@ -32,7 +32,7 @@ class Plot(Record):
     by: str | None
     curves: dict[str, list[CurvePoint]]
     outcome: str | None = None  # where there are several
-    not_drawn: int = 0  # levels of `by`
+    omits_levels: bool = False  # of `by`
 
 
 class EffectPlotsResult(Result):
@@ -69,18 +69,18 @@ class EffectPlots(Step[EffectPlotsResult]):
         partners = [fit.predictor_named(self.by)] if self.by else interacting(fit, name)
         by = next((each for each in partners if each != name), None)
         settings: dict[str, dict[str, list[Value]]] = {"": {}}
-        not_drawn = 0
+        omits_levels = False
         if by:
             values = levels_of(fit, by) or values_across(fit, by, _SLICES, even=False).tolist()
             settings = {value_text(fit.info, by, value, 3): {by: [value] * len(x)} for value in values[:MOST_SERIES]}
-            not_drawn = len(values[MOST_SERIES:])
+            omits_levels = len(values) > MOST_SERIES
         curves = {
             label: CurvePoint.from_columns(
                 x, *predict_at(fit, {name: levels or x.tolist(), **setting}, len(x), outcome)
             )
             for label, setting in settings.items()
         }
-        return Plot(variable=name, levels=levels, by=by, curves=curves, outcome=outcome, not_drawn=not_drawn)
+        return Plot(variable=name, levels=levels, by=by, curves=curves, outcome=outcome, omits_levels=omits_levels)
 
     def present(self, result: EffectPlotsResult, page: Page) -> list[Block]:
         info = page.info
@@ -92,9 +92,8 @@ class EffectPlots(Step[EffectPlotsResult]):
         )
         if len(result.held) > 1:
             caption += f" Predictors not varied in a panel are held at: {listed(held, most=20)}."
-        for by, total in {p.by: MOST_SERIES + p.not_drawn for p in result.variables if p.by and p.not_drawn}.items():
-            caption += f" Where a panel is split by {info.label(by)}, only the first {MOST_SERIES} of its "
-            caption += f"{count(total)} levels are drawn."
+        for by in dict.fromkeys(plot.by for plot in result.variables if plot.by and plot.omits_levels):
+            caption += f" Where a panel is split by {info.label(by)}, only its first {MOST_SERIES} levels are drawn."
         return [Figure(caption, [_panel(plot, page) for plot in result.variables])]
 
 

@@ -73,7 +73,7 @@ class TableTwo(Step[TableTwoResult]):
     def run(self, fit: Fitted) -> TableTwoResult:
         if not (name := self.exposure or fit.info.exposure):
             raise NotApplicable("Name the predictor to show, as `exposure: smoking`.")
-        fits = [peer for peer in fit.peers if peer.info.name in self.models or not self.models] or [fit]
+        fits = self.chosen_peers(fit) or [fit]
         fits = [peer for peer in fits if name in peer.formula.predictors] or [fits[-1]]
         fits[-1].predictor_named(name)
         models = [_adjustment(peer, name) for peer in fits]

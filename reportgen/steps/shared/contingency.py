@@ -19,8 +19,11 @@ def expected_counts(tables: Array) -> Array:
 
 
 def meets_cochrans_rule(tables: Array) -> bool:
+    return _are_large_enough(expected_counts(tables))
+
+
+def _are_large_enough(expected: Array) -> bool:
     """Cochran (1954): no expected count is below 1, and at most a fifth are below 5."""
-    expected = expected_counts(tables)
     return bool(expected.min() >= 1 and (expected < 5).mean() <= 0.2)
 
 
@@ -68,7 +71,7 @@ def mantel_haenszel(tables: Array) -> Test:
 
     expected = expected_counts(tables).sum(axis=0)
     if tables.shape[1:] != (2, 2):
-        if expected.min() < 1 or (expected < 5).mean() > 0.2:
+        if not _are_large_enough(expected):
             raise NotApplicable("Summed over the strata, an expected count is below 1, or over a fifth are below 5.")
         return _general_association(tables, expected)
     first_row, columns = tables[:, 0].sum(axis=1), tables.sum(axis=1)

@@ -80,7 +80,7 @@ def extrapolation(fit: Fitted, settings: Mapping[str, Sequence[Value]]) -> list[
 
 def _reported(fit: Fitted) -> tuple[Array, Array]:
     """The names of the coefficients and thresholds, and their contrasts."""
-    parameters = [*fit.response.coefficients, *fit.response.thresholds]
+    parameters = fit.response.named_parameters
     return np.array([each.name for each in parameters]), np.array([each.contrast for each in parameters])
 
 

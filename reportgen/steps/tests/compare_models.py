@@ -57,7 +57,7 @@ class CompareModels(Step[CompareModelsResult]):
         return info.exposure is not None
 
     def run(self, fit: Fitted) -> CompareModelsResult:
-        fits = [peer for peer in fit.peers if peer.info.name in self.models or not self.models]
+        fits = self.chosen_peers(fit)
         if len(fits) < 2:
             raise NotApplicable("There is only one fitted model. Name several under `models`.")
         comparisons = [_compare(*two) for two in pairwise(fits)]
@@ -137,7 +137,7 @@ def _criteria(fit: Fitted) -> tuple[float, float, float]:
 
 
 def _candidate(fit: Fitted) -> Candidate:
-    sample, parameters = fit.sample, [*fit.response.coefficients, *fit.response.thresholds]
+    sample, parameters = fit.sample, fit.response.named_parameters
     values = fit.infer(np.array([each.contrast for each in parameters]), wald=True)
     inferred = zip((each.name for each in parameters), values, strict=True)
     deviance, aic, bic = _criteria(fit)
