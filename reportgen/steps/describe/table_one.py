@@ -12,6 +12,7 @@ from reportgen.document.words import counted, listed
 from reportgen.errors import NotApplicable
 from reportgen.model.fitted import Fitted
 from reportgen.model.info import ModelInfo
+from reportgen.model.quantiles import population_quantiles
 from reportgen.model.scored import Scored
 from reportgen.schema import Names, Number, Record
 from reportgen.steps.base import Method, Page, Result, Step
@@ -112,7 +113,7 @@ class TableOne(Step[TableOneResult]):
         by = self.by or (None if info.study.is_case_control else info.exposure)
         if by == info.outcome.columns[0]:
             by = None
-        models = [peer for peer in fit.peers if peer.info.name in self.models or not self.models] or [fit]
+        models = self.chosen_peers(fit) or [fit]
         predictors = dict.fromkeys(name for model in models for name in model.info.predictors if name != by)
         if not (names := self.variables or list(predictors)):
             raise NotApplicable("There are no predictors to describe. Name some columns under `variables`.")
@@ -235,11 +236,7 @@ def _summary(values: Array, cases: Array, weights: Array, fit: Scored) -> Summar
     unweighted, tally = _tally(values, cases, np.ones(len(cases))), _tally(values, cases, weights)
     if unweighted is None or tally is None:
         return Summary()
-    shares = np.array([0.25, 0.5, 0.75])
-    if fit.sample.survey:  # the inverse of the weighted distribution function, as in R's svyquantile
-        quartiles = tally.values[np.searchsorted(np.cumsum(tally.trials), shares * tally.trials.sum())]
-    else:
-        quartiles = tally.quantiles(shares)
+    quartiles = population_quantiles(fit.sample, tally, [0.25, 0.5, 0.75])
     return Summary.of(tally.mean, tally.sd, *fit.info.disclosure.reached(unweighted, quartiles), cases.sum())
 
 
