@@ -105,8 +105,13 @@ def _links(view: View, entries: list[Entry]) -> list[str | Span]:
     return [*links, "."]
 
 
+def _could_warn(entry: Entry) -> bool:
+    step = entry.settings
+    return not step.codes or any(step.looked_for(code, entry.result) for code in step.codes)
+
+
 def _what_was_checked(view: View) -> Callout:
-    done = [entry for entry in view.entries if entry.status == "ok"]
+    done = [entry for entry in view.entries if entry.status == "ok" and _could_warn(entry)]
     examined = list(dict.fromkeys(entry.settings.examined(view.pages[entry.model].info) for entry in done))
     if set(examined) <= {"", "separation"}:
         return Callout("note", "Not checked", "No step in this report checks how well the model fits.")

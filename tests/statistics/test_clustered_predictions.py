@@ -154,3 +154,9 @@ def test_copies_within_clusters_are_no_evidence_of_a_shift(tmp_path):
         assert shift.p_value == pytest.approx(stats.chi2_contingency(counts).pvalue, abs=0.01)
     exact = stats.binomtest(int(now.g.isna().sum()), 200).proportion_ci()
     assert found["data_quality"].result.variables[0].interval("missing", 0.95) == pytest.approx(exact, rel=0.01)
+
+
+def test_an_imputed_fits_event_rate_allows_for_clusters(visits):
+    gappy, spec = visits.assign(x=visits.x.where(visits.index % 9 > 0)), {"formula": "y ~ x", **CLUSTERED}
+    imputed = run(gappy, ["data"], impute={"imputations": 3}, **spec)["data"].result
+    assert imputed.effective_cases == pytest.approx(run(visits, ["data"], **spec)["data"].result.effective_cases)

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.special import expit
 
 import reportgen
+from reportgen.steps.shared.deviance import deviance_bias
 
 
 def result_of(step, frame, **spec):
@@ -110,3 +111,17 @@ def test_an_estimate_without_a_test_is_not_called_inestimable(six_clusters, word
     words = words_of(frame, ["coefficients"], formula="y ~ x + z + first", standard_errors={"cluster": "g"})
     assert "Cannot be tested: first." in words
     assert "Cannot be estimated" not in words
+
+
+def test_the_deviance_of_many_small_groups_has_no_p_value():
+    random, x = np.random.default_rng(0), np.linspace(-1, 1, 200)
+    risk = 1 / (1 + np.exp(1.3 - x / 2))
+    rows = pd.DataFrame({"x": x, "n": 10, "y": random.binomial(10, risk)})
+    report = reportgen.run({"formula": "y / n ~ x", "steps": ["goodness_of_fit"]}, rows)
+    found = report.results.entry({}, "main", "goodness_of_fit").result
+    assert np.isnan(found.deviance.p_value) and found.pearson.p_value > 0
+    assert "The deviance has no p-value" in report.html
+    fitted = report.fitted["main"].probability
+    drawn = random.binomial(10, fitted, (4000, 200))
+    deviances = 2 * (stats.binom.logpmf(drawn, 10, drawn / 10) - stats.binom.logpmf(drawn, 10, fitted)).sum(axis=1)
+    assert deviance_bias(report.fitted["main"]) == pytest.approx(deviances.mean() - 200, abs=1)

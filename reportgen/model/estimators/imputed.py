@@ -16,6 +16,7 @@ from reportgen.formula.terms import Formula
 from reportgen.model import capabilities as can
 from reportgen.model.estimators.base import Estimator
 from reportgen.model.estimators.maximised import MaximisedFit
+from reportgen.model.families.clustered import cluster_numbers
 from reportgen.model.families.links import Link
 from reportgen.model.findings import Finding
 from reportgen.model.fitted import Fitted
@@ -235,6 +236,10 @@ class PooledFit(Fitted):
 
     def rests_on_one_cluster(self, contrasts: Array) -> Array:
         return self._first.rests_on_one_cluster(contrasts)
+
+    def units(self) -> Array | None:
+        name = self.info.cluster or self.formula.groups.random_intercept
+        return cluster_numbers([self.sample.columns[name]]) if name else None
 
     def findings(self) -> list[Finding]:
         return self._first.findings()

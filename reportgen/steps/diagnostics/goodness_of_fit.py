@@ -9,8 +9,10 @@ from reportgen.model.inference import Test
 from reportgen.model.info import ModelInfo
 from reportgen.steps.base import Method, Page, Result, Step
 from reportgen.steps.shared import references
-from reportgen.steps.shared.deviance import pattern_kind, require_large_groups
+from reportgen.steps.shared.deviance import deviance_bias, pattern_kind, require_large_groups
 from reportgen.steps.shared.misfit import misfit
+
+_MOST_BIAS = 0.4  # in standard deviations. With more, a test at 5% rejects over a tenth of correct models.
 
 
 class GoodnessOfFitResult(Result):
@@ -42,6 +44,8 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
             fit, "Use the Hosmer–Lemeshow test, or add the step `sparse_fit` for Stukel's and Osius–Rojek's tests."
         )
         deviance = Test.chi_square(fit.pattern_results.deviance, df)
+        if deviance_bias(fit) > _MOST_BIAS * math.sqrt(2 * df):
+            deviance.p_value = math.nan
         pearson = Test.chi_square(fit.pattern_results.pearson_chi2, df)
         claim = f"The {kind} vary about the model {fixed(pearson.statistic / df, 2)} times as much as chance allows"
         code, advice = "lack_of_fit", "A term may be missing or curved."
@@ -63,6 +67,14 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
             (True, False): "Only the deviance test finds a lack of fit; small expected counts can cause that alone.",
             (False, True): "Only Pearson's test finds a lack of fit.",
         }[result.deviance.p_value < info.alpha, result.pearson.p_value < info.alpha]
+        worked = [r"D = 2 \sum O \log\frac{O}{E}"], result.deviance
+        if math.isnan(result.deviance.p_value):
+            finds = "a lack of fit" if result.pearson.p_value < info.alpha else "no clear lack of fit"
+            conclusion = (
+                f"Pearson's test finds {finds}. The deviance has no p-value: over so many small groups it runs well "
+                "above its χ² distribution, even for a correct model."
+            )
+            worked = [r"\chi^2 = \sum \frac{\left(O - E\right)^2}{E}"], result.pearson
         if not info.independent:
             conclusion += (
                 " Both assume binomial variation, which the model's standard errors do not. They cannot tell a "
@@ -75,9 +87,7 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
         return [
             Paragraph(f"The null hypothesis is that {null}, so a small p-value means a poor fit. {conclusion}"),
             Table.of("Goodness-of-fit tests.", ["Test", "χ²", "df", "p"], rows),
-            *page.worked(
-                f"{null}.", "in some it does not.", [r"D = 2 \sum O \log\frac{O}{E}"], result.deviance, legend
-            ),
+            *page.worked(f"{null}.", "in some it does not.", *worked, legend),
         ]
 
     def examined(self, info: ModelInfo) -> str:
@@ -85,4 +95,5 @@ class GoodnessOfFit(Step[GoodnessOfFitResult]):
         return self.diagnostic if info.independent else ""
 
     def methods(self, result: GoodnessOfFitResult, page: Page) -> Method:
-        return Method("Goodness of fit was assessed by the deviance and Pearson tests.", (references.HOSMER,))
+        tests = "Pearson's test" if math.isnan(result.deviance.p_value) else "the deviance and Pearson tests"
+        return Method(f"Goodness of fit was assessed by {tests}.", (references.HOSMER,))

@@ -56,7 +56,7 @@ class ComparePredictions(Step[ComparePredictionsResult]):
     in_sas = "`ROCCONTRAST`"
 
     def run(self, fit: Scored) -> ComparePredictionsResult:
-        chosen = [each for each in fit.peers if each.info.name in self.models or not self.models]
+        chosen = self.chosen_peers(fit)
         for each in chosen:
             each.require(can.NEW_CASES)
         models = [each for each in chosen if self.requires <= each.info.capabilities]

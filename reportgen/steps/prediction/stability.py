@@ -117,9 +117,7 @@ class Stability(Step[StabilityResult]):
             "that samples of these sizes give, on average, with no shift at all."
         )
         if page.info.notes.units:
-            table_note += (
-                " That figure and the p-values allow for clusters, taking the baseline's to be like these."
-            )
+            table_note += " That figure and the p-values allow for clusters, taking the baseline's to be like these."
         drawn = [named[0], *sorted(named[1:], key=lambda pair: pair[1].chance_psi - pair[1].psi)[:1]]
         caption = (
             "The share of rows in each bin, for the predicted risk and the predictor that moved most. "
