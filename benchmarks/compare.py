@@ -49,7 +49,9 @@ def require_agreement(folder: Path) -> None:
     for segment, theirs in pd.read_csv(folder / "numbers.csv").groupby("segment"):
         own = ours[segment]
         numbers = [term[field] for field in ("estimate", "std_error") for term in own["coefficients"]["terms"]]
-        numbers += [own["fit_statistics"]["deviance"], *(t["statistic"] for t in own["likelihood_ratio"]["terms"])]
+        tests = {each["term"]: each["statistic"] for each in own["likelihood_ratio"]["terms"]}
+        interacting = {part for term in tests if ":" in term for part in term.split(":")}  # drop1 leaves these out
+        numbers += [own["fit_statistics"]["deviance"], *(tests[term] for term in tests if term not in interacting)]
         numbers.append(own["hosmer_lemeshow"]["statistic"])
         np.testing.assert_allclose(np.array(numbers, float), theirs.value, rtol=1e-3, atol=1e-7, err_msg=segment)
 

@@ -80,11 +80,20 @@ def _stop_with_parent() -> None:
 
 
 def _send(end: socket.socket, value: Any) -> None:
-    """Pickled straight to the socket, large arrays are not copied on the way."""
+    """Arrays follow the pickle as they lie in memory, so that none is copied on the way."""
+    arrays: list[pickle.PickleBuffer] = []
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
     with end.makefile("wb") as stream:
-        pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
+        pickle.dump((pickled, [array.raw().nbytes for array in arrays]), stream)
+        stream.writelines(array.raw() for array in arrays)
 
 
 def _receive(end: socket.socket) -> Any:
+    import numpy as np
+
     with end.makefile("rb") as stream:
-        return pickle.load(stream)
+        pickled, sizes = pickle.load(stream)
+        arrays = [np.empty(size, np.uint8) for size in sizes]
+        if [stream.readinto(array.data) for array in arrays] != sizes:
+            raise EOFError
+    return pickle.loads(pickled, buffers=arrays)

@@ -161,12 +161,12 @@ class Fitted(Scored, ABC):
         return self.tests([(constraints, constraints[:0])], wald)[0]
 
     def term_tests(self, terms: Sequence[Term]) -> list[Test]:
-        """Type II: each term after all the others, except those that contain it."""
-        hypotheses = []
-        for term in terms:
-            relatives = [other for other in self.formula.terms if set(term) < set(other)]
-            hypotheses.append((self.without([term, *relatives]), self.without(relatives)))
-        return self.tests(hypotheses)
+        return self.tests([self.term_hypothesis(term) for term in terms])
+
+    def term_hypothesis(self, term: Term) -> tuple[Array, Array]:
+        """Type II: the term after all the others, except those that contain it."""
+        relatives = [other for other in self.formula.terms if set(term) < set(other)]
+        return self.without([term, *relatives]), self.without(relatives)
 
     def test_against(self, reduced: "Fitted", constraints: Array) -> Test:
         """The test of the constraints that turn this model into a reduced one, which is fitted already."""

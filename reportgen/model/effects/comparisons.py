@@ -99,12 +99,15 @@ def effects_of(fit: Fitted) -> list[Effect]:
         update = {"outcome": outcome, "cases": None} if number else {"outcome": outcome}
         for comparisons, (effect, _) in zip(found, effects, strict=True):
             comparisons += [row.model_copy(update=update) for row in effect.rows]
-    for comparisons, (effect, rows) in zip(found, effects, strict=True):
+    hypotheses = {}
+    for number, (comparisons, (effect, rows)) in enumerate(zip(found, effects, strict=True)):
         effect.rows = comparisons
         if effect.stands_alone and len(effect.estimates) > 1:
-            effect.joint = _joint_test(fit, effect, np.array([planned.contrast for planned in rows]))
+            hypotheses[number] = _joint_hypothesis(fit, effect, np.array([planned.contrast for planned in rows]))
         elif effect.stands_alone and fit.is_separated and math.isnan(effect.p_value):
-            effect.joint = fit.term_tests([fit.term_named(effect.term)])[0]  # an infinite estimate still has a test
+            hypotheses[number] = fit.term_hypothesis(fit.term_named(effect.term))  # an infinite estimate has a test
+    for number, test in zip(hypotheses, fit.tests(list(hypotheses.values())), strict=True):  # in the same passes
+        effects[number][0].joint = test
     return [effect for effect, _ in effects]
 
 
@@ -116,12 +119,12 @@ def _fill(fit: Fitted, wanted: list[Contrast], outcome: str | None) -> None:
             planned.row.fill(value.times(planned.size) if known else Inferred(), fit.info.ratios)
 
 
-def _joint_test(fit: Fitted, effect: Effect, contrasts: Array) -> Test:
+def _joint_hypothesis(fit: Fitted, effect: Effect, contrasts: Array) -> tuple[Array, Array]:
     """Of the comparisons that are shown, so that it agrees with them."""
     known = identified(fit, contrasts)
     if effect.stands_alone and fit.formula.intercept and not known.all():
-        return fit.term_tests([fit.term_named(effect.term)])[0]
-    return fit.test(contrasts[known])
+        return fit.term_hypothesis(fit.term_named(effect.term))
+    return contrasts[known], contrasts[:0]
 
 
 def identified(fit: Fitted, contrasts: Array) -> Array:

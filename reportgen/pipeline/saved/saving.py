@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reportgen.data.disclosure import Disclosure
-from reportgen.data.sample import Categorical, Sample, as_categorical, is_known
+from reportgen.data.sample import Array, Categorical, Sample, as_categorical, is_known
 from reportgen.data.tally import Tally
 from reportgen.errors import InputError
 from reportgen.model.capabilities import PREDICTS
@@ -74,14 +74,21 @@ def add_baseline(model: SavedModel, segment: dict[str, str], sample: Sample, eli
 
 
 def _baseline_of_fit(fit: Fitted, model: SavedModel) -> Baseline:
-    baseline = Baseline.of({}, model.score_bins.counts(fit.ranking.values, fit.ranking.trials), {})
+    baseline = Baseline.of({}, model.score_bins.counts(*_coarsened(fit.ranking, model.score_bins)), {})
     for name, bins in model.predictor_bins.items():
         column, trials = fit.column(name), fit.sample.trials
         if not bins.levels:
-            tally = fit.shared(tally_of, name)  # in order already, so much quicker to bin than the rows
-            column, trials = tally.values, tally.trials
+            column, trials = _coarsened(fit.shared(tally_of, name), bins)
         baseline.predictors[name], baseline.outside[name] = bins.counts(column, trials), bins.outside(column, trials)
     return baseline
+
+
+def _coarsened(tally: Tally, bins: Binning) -> tuple[Array, Array]:
+    """One value for each stretch that no edge divides, with its cases. They are much quicker to bin than the rows."""
+    edges = [*bins.edges, *(bins.span or ())]
+    starts = np.unique([0, *np.searchsorted(tally.values, edges), *np.searchsorted(tally.values, edges, "right")])
+    starts = starts[starts < len(tally)]
+    return tally.values[starts], np.add.reduceat(tally.trials, starts)
 
 
 def _binning(fit: Fitted, name: str, eligible: Sample | None) -> Binning:
