@@ -83,7 +83,7 @@ def _complete(
             workers = resources.enter_context(cluster(scheduler, cores))
         elif cores > 1 and (has_many_pages or any(job.resamples for job in jobs)):
             if page_process and has_many_pages:  # the workers write them
-                page_process.close()
+                page_process.dismiss()
                 page_process = None
             import_module("reportgen.pipeline.preloaded")  # once, here, and not again in each worker that is forked
             if not page_process:

@@ -1,5 +1,6 @@
 """Where tasks run: here, in local processes, or on a Dask cluster, all behind `concurrent.futures`."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -95,7 +96,14 @@ class _Spare:
 
 def _pool(count: int, method: str) -> Executor:
     context = multiprocessing.get_context(method)
-    return ProcessPoolExecutor(count, context, initializer=_end_with_parent, initargs=(os.getpid(),))
+    return ProcessPoolExecutor(count, context, initializer=_set_up_worker, initargs=(os.getpid(),))
+
+
+def _set_up_worker(parent: int) -> None:
+    """The libraries are loaded by now. What each task leaves behind is collected, as reusing memory is quicker."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+    _end_with_parent(parent)
 
 
 def _end_with_parent(parent: int) -> None:

@@ -22,6 +22,7 @@ from reportgen.render.plots.style import background, has_colours, requested_font
 
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _spare_axes: dict[tuple, Axes] = {}  # by style sheet and kind of axes
+_frames: dict[Axes, tuple] = {}  # how each of those was last placed
 _drawn_axes: dict[tuple, str] = {}  # by all that decides how one looks
 _MOST_AXES_KEPT = 2000
 
@@ -75,9 +76,11 @@ def _flow_layers(layout: FlowLayout) -> list[str]:
 def _panel_layers(layout: PanelLayout, sheet: str) -> list[str]:
     """The x axis, the y axis, and the rest. Ticks take most of the time, so an axis that recurs is drawn once."""
     axes = _cleared_axes(layout.panel, sheet)
-    _resize(axes, layout)
-    set_limits(axes, layout)
     frame = sheet, axes_kind(layout.panel), layout.width, layout.height, layout.box
+    if _frames.get(axes) != frame:
+        _resize(axes, layout)
+        _frames[axes] = frame
+    set_limits(axes, layout)
     x_axis = "x", frame, layout.x.limits, tuple(layout.x_ticks), layout.x_label, layout.x_label_top
     y_axis = "y", frame, layout.y.limits, tuple(layout.y_ticks), layout.y_label
     if len(_drawn_axes) > _MOST_AXES_KEPT:

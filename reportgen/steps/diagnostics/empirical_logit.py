@@ -9,7 +9,7 @@ from reportgen.data.disclosure import Cases, Events, Observed, Role
 from reportgen.data.sample import Array, Sample, as_categorical
 from reportgen.data.tally import Tally
 from reportgen.document.blocks import Block, Figure, Row, Section, Span, Table
-from reportgen.document.numbers import count, percent
+from reportgen.document.numbers import count, percent, printed
 from reportgen.document.plots import Axis, Line, Mark, Panel, Points
 from reportgen.document.words import sentence
 from reportgen.errors import NotApplicable
@@ -167,7 +167,8 @@ class EmpiricalLogit(Step[EmpiricalLogitResult]):
             rows.append(Row([Span(info.axis_label(variable.variable), "strong"), *[""] * 5]))
             for each in variable.bins:
                 cells = [count(each.trials), count(each.events), percent(_proportion(each))]
-                cells += [statistic(each.logit), f"{statistic(each.conf_low)} to {statistic(each.conf_high)}"]
+                low, high = each.conf_low, each.conf_high
+                cells += [statistic(each.logit), printed(f"{statistic(low)} to {statistic(high)}", low=low, high=high)]
                 rows.append(Row([_bin_label(variable, each, page), *cells], indent=True))
         scale = info.scale.empirical
         header = ["Level, or mean of the bin", "n", "Events", "Proportion", sentence(scale.name), page.numbers.ci]
