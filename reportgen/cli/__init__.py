@@ -59,6 +59,8 @@ def _do(command: str, arguments: dict[str, Any]) -> NoReturn:
     module, _, name = command.partition(".")
     try:
         code = getattr(import_module(f"reportgen.cli.{module}"), name)(**arguments)
+    except KeyboardInterrupt:  # the process says which signal it was
+        code = 130
     except Exception as error:
         code, lines = explained(error)
         click.echo("\n".join(lines), err=True)

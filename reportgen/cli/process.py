@@ -42,7 +42,7 @@ def _stopped_by_signals() -> Iterator[None]:
     try:
         yield
     finally:
-        if received:  # DuckDB, for one, turns the exit into an error of its own
+        if received:  # whatever a library has turned the exit into
             print(f"Stopped by {signal.Signals(received[0]).name}.", file=sys.stderr)
             sys.exit(128 + received[0])
 

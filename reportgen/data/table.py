@@ -37,6 +37,10 @@ def with_table(request: Request, use: Callable[["TypedTable"], T], shared: Share
                 return use(TypedTable(request, source, careful=True))
     except (duckdb.OutOfMemoryException, MemoryError):
         raise InputError("The data do not fit in this machine's memory. Use fewer rows or columns.") from None
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB's word for a signal, which must stop more than this one run
+            raise KeyboardInterrupt from None
+        raise
 
 
 class TypedTable:

@@ -18,6 +18,7 @@ import pytest
 import reportgen
 from reportgen.files import safe_name
 from reportgen.monitor.history import record
+from reportgen.pipeline import preparation
 from reportgen.render.folder import publish
 
 QUICK = {"formula": "y ~ x", "steps": ["coefficients"]}
@@ -315,3 +316,17 @@ def test_a_job_that_is_killed_while_reading_leaves_no_reader(long_query):
         job.kill()
         job.communicate(timeout=20)  # the reader holds its pipes
     assert not os.listdir(scratch)
+
+
+def test_a_stop_during_a_query_is_not_taken_for_one_runs_error(draw, monkeypatch):
+    def endless(spec, models, table):
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        table.ask("SELECT sum(hash(range)) FROM range(1000000000)")
+
+    monkeypatch.setattr(preparation, "_analyses", endless)
+    before = signal.signal(signal.SIGALRM, lambda *_: sys.exit(143))
+    try:
+        with pytest.raises((KeyboardInterrupt, SystemExit)):
+            reportgen.run(QUICK, draw())
+    finally:
+        signal.signal(signal.SIGALRM, before)
