@@ -17,6 +17,7 @@ from reportgen.model.study import Study
 from reportgen.schema import Record
 
 if TYPE_CHECKING:
+    from reportgen.formula.terms import Formula
     from reportgen.model.estimators.base import Estimator
 
 _OF_SCORES = frozenset(
@@ -85,6 +86,10 @@ class ModelInfo(Record):
             return self.outcome.label
         gives_risks = {can.PREDICTS, can.RISKS} <= self.capabilities
         return f"the {'probability' if gives_risks else 'odds'} of {self.event}"
+
+    def cluster_in(self, formula: "Formula") -> str | None:
+        """The column that tells which rows belong together: that of clustered errors, or of a random intercept."""
+        return self.cluster or formula.groups.random_intercept
 
     @property
     def estimator(self) -> "Estimator":

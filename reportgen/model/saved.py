@@ -168,7 +168,7 @@ class SavedModel(Record):
     @property
     def cluster(self) -> str | None:
         """The column that told which of its own rows belonged together."""
-        return self.about.cluster or self.design.formula.groups.random_intercept
+        return self.about.cluster_in(self.design.formula)
 
     @property
     def reading(self) -> dict[str, Variable]:

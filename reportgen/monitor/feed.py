@@ -22,7 +22,7 @@ def expected_segments(model: SavedModel, columns: list[str], retired: Collection
     """Those of the baseline that every period should bring."""
     sizes: Counter[tuple[str, ...]] = Counter()
     for baseline in model.baselines:
-        if columns and set(columns) <= set(baseline.segment):
+        if set(columns) <= set(baseline.segment):
             sizes[tuple(baseline.segment[column] for column in columns)] += sum(baseline.score)
     segments = [(dict(zip(columns, labels, strict=True)), size) for labels, size in sizes.items()]
     return [

@@ -31,7 +31,8 @@ def pooled(
     if isinstance(known[0][1], Ranking):
         return Pooled(*_mean_auc(columns, confidence), periods)
     events, cases, divisor, _ = columns.sum(axis=1)
-    design_effect = columns[1] @ (columns[1] / columns[3]) / cases
+    _, sizes, _, effective_sizes = columns
+    design_effect = sizes @ (sizes / effective_sizes) / cases
     low, high = exact_interval(events / design_effect, cases / design_effect, confidence)
     return Pooled(events / divisor, (low * cases / divisor, high * cases / divisor), cases, periods)
 

@@ -13,8 +13,8 @@ from reportgen.data.sql import PARAMETER
 from reportgen.errors import InputError, Key, Problem, suggest
 from reportgen.spec.extending import is_replaced, merged
 
-# ${name} would open a mapping inside [ ] or { }, so it is disguised while the YAML is parsed.
 BACKSLASH_HINT = "In double quotes, a backslash is an escape. Write a Windows path with / or in 'single quotes'."
+# ${name} would open a mapping inside [ ] or { }, so it is disguised while the YAML is parsed.
 _DISGUISED = re.compile("\ue000(.*?)\ue001")
 _TAG = re.compile("!(?!!)")
 _VALUES_PER_FILE = 100  # so that specs which extend each other many times over reach the limit soon

@@ -46,7 +46,7 @@ def bin_medians(fit: Fitted, name: str) -> dict[str, float]:
     medians = {}
     for code in sorted(bins.present(), key=lambda code: bins.levels[code] != fit.design.encoding.references[str(node)]):
         inside = bins.codes == code
-        tally = Tally.of(values[inside], trials[inside], trials[inside])
+        tally = Tally.of_cases(values[inside], trials[inside])
         medians[bins.levels[code]] = float(population_quantiles(fit.sample, tally, 0.5))
     return medians
 

@@ -238,7 +238,7 @@ class PooledFit(Fitted):
         return self._first.rests_on_one_cluster(contrasts)
 
     def units(self) -> Array | None:
-        name = self.info.cluster or self.formula.groups.random_intercept
+        name = self.info.cluster_in(self.formula)
         return cluster_numbers([self.sample.columns[name]]) if name else None
 
     def findings(self) -> list[Finding]:

@@ -116,7 +116,7 @@ def _of_the_design(info: ModelInfo, design: Design, rows: Sample) -> dict[str, C
         columns["(weight)"], clusters = np.log(rows.weights), rows.in_design.cluster
         if 1 < len(rows.in_design.sizes) <= limits.IMPUTED_LEVELS:
             columns["(stratum)"] = as_categorical(rows.in_design.stratum)
-    elif name := info.cluster or design.formula.groups.random_intercept:
+    elif name := info.cluster_in(design.formula):
         clusters = cluster_numbers([rows.columns[name]])
     if clusters is None:
         return columns

@@ -27,11 +27,11 @@ def auc_df(scored: Scored) -> int | None:
     return min(count_units(units, sample.events), count_units(units, sample.trials - sample.events)) - 1
 
 
-def auc_design_effect(scored: Scored) -> float:
+def auc_design_effect(scored: Scored, std_error: float) -> float:
     """The AUC's variance over that which independent cases would give, and at least 1."""
     if scored.units() is None or not (plain := placement_error(_placements(scored.ranking), scored.ranking)) > 0:
         return 1
-    return float(np.fmax(auc_error(scored) / plain, 1) ** 2)
+    return float(np.fmax(std_error / plain, 1) ** 2)
 
 
 def auc_error(scored: Scored) -> float:

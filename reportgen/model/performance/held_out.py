@@ -15,7 +15,7 @@ class Predicted(Scored):
         super().__init__(model.info, sample, model.account)
         self._cluster = None
         if isinstance(model, Fitted):
-            self._cluster = model.info.cluster or model.formula.groups.random_intercept
+            self._cluster = model.info.cluster_in(model.formula)
             self.probability = model.link.probability(
                 model.design.linear_predictor(sample.columns, len(sample), model.coefficients)
             )

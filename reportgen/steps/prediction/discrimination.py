@@ -107,15 +107,15 @@ class Discrimination(Step[DiscriminationResult]):
             raise NotApplicable("Ranking needs both events and non-events.")
         require_ranking(fit)
         ranking = fit.ranking
-        area = auc(ranking)
+        area, std_error = auc(ranking), auc_error(fit)
         disclosure = fit.info.disclosure
         thresholds = _thresholds(fit, self.thresholds)
         too_close = f"Thresholds are left out where they would set apart {disclosure.rule} ({disclosure.setting})."
         result = DiscriminationResult(
             auc=area,
-            std_error=auc_error(fit),
+            std_error=std_error,
             df=auc_df(fit),
-            design_effect=auc_design_effect(fit),
+            design_effect=auc_design_effect(fit, std_error),
             conf_low=math.nan,
             conf_high=math.nan,
             gini=2 * area - 1,

@@ -1,9 +1,7 @@
 """A variable's values and axis, as a reader sees them."""
 
-from datetime import UTC, datetime, timedelta
-
 from reportgen.data.sample import Categorical, Sample
-from reportgen.document.numbers import short, significant, with_interval
+from reportgen.document.numbers import moment, short, significant, with_interval
 from reportgen.document.plots import Axis
 from reportgen.model.effects.following import is_determined
 from reportgen.model.effects.scenarios import typical
@@ -21,8 +19,7 @@ def value_text(info: ModelInfo, name: str, value: float | str, digits: int = 10)
     if (kind := info.variables[name].kind) not in ("date", "time"):
         whole_digits = len(f"{abs(value):.0f}")
         return short(float(f"{value:.{max(digits, whole_digits)}g}"))
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value * (86400 if kind == "date" else 1))
-    return f"{moment:%Y-%m-%d}" if kind == "date" else f"{moment:%Y-%m-%d %H:%M}"
+    return moment(value, kind)
 
 
 def typical_values(fit: Fitted) -> dict[str, str]:
